@@ -1,0 +1,1 @@
+"""The Kubernetes operator for YuktaServer and SchedulerLimits resources."""

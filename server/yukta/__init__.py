@@ -1,0 +1,1 @@
+"""Yukta: a workflow server that stays fair, bounded and up under overload."""

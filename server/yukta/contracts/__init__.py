@@ -1,0 +1,1 @@
+"""What the server, its clients and the operator agree on."""

@@ -1,0 +1,126 @@
+"""The limits document, shared by the settings, the REST API and the SchedulerLimits resource."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from yukta.contracts.base import MAX_INT32, Id, Model
+from yukta.contracts.durations import ZERO, Duration
+
+QUEUE_CEILING = 1_000_000
+MAX_EXCEPTIONS = 10_000
+
+
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("expected a whole number, not true or false (0 means no limit)")
+    return value
+
+
+def _upper_case(value: object) -> object:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+Count = Annotated[int, Field(ge=0, le=MAX_INT32), BeforeValidator(_no_boolean)]
+Weight = Annotated[int, Field(ge=1, le=1_000_000), BeforeValidator(_no_boolean)]
+
+
+class OnLimit(StrEnum):
+    QUEUE = "QUEUE"
+    REJECT = "REJECT"
+
+
+class LimitsSource(StrEnum):
+    SETTINGS = "settings"
+    API = "api"
+    KUBERNETES = "kubernetes"
+
+
+class SessionLimits(Model):
+    """Exceptions for one session. A field that is left out keeps the per-session default."""
+
+    session_id: Id
+    """The session that this applies to. It need not exist yet."""
+    max_concurrent: Count | None = None
+    """Runs of this session that may hold a slot. 0 is no limit."""
+    queue_capacity: Count | None = None
+    """Waiting starts of this session. 0 is no limit."""
+    weight: Weight = 1
+    """This session's share of contended slots, relative to other sessions."""
+    hold: bool = False
+    """Start none of this session's runs, as if its cap were always full."""
+
+
+class WorkflowLimits(Model):
+    """Exceptions for one workflow. A field that is left out keeps the default."""
+
+    session_id: Id
+    """The session of the workflow."""
+    workflow_id: Id
+    """The workflow that this applies to. It need not exist yet."""
+    max_concurrent: Count | None = None
+    """Runs of this workflow that may hold a slot. 0 is no limit."""
+    max_concurrent_per_key: Count = 0
+    """Runs of this workflow with the same options.concurrencyKey that may hold a slot. 0 is no limit."""
+    max_starts_per_minute: Count | None = None
+    """Accepted starts of this workflow in any 60 seconds. 0 is no limit."""
+    queue_capacity: Count | None = None
+    """Waiting starts of this workflow. 0 is no limit."""
+    queue_timeout: Duration | None = None
+    """Longest a start of this workflow may wait. 0 is no limit."""
+    timeout: Duration | None = None
+    """Longest a run of this workflow may run. 0 is no limit."""
+    hold: bool = False
+    """Start none of this workflow's runs, as if its cap were always full."""
+
+
+class Limits(Model):
+    """What may run and wait. Every limit is off by default."""
+
+    max_concurrent: Count = 0
+    """Runs that may hold a slot, in all. 0 is no limit."""
+    max_concurrent_per_session: Count = 0
+    """Runs that may hold a slot, for each session. 0 is no limit."""
+    max_concurrent_per_workflow: Count = 0
+    """Runs that may hold a slot, for each workflow of each session. 0 is no limit."""
+    max_starts_per_minute: Count = 0
+    """Accepted starts of one workflow in any 60 seconds. 0 is no limit."""
+    timeout: Duration = ZERO
+    """Longest a run may run, not counting time queued or paused. 0 is no limit."""
+    on_limit: Annotated[OnLimit, BeforeValidator(_upper_case)] = OnLimit.QUEUE
+    """Whether a start that does not fit waits (QUEUE) or gets 429 (REJECT)."""
+    queue_capacity: Count = 0
+    """Waiting starts, in all. 0 leaves only the ceiling of 1,000,000."""
+    queue_capacity_per_session: Count = 0
+    """Waiting starts of one session. 0 is no limit."""
+    queue_capacity_per_workflow: Count = 0
+    """Waiting starts of one workflow. 0 is no limit."""
+    queue_timeout: Duration = ZERO
+    """A start that has waited this long ends TIMED_OUT. 0 is no limit."""
+    priority_aging: Duration = ZERO
+    """Waiting starts gain one priority point at each tick of this period. 0 is off."""
+    sessions: tuple[SessionLimits, ...] = Field(default=(), max_length=MAX_EXCEPTIONS)
+    """Exceptions for single sessions."""
+    workflows: tuple[WorkflowLimits, ...] = Field(default=(), max_length=MAX_EXCEPTIONS)
+    """Exceptions for single workflows."""
+
+    @field_validator("sessions")
+    @classmethod
+    def _sessions_differ(cls, entries: tuple[SessionLimits, ...]) -> tuple[SessionLimits, ...]:
+        _refuse_repeats(entry.session_id for entry in entries)
+        return entries
+
+    @field_validator("workflows")
+    @classmethod
+    def _workflows_differ(cls, entries: tuple[WorkflowLimits, ...]) -> tuple[WorkflowLimits, ...]:
+        _refuse_repeats(f"{entry.session_id}/{entry.workflow_id}" for entry in entries)
+        return entries
+
+
+def _refuse_repeats(names: Iterable[Hashable]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"there are {count} exceptions for {name!r}: merge them into one")

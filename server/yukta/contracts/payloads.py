@@ -1,0 +1,50 @@
+"""Users' JSON values, which are kept whole: big integers stay exact and nothing is coerced silently."""
+
+import json
+from typing import Any
+
+from pydantic_core import from_json
+
+MAX_NESTING = 100
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")).encode
+
+
+class NotJson(ValueError):
+    pass
+
+
+def encode(value: object) -> bytes:
+    try:
+        text = _encode(value).encode()
+    except RecursionError:
+        raise NotJson(f"it contains itself, or is nested deeper than {MAX_NESTING} levels") from None
+    except UnicodeEncodeError:
+        raise NotJson("it contains a lone surrogate, which is not text") from None
+    except (TypeError, ValueError) as error:
+        raise NotJson(str(error)) from None
+    check_nesting(value, text)
+    return text
+
+
+def decode(text: bytes) -> Any:
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise NotJson(str(error)) from None
+
+
+def check_nesting(value: object, text: bytes) -> None:
+    """`text` is the value's JSON; counting its brackets spares most values the walk."""
+    if len(text) <= 2 * MAX_NESTING or text.count(b"[") + text.count(b"{") <= MAX_NESTING:
+        return
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        containers = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, _NESTS)]
+        if not containers:
+            return
+        level = [item for container in containers for item in container]
+    raise NotJson(f"it is nested deeper than {MAX_NESTING} levels")
+
+
+_NESTS = (dict, list, tuple)

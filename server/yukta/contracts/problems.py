@@ -1,0 +1,24 @@
+"""Turns pydantic's errors into problems that name their place."""
+
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+
+from yukta.contracts.errors import Problem
+
+MAX_PROBLEMS = 200
+
+
+def place(parts: Iterable[str | int], prefix: str = "") -> str:
+    path = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part[:300]}" for part in parts)
+    return path.removeprefix(".")
+
+
+def problems_of(error: ValidationError, prefix: str = "") -> list[Problem]:
+    return [
+        Problem(
+            place(detail["loc"], prefix),
+            "unknown field" if detail["type"] == "extra_forbidden" else detail["msg"].removeprefix("Value error, "),
+        )
+        for detail in error.errors(include_url=False, include_context=False, include_input=False)[:MAX_PROBLEMS]
+    ]

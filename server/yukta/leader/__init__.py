@@ -1,0 +1,1 @@
+"""One term of leadership: recover, serve, hand over."""

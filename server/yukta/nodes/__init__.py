@@ -1,0 +1,1 @@
+"""The node protocol and the built-in node types."""

@@ -1,0 +1,87 @@
+"""What the engine and a node expect of each other."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol
+
+from yukta.contracts import payloads
+
+DEFAULT_PORT = "default"
+ERROR_PORT = "error"
+
+
+class NodeError(Exception):
+    """Fails an attempt. Its text is shown to the user as it is."""
+
+
+class Output(NamedTuple):
+    """A message on its way out of a node. Payloads travel as JSON, so no node can alter another's input."""
+
+    json: bytes
+    port: str = DEFAULT_PORT
+    metadata: Mapping[str, Any] | None = None
+    """Added to the metadata of the input."""
+
+
+def output(payload: object, port: str = DEFAULT_PORT, metadata: Mapping[str, Any] | None = None) -> Output:
+    try:
+        return Output(payloads.encode(payload), port, metadata)
+    except payloads.NotJson as error:
+        raise NodeError(f"the node's output is not JSON: {error}") from None
+
+
+class Attempt(Protocol):
+    """One try at one message."""
+
+    @property
+    def number(self) -> int:
+        """From 1; raised by each retry."""
+
+    @property
+    def message_id(self) -> str:
+        """The same on every retry, resume and recover."""
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A fresh copy, with `executionId`, `sessionId`, `workflowId` and what earlier nodes added."""
+
+    @property
+    def epoch(self) -> int:
+        """Rises with each new leader: a fencing token for outside systems."""
+
+    @property
+    def start_json(self) -> bytes:
+        """The run's start payload."""
+
+    def log(self, line: str, level: str = "INFO") -> None:
+        """Add a line to the run's log. Call it on the event loop."""
+
+    async def emit(self, output: Output) -> None:
+        """Send an output before the attempt ends. Waits while the nodes behind are full."""
+
+
+class Role(Enum):
+    TRIGGER = auto()
+    """Has no parents; is given the start payload as its one message."""
+    PROCESSOR = auto()
+    TERMINAL = auto()
+    """Has no children; what it returns are the run's results."""
+
+
+class Processor(ABC):
+    """A configured node. All runs of its workflow share it, so it keeps no state between messages."""
+
+    role = Role.PROCESSOR
+    side_effects = False
+    """If so, an attempt begins only when all that the run did before it is committed."""
+    instant = False
+    """It only reshapes or routes, so it keeps working while its run drains."""
+    concurrency = 1
+    """Messages in progress at once. Above 1, the processor may not use `Attempt.emit`."""
+    ports: frozenset[str] | None = frozenset({DEFAULT_PORT})
+    """Where it may emit, or None if that is not known in advance."""
+
+    @abstractmethod
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
+        """Handle one payload. What is returned is recorded together with the fact that the message is done."""

@@ -1,0 +1,1 @@
+"""Durable state: one interface, with PostgreSQL and SQLite behind it."""

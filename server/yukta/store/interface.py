@@ -1,0 +1,182 @@
+"""What is stored, and the operations that both databases provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class StoreError(Exception):
+    pass
+
+
+class StoreUnavailable(StoreError):
+    """No answer, or no room. A write may or may not have happened; trying again is safe."""
+
+
+class RecordRejected(StoreError):
+    """The database refuses something in the batch, and always will. Nothing was written."""
+
+
+class Fenced(StoreError):
+    """Another server has raised the epoch. Nothing more will be written."""
+
+
+class SchemaTooNew(StoreError):
+    """A later release has migrated the store beyond what this one can read."""
+
+
+class RunRow(NamedTuple):
+    id: str
+    """Ids sort by arrival, bytewise."""
+    session_id: str
+    workflow_id: str
+    definition_version: int
+    status: str
+    submitted_at_ms: int
+    ended_at_ms: int | None
+    parent_id: str | None
+    restart_of: str | None
+    idempotency_key: str | None
+    detail: bytes
+    """JSON with all that is never searched for."""
+
+
+class JournalRow(NamedTuple):
+    """Consecutive entries of one run, written by one batch."""
+
+    run_id: str
+    last_sequence: int
+    """Unique within the run."""
+    kinds: int
+    """A bit for each kind of entry inside. Log lines are never mixed with other kinds."""
+    written_at_ms: int
+    entries: bytes
+
+
+LOG_KIND = 1
+
+
+class DocumentRow(NamedTuple):
+    """Small, rarely written state: sessions, limits, the audit."""
+
+    kind: str
+    key: str
+    body: bytes | None
+    """None deletes the document."""
+
+
+@dataclass(slots=True)
+class Batch:
+    """Written whole or not at all, in the order of these fields. It names each run and document at most once."""
+
+    runs: list[tuple[RunRow, bytes | None]] = field(default_factory=list)
+    """With the payload for a new run. For a known run only `status`, `ended_at_ms` and `detail` change."""
+    journal: list[JournalRow] = field(default_factory=list)
+    documents: list[DocumentRow] = field(default_factory=list)
+    deleted_runs: list[str] = field(default_factory=list)
+    """Their journals go with them."""
+    deleted_journal: list[tuple[str, int]] = field(default_factory=list)
+    """Single rows, by run and last sequence."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunFilter:
+    """Every field that is set must match."""
+
+    session_ids: Collection[str] | None = None
+    workflow_id: str | None = None
+    statuses: Collection[str] | None = None
+    since_ms: int | None = None
+    """Submitted at or after."""
+    until_ms: int | None = None
+    """Submitted before."""
+    before_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Retention:
+    """Which finished runs of a session may be deleted: those that meet all of these."""
+
+    beyond_newest: int
+    """It is not among this many newest finished runs of its session."""
+    ended_before_ms: int
+    submitted_before_ms: int
+    keyed_submitted_before_ms: int
+    """For runs with an idempotency key."""
+    aborted_before_ms: int
+    """For the end of ABORTED runs."""
+
+
+class Store(ABC):
+    """Every method has a deadline, and raises StoreUnavailable when the database cannot serve it."""
+
+    @abstractmethod
+    async def take_epoch(self) -> int:
+        """Fence off every earlier writer, migrate the schema, and return the new epoch."""
+
+    @abstractmethod
+    async def read_epoch(self) -> int: ...
+
+    @abstractmethod
+    async def commit(self, epoch: int, number: int, batch: Batch) -> None:
+        """Write a batch durably, exactly once.
+
+        `number` rises within an epoch, from 1. A number that is already committed is a no-op, which settles a
+        commit of unknown outcome. Raises Fenced or RecordRejected.
+        """
+
+    @abstractmethod
+    async def run(self, run_id: str) -> RunRow | None: ...
+
+    @abstractmethod
+    async def payload(self, run_id: str) -> bytes | None: ...
+
+    @abstractmethod
+    async def run_with_key(self, session_id: str, workflow_id: str, key: str, since_ms: int) -> RunRow | None:
+        """The newest run with this idempotency key that was submitted at or after `since_ms`."""
+
+    @abstractmethod
+    async def runs(self, where: RunFilter, limit: int) -> Sequence[RunRow]:
+        """Newest first."""
+
+    @abstractmethod
+    async def unfinished_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
+        """QUEUED and RUNNING runs, oldest first."""
+
+    @abstractmethod
+    async def newest_run_id(self) -> str | None: ...
+
+    @abstractmethod
+    async def starts_after(self, after_id: str, limit: int) -> Sequence[tuple[str, str, str, int]]:
+        """Id, session, workflow and submit time of runs without a parent, oldest first."""
+
+    @abstractmethod
+    async def expired_runs(self, session_id: str, retention: Retention, limit: int) -> Sequence[str]:
+        """Ids, oldest first. Never a run whose parent, or whose restart, is QUEUED, RUNNING or ABORTED."""
+
+    @abstractmethod
+    async def oldest_definition_in_use(self, session_id: str) -> int | None:
+        """The `definition_version` of the session's oldest stored run; None if it has no runs."""
+
+    @abstractmethod
+    async def journal(self, run_id: str, kinds: int, after_sequence: int, max_bytes: int) -> Sequence[JournalRow]:
+        """The next rows that have any of these kinds, in order: about `max_bytes` of them, and at least one."""
+
+    @abstractmethod
+    async def last_sequence(self, run_id: str) -> int:
+        """0 for an empty journal."""
+
+    @abstractmethod
+    async def expired_logs(self, written_before_ms: int, limit: int) -> Sequence[tuple[str, int]]:
+        """Rows of log lines, as `Batch.deleted_journal` takes them."""
+
+    @abstractmethod
+    async def document(self, kind: str, key: str) -> bytes | None: ...
+
+    @abstractmethod
+    async def documents(self, kind: str, limit: int, before_key: str | None = None) -> Sequence[tuple[str, bytes]]:
+        """Key and body, by descending key."""
+
+    @abstractmethod
+    async def close(self) -> None: ...

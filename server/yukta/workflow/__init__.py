@@ -1,0 +1,1 @@
+"""Workflow graphs and the state of their runs. No I/O."""

@@ -1,0 +1,72 @@
+"""The options under a node's `config.engine`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import Field
+
+from yukta.contracts.base import MAX_INT32, Id, Model
+
+Millis = Annotated[int, Field(ge=0, le=MAX_INT32, strict=True)]
+
+
+class OnError(StrEnum):
+    FAIL = "FAIL"
+    CONTINUE = "CONTINUE"
+    ROUTE = "ROUTE"
+
+
+class TriggerRule(StrEnum):
+    ALL_SUCCESS = "ALL_SUCCESS"
+    ALL_DONE = "ALL_DONE"
+    ONE_SUCCESS = "ONE_SUCCESS"
+
+
+class Overflow(StrEnum):
+    DROP_OLDEST = "DROP_OLDEST"
+    DROP_NEWEST = "DROP_NEWEST"
+
+
+class Checkpoint(StrEnum):
+    ALL = "ALL"
+    NONE = "NONE"
+
+
+class Retry(Model):
+    max_attempts: int = Field(default=3, ge=1, le=MAX_INT32, strict=True)
+    """Attempts for each message, the first included."""
+    backoff_ms: Millis = 200
+    """The wait before the second attempt. It doubles each time, with jitter."""
+    max_backoff_ms: Millis = 10_000
+    """The longest wait between attempts."""
+
+
+class EdgeBuffer(Model):
+    size: int = Field(ge=1, le=100_000, strict=True)
+    """Messages that may wait in front of the node."""
+    overflow: Overflow = Overflow.DROP_OLDEST
+    """Which message goes when the buffer is full."""
+
+
+class Placement(Model):
+    pool: Id = "default"
+    """The pool of workers that runs the node."""
+
+
+class EngineOptions(Model):
+    retry: Retry | None = None
+    """Try a failed message again."""
+    on_error: OnError = OnError.FAIL
+    """When a message has failed for good: fail the node, drop the message, or send it to port `error`."""
+    trigger: TriggerRule = TriggerRule.ALL_SUCCESS
+    """Whether the node goes on when some of its parents fail."""
+    element_timeout_ms: Millis = 0
+    """Longest one attempt may take. 0 is no limit."""
+    deadline_ms: Millis = 0
+    """Longest the whole node may take, from its first input. 0 is no limit."""
+    edge_buffer: EdgeBuffer | None = None
+    """Drop messages in front of this node instead of slowing its parents."""
+    checkpoint: Checkpoint = Checkpoint.ALL
+    """Whether the node's output is recorded. With NONE, a resumed run runs the node again."""
+    placement: Placement | None = None
+    """Run the node on a remote worker."""
