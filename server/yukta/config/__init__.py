@@ -1,0 +1,1 @@
+"""Reads what a process is started with: files, variables and flags."""

@@ -1,0 +1,170 @@
+"""Reads JSON and YAML files as people save them, into plain JSON values."""
+
+import codecs
+import json
+import math
+import re
+import stat
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from yukta.contracts import payloads
+from yukta.contracts.errors import BadInput
+
+MAX_FILE_BYTES = 4 * 2**20
+MAX_VALUES = 1_000_000
+
+_TAG = "tag:yaml.org,2002:"
+_JSON_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_JSON_STRING_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}]')
+
+
+class _Fault(Exception):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+
+
+def read_document(path: Path) -> object:
+    """A `.json` file is JSON, with comments allowed; any other is YAML. Raises BadInput that names the file."""
+    text = read_text(path)
+    try:
+        document = _parse_json(text) if path.suffix.lower() == ".json" else _parse_yaml(text)
+        if len(payloads.encode(document)) > MAX_FILE_BYTES:
+            raise ValueError(f"it is larger than {MAX_FILE_BYTES} bytes")
+    except (_Fault, ValueError) as error:
+        raise BadInput.at(str(path), str(error)) from None
+    except RecursionError:
+        raise BadInput.at(str(path), f"it is nested deeper than {payloads.MAX_NESTING} levels") from None
+    return document
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or UTF-16 with a byte order mark as PowerShell writes it, with any line endings."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise BadInput.at(str(path), "it is not a regular file")
+        with path.open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise BadInput.at(str(path), f"cannot read it: {error.strerror}") from None
+    if len(raw) > MAX_FILE_BYTES:
+        raise BadInput.at(str(path), f"it is larger than {MAX_FILE_BYTES} bytes")
+    try:
+        text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise BadInput.at(str(path), f"line {line}: it is not UTF-8 text") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _parse_json(text: str) -> object:
+    bare = _JSON_STRING_OR_COMMENT.sub(lambda m: m[0] if m[0][0] == '"' else re.sub(r"[^\n]", " ", m[0]), text)
+    try:
+        document = json.loads(bare)
+    except json.JSONDecodeError as error:
+        raise _Fault(error.lineno, f"{error.msg} at column {error.colno}") from None
+    open_objects: list[set[str]] = []
+    for token in _JSON_STRING_OR_BRACE.finditer(bare):
+        if token[0] == "{":
+            open_objects.append(set())
+        elif token[0] == "}":
+            open_objects.pop()
+        elif token[2]:
+            key = json.loads(token[1])
+            if key in open_objects[-1]:
+                raise _Fault(bare.count("\n", 0, token.start()) + 1, f"the key {key[:80]!r} is repeated")
+            open_objects[-1].add(key)
+    return document
+
+
+class _Composer(yaml.SafeLoader):
+    """Resolves scalars as JSON does, so `off`, `no`, `2026-01-01`, `1:30` and `007` stay text."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+
+
+for _name, _pattern in {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9]*)",
+    "float": r"[-+]?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?",
+    "merge": r"<<",
+}.items():
+    _Composer.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)  # type: ignore[no-untyped-call]
+
+
+def _parse_yaml(text: str) -> object:
+    try:
+        roots = [root for root in yaml.compose_all(text, _Composer) if root.tag != f"{_TAG}null"]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise _Fault(line, ", ".join(filter(None, [error.context, error.problem]))) from None
+    except yaml.reader.ReaderError as error:
+        raise _Fault(text.count("\n", 0, error.position) + 1, "it contains a control character") from None
+    if len(roots) > 1:
+        raise _Fault(roots[1].start_mark.line + 1, "a second document begins here; a file holds one")
+    return _Builder().build(roots[0], depth=0) if roots else None
+
+
+class _Builder:
+    """Expands aliases into copies, within a budget."""
+
+    def __init__(self) -> None:
+        self._values = 0
+        self._characters = 0
+
+    def build(self, node: yaml.Node, depth: int) -> object:
+        line = node.start_mark.line + 1
+        self._values += 1
+        self._characters += len(node.value)
+        if self._values > MAX_VALUES or self._characters > MAX_FILE_BYTES:
+            raise _Fault(line, f"the document expands to more than {MAX_VALUES} values or {MAX_FILE_BYTES} bytes")
+        if depth > payloads.MAX_NESTING:
+            raise _Fault(line, f"it contains itself, or is nested deeper than {payloads.MAX_NESTING} levels")
+        match node, node.tag.removeprefix(_TAG):
+            case yaml.MappingNode(), "map":
+                return self._mapping(node, depth)
+            case yaml.SequenceNode(), "seq":
+                return [self.build(item, depth + 1) for item in node.value]
+            case yaml.ScalarNode(), "str" | "merge":
+                return node.value
+            case yaml.ScalarNode(), "null":
+                return None
+            case yaml.ScalarNode(), "bool" if node.value.lower() in ("true", "false"):
+                return node.value.lower() == "true"
+            case yaml.ScalarNode(), "int" | "float" as kind:
+                return _number(node.value, kind, line)
+        raise _Fault(line, f"the tag {node.tag[:80]!r} has no meaning in JSON")
+
+    def _mapping(self, node: yaml.Node, depth: int) -> dict[str, object]:
+        merged: dict[str, object] = {}
+        own: dict[str, object] = {}
+        for key, value_node in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise _Fault(line, "a key must be text; quote a value that begins with '{' or '['")
+            self._characters += len(key.value)
+            value = self.build(value_node, depth + 1)
+            if key.tag == f"{_TAG}merge":
+                for source in value if isinstance(value, list) else [value]:
+                    if not isinstance(source, dict):
+                        raise _Fault(line, "'<<' takes a mapping or a list of mappings")
+                    merged = source | merged
+            elif key.value in own:
+                raise _Fault(line, f"the key {key.value[:80]!r} is repeated")
+            else:
+                own[key.value] = value
+        return merged | own
+
+
+def _number(text: str, kind: str, line: int) -> int | float:
+    try:
+        if kind == "int":
+            return int(text)
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise _Fault(line, f"{text[:40]!r} is not a number that JSON can hold; quote it if it is text")
