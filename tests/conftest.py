@@ -1,9 +1,29 @@
 """Fixtures for the real parts that tests run against. docs/testing.md describes them."""
 
+import os
+
 import pytest
 
+from tests.support.local_cluster import start_api_cluster
 from tests.support.postgres import Postgres
 from tests.support.tools import CannotHost
+
+# A first run fetches programs and builds images inside the first test's set-up.
+_CLUSTER_TIMEOUT_SECONDS = 900
+
+
+def pytest_configure():
+    # Nothing that a test starts may fall back on the user's current context.
+    os.environ["KUBECONFIG"] = os.devnull
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"api_cluster", "node_cluster"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.timeout(_CLUSTER_TIMEOUT_SECONDS))
+        if "node_cluster" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("node-cluster"))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -29,3 +49,17 @@ def postgres_url(postgres):
     name = postgres.create_database()
     yield postgres.url(name)
     postgres.drop_database(name)
+
+
+@pytest.fixture(scope="session")
+def api_cluster():
+    """A `Cluster` with a real API server and controllers, and no node."""
+    with start_api_cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def api_namespace(api_cluster):
+    """`api_cluster`, aimed at a fresh namespace."""
+    with api_cluster.fresh_namespace() as cluster:
+        yield cluster
