@@ -1,0 +1,25 @@
+FROM python:3.11-slim AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
+WORKDIR /src
+RUN pip install "hatchling>=1.27"
+COPY pyproject.toml README.md ./
+RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
+    > requirements.txt
+COPY operator operator
+COPY server server
+RUN pip install --no-build-isolation --no-deps --no-warn-script-location --prefix /yukta .
+
+FROM python:3.11-slim
+# Kopf looks its user up, so the uid needs a passwd entry.
+RUN useradd --uid 10001 --user-group --create-home --shell /usr/sbin/nologin yukta
+# The dependencies are a layer of their own: a change of source alone neither rebuilds nor pulls them again.
+COPY --from=build /src/requirements.txt /usr/share/yukta/
+COPY constraints.txt /usr/share/yukta/
+RUN pip install --no-cache-dir --disable-pip-version-check --root-user-action ignore \
+    -r /usr/share/yukta/requirements.txt -c /usr/share/yukta/constraints.txt
+COPY --from=build /yukta /usr/local
+ENV PYTHONUNBUFFERED=1
+USER 10001:10001
+WORKDIR /home/yukta
+EXPOSE 9858 9859
+CMD ["yukta", "serve", "--host", "0.0.0.0"]

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+# Most tests wait on other processes, so three workers keep two cores busy.
+JOBS ?= 3
+TESTS ?= tests
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+START_URL := http://127.0.0.1:9858/api/workflow/start?wait=10s
+START_BODY := {\"sessionId\": \"hello\", \"workflowId\": \"greet\", \"payload\": {\"name\": \"Ada\"}}
+
+.PHONY: help run test check format
+
+help: ## List these commands
+	@sed -n 's/^\([a-z]*\):.*## /make \1	/p' Makefile
+
+run: .venv/.run ## Serve the example sessions on SQLite
+	@printf '\nStart a run from another terminal:\n\n  %s\n\n' \
+		"curl '$(START_URL)' -H 'Content-Type: application/json' -d '$(START_BODY)'"
+	@$(BIN)/yukta serve --sessions examples/sessions --nodes examples.nodes --data-dir .data
+
+test: check ## Run every check and test; TESTS=tests/chart picks some
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup --durations 10 $(TESTS)
+
+check: .venv/.test ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.test ## Format the code
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Yukta needs Python 3.11 or newer: set PYTHON")'
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/.test: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[test]'
+	@touch $@ .venv/.run

@@ -1,0 +1,27 @@
+"""`helm test`: the Service leads to a leader, and it accepts the admin key."""
+
+import json
+import os
+import ssl
+import sys
+import time
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+url = os.environ["YUKTA_SERVER_URL"]
+request = Request(f"{url}/api/scheduler/limits", headers={"X-API-Key": os.environ["YUKTA_TOKEN"]})
+trust = ssl.create_default_context()
+trust.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+for certificate in Path("/trust").glob("*.crt"):
+    trust.load_verify_locations(certificate)
+
+deadline = time.monotonic() + 60
+while True:
+    try:
+        with urlopen(request, timeout=5, context=trust) as answer:
+            print(f"The leader answers at {url}. Limits in force: {json.dumps(json.load(answer)['data'])}")
+        break
+    except OSError as error:
+        if time.monotonic() > deadline:
+            sys.exit(f"No leader answers at {url}: {error}")
+        time.sleep(1)

@@ -1,0 +1,58 @@
+{{- define "yukta.image" -}}
+{{- if .Values.image.digest -}}
+{{ .Values.image.repository }}@{{ .Values.image.digest }}
+{{- else -}}
+{{- /* A values file gives a numeric tag as a float, which would print as 2.0240101e+07. */ -}}
+{{- $tag := ternary .Values.image.tag (int64 .Values.image.tag | toString) (kindIs "string" .Values.image.tag) -}}
+{{ .Values.image.repository }}:{{ $tag | default .Chart.AppVersion }}
+{{- end -}}
+{{- end }}
+
+{{- define "yukta.labels" -}}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/part-of: yukta
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | quote }}
+{{- end }}
+
+{{- define "yukta.operatorSelector" -}}
+app.kubernetes.io/name: yukta-operator
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* What every pod of this chart has. The image names its own non-root user, so a platform may choose another. */}}
+{{- define "yukta.pod" -}}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets: {{ toJson . }}
+{{- end }}
+{{- range $field, $value := pick .Values.operator "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{- if $value }}
+{{ $field }}: {{ toJson $value }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* What every container of this chart has. */}}
+{{- define "yukta.container" -}}
+image: {{ include "yukta.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+resources: {{ toJson .Values.operator.resources }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}
+
+{{- define "yukta.crdHookMetadata" -}}
+labels:
+  {{- include "yukta.labels" . | nindent 2 }}
+annotations:
+  helm.sh/hook: pre-upgrade
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}

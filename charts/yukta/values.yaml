@@ -1,0 +1,41 @@
+# One image holds the operator, the server and the workers.
+image:
+  repository: yukta
+  # Default: the chart's appVersion.
+  tag: ""
+  # Such as sha256:…; it wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# Such as [{name: registry-login}]. The operator hands these names on to the pods that it makes.
+imagePullSecrets: []
+
+server:
+  # Create a YuktaServer named after the release.
+  enabled: true
+  # Its spec: see `kubectl explain yuktaserver.spec`. Empty is one pod, with SQLite on a volume claim.
+  spec: {}
+
+limits:
+  # The spec of a SchedulerLimits named after the release, such as {maxConcurrent: 20}. Empty creates none.
+  # serverRef defaults to this release's server.
+  spec: {}
+
+operator:
+  # Turn off for a second release: one operator serves every namespace that it watches.
+  enabled: true
+  # Empty watches all namespaces. With names, the operator gets a Role in each and no cluster-wide rights.
+  watchNamespaces: []
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 512Mi}
+  podAnnotations: {}
+  podLabels: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+crds:
+  # Helm installs CRDs once and never upgrades them, so a hook does it before each `helm upgrade`.
+  # Turn off if you apply crds/ yourself, or may not create a ClusterRole.
+  upgrade: true
