@@ -1,0 +1,75 @@
+"""Limits that stand in a start's way, named as the limits document names them."""
+
+from dataclasses import dataclass
+
+from yukta.admission.rules import Rules, SessionRules, WorkflowRules
+from yukta.admission.ticket import Ticket
+from yukta.contracts.limits import QUEUE_CEILING
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    limit: str
+    value: int
+    """0 for a hold."""
+    scope: str
+
+    def __str__(self) -> str:
+        if not self.value:
+            return f"{self.scope} is on hold ({self.limit} is true)"
+        return f"{self.limit} is {self.value} for {self.scope}"
+
+
+_SERVER = "the whole server"
+
+
+def global_cap(rules: Rules) -> Bound:
+    return Bound("maxConcurrent", rules.cap, _SERVER)
+
+
+def global_queue(rules: Rules) -> Bound:
+    limit = "the ceiling on queueCapacity" if rules.queue_capacity == QUEUE_CEILING else "queueCapacity"
+    return Bound(limit, rules.queue_capacity, _SERVER)
+
+
+def session_cap(ticket: Ticket, rules: SessionRules) -> Bound:
+    own = rules.exception is not None and rules.exception.max_concurrent is not None
+    limit = "sessions[].maxConcurrent" if own else "maxConcurrentPerSession"
+    return Bound(limit if rules.cap else "sessions[].hold", rules.cap, _session(ticket))
+
+
+def session_queue(ticket: Ticket, rules: SessionRules) -> Bound:
+    own = rules.exception is not None and rules.exception.queue_capacity is not None
+    limit = "sessions[].queueCapacity" if own else "queueCapacityPerSession"
+    return Bound(limit, rules.queue_capacity, _session(ticket))
+
+
+def workflow_cap(ticket: Ticket, rules: WorkflowRules) -> Bound:
+    own = rules.exception is not None and rules.exception.max_concurrent is not None
+    limit = "workflows[].maxConcurrent" if own else "maxConcurrentPerWorkflow"
+    return Bound(limit if rules.cap else "workflows[].hold", rules.cap, _workflow(ticket))
+
+
+def workflow_queue(ticket: Ticket, rules: WorkflowRules) -> Bound:
+    own = rules.exception is not None and rules.exception.queue_capacity is not None
+    limit = "workflows[].queueCapacity" if own else "queueCapacityPerWorkflow"
+    return Bound(limit, rules.queue_capacity, _workflow(ticket))
+
+
+def workflow_rate(ticket: Ticket, rules: WorkflowRules) -> Bound:
+    own = rules.exception is not None and rules.exception.max_starts_per_minute is not None
+    limit = "workflows[].maxStartsPerMinute" if own else "maxStartsPerMinute"
+    return Bound(limit, rules.starts_per_minute, _workflow(ticket))
+
+
+def key_cap(ticket: Ticket, rules: WorkflowRules) -> Bound:
+    scope = f"key {ticket.concurrency_key!r} of {_workflow(ticket)}"
+    return Bound("workflows[].maxConcurrentPerKey", rules.key_cap, scope)
+
+
+def _session(ticket: Ticket) -> str:
+    return f"session {ticket.session_id!r}"
+
+
+def _workflow(ticket: Ticket) -> str:
+    return f"workflow {ticket.workflow_id!r} of {_session(ticket)}"

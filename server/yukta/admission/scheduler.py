@@ -1,0 +1,343 @@
+"""Decides which starts run, wait or are refused. Pure: no I/O, and time is an argument."""
+
+from collections.abc import Iterator
+from math import ceil
+
+from yukta.admission import bounds
+from yukta.admission.bounds import Bound
+from yukta.admission.line import Entry, Front, Line
+from yukta.admission.order import Aging, Contest, in_order
+from yukta.admission.rates import StartRates
+from yukta.admission.rules import UNLIMITED, Rules
+from yukta.admission.scopes import SessionScope, Usage, WorkflowScope
+from yukta.admission.ticket import Ticket
+from yukta.contracts.errors import Refused
+from yukta.contracts.limits import Limits
+from yukta.contracts.statuses import RefusalReason
+
+_NEVER_MS = 2**62
+_SEQUENCE_BITS = 48
+_LONGEST_RETRY_ESTIMATE_S = 60
+_RUN_TIME_SMOOTHING = 0.1
+
+
+class Scheduler:
+    """A waiter starts only when it is pulled: after each change, call `next_expired` and `next_to_start` until None.
+
+    Arrival is `accepted_at_ms`, and within one millisecond the order of the calls.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.running = 0
+        self.queued = 0
+        self._rules = Rules(limits)
+        self._sessions: dict[str, SessionScope] = {}
+        self._contest = Contest()
+        self._aging = Aging(self._rules.aging_ms)
+        self._deadlines = Line()
+        self._rates = StartRates()
+        self._sequence = 0
+        self._typical_run_ms = 0.0
+
+    def set_limits(self, limits: Limits, now_ms: int) -> None:
+        """Stops and evicts nothing. Visits the active sessions and workflows, but no waiter."""
+        rules = Rules(limits)
+        aging_switched = bool(rules.aging_ms) != bool(self._rules.aging_ms)
+        self.limits, self._rules, self._aging.period_ms = limits, rules, rules.aging_ms
+        for session_id, session in self._sessions.items():
+            session.rules = rules.session(session_id)
+            for workflow_id, workflow in session.workflows.items():
+                old, new = workflow.rules, rules.workflow(session_id, workflow_id)
+                workflow.rules = new
+                if new.key_cap != old.key_cap:
+                    for key in workflow.running_by_key:
+                        workflow.renew_key(key)
+                if new.queue_timeout_ms != old.queue_timeout_ms:
+                    self._renew_deadline(workflow)
+                if aging_switched or new.cap != old.cap or new.key_cap != old.key_cap:
+                    self._renew_workflow(workflow)
+            self._renew_session(session)
+        self._rates.forget_idle(now_ms)
+
+    def offer(self, ticket: Ticket, now_ms: int) -> bool:
+        """True if it took a slot, False if it waits. Raises Refused, and then has changed nothing."""
+        workflow = self._scope_for(ticket)
+        if workflow.rules.starts_per_minute != UNLIMITED:
+            self._check_rate(ticket, workflow, now_ms)
+        fits = self._fits(ticket, workflow)
+        # A waiter that fits and has not been pulled yet has first claim on the free slots.
+        starts = fits and not self._contest.shares
+        if not starts:
+            if not fits and self._rules.rejects:
+                raise self._over_limit(ticket, workflow)
+            self._check_queue_room(ticket, workflow)
+        self._rates.record(ticket.session_id, ticket.workflow_id, ticket.accepted_at_ms)
+        self._attach(ticket, workflow)
+        if starts:
+            ticket._started_at_ms = now_ms
+            self._take_slot(ticket, workflow)
+        else:
+            self._enqueue(ticket, workflow, self._arrival(ticket))
+        self._renew(ticket, workflow)
+        return starts
+
+    def next_to_start(self, now_ms: int) -> Ticket | None:
+        """The best waiter that fits, which now holds a slot."""
+        if not self._contest.shares or self.running >= self._rules.cap:
+            return None
+        ticket = self._contest.winner(self._aging, now_ms)
+        workflow, entry = _place_of(ticket)
+        ticket._started_at_ms = now_ms
+        self._take_slot(ticket, workflow)
+        self._dequeue(workflow, entry)
+        self._renew_workflow(workflow)
+        self._renew_session(workflow.session)
+        return ticket
+
+    def release(self, ticket: Ticket, now_ms: int) -> None:
+        workflow = ticket._workflow
+        if workflow is None or ticket._entry is not None:
+            raise ValueError(f"run {ticket.run_id} holds no slot")
+        self.running -= 1
+        workflow.session.running -= 1
+        workflow.running -= 1
+        if (key := ticket.concurrency_key) is not None:
+            workflow.running_by_key[key] -= 1
+            if not workflow.running_by_key[key]:
+                del workflow.running_by_key[key]
+        if ticket._started_at_ms is not None:
+            run_ms = now_ms - ticket._started_at_ms
+            self._typical_run_ms += (run_ms - self._typical_run_ms) * _RUN_TIME_SMOOTHING
+        self._renew(ticket, workflow)
+        self._detach(ticket, workflow)
+
+    def withdraw(self, ticket: Ticket) -> None:
+        workflow, entry = _place_of(ticket)
+        self._dequeue(workflow, entry)
+        self._renew_workflow(workflow)
+        self._renew_session(workflow.session)
+        self._detach(ticket, workflow)
+
+    def reprioritize(self, ticket: Ticket, priority: int, now_ms: int) -> None:
+        """The waiter keeps its arrival, and with it what it has gained by aging."""
+        workflow, entry = _place_of(ticket)
+        self._dequeue(workflow, entry)
+        ticket.priority = priority
+        self._enqueue(ticket, workflow, entry[1])
+        self._renew(ticket, workflow)
+
+    def next_expired(self, now_ms: int) -> Ticket | None:
+        """A waiter whose queue timeout has passed, now withdrawn."""
+        self._rates.forget_idle(now_ms)
+        for deadline_ms, _, ticket in self._deadlines.head():
+            if deadline_ms <= now_ms:
+                self.withdraw(ticket)
+                return ticket
+        return None
+
+    def next_deadline_ms(self) -> int | None:
+        head = self._deadlines.head()
+        return head[0][0] if head and head[0][0] != _NEVER_MS else None
+
+    def timeout_ms(self, session_id: str, workflow_id: str) -> int:
+        """0 is no limit."""
+        return self._rules.workflow(session_id, workflow_id).timeout_ms
+
+    def queue_timeout_ms(self, session_id: str, workflow_id: str) -> int:
+        """0 is no limit."""
+        return self._rules.workflow(session_id, workflow_id).queue_timeout_ms
+
+    def restore_waiting(self, ticket: Ticket) -> None:
+        workflow = self._scope_for(ticket)
+        self._attach(ticket, workflow)
+        self._enqueue(ticket, workflow, self._arrival(ticket))
+        self._renew(ticket, workflow)
+
+    def restore_running(self, ticket: Ticket) -> None:
+        workflow = self._scope_for(ticket)
+        self._attach(ticket, workflow)
+        self._take_slot(ticket, workflow)
+        self._renew(ticket, workflow)
+
+    def restore_start(self, session_id: str, workflow_id: str, accepted_at_ms: int) -> None:
+        """Count an earlier start towards the rate limit, which restoring its ticket does not do."""
+        self._rates.record(session_id, workflow_id, accepted_at_ms)
+
+    def oldest_waiting_since_ms(self) -> int | None:
+        front = self._deadlines.front()
+        return front[-1][2].accepted_at_ms if front else None
+
+    def waiting_in_order(self, now_ms: int) -> Iterator[Ticket]:
+        """Every waiter, blocked or not, by today's priorities and shares. Any change ends the iterator's validity."""
+        if not self.queued:
+            return iter(())
+        lines = (
+            (session.running / session.rules.weight, workflow.waiting)
+            for session in self._sessions.values()
+            for workflow in session.workflows.values()
+            if workflow.queued
+        )
+        return in_order(lines, self._aging, now_ms)
+
+    def usage(self) -> list[Usage]:
+        """Each session that has a run, followed by those of its workflows that have one."""
+        rows = []
+        for session_id, session in self._sessions.items():
+            rows.append(Usage.of(session_id, None, session))
+            rows += [Usage.of(session_id, workflow_id, scope) for workflow_id, scope in session.workflows.items()]
+        return rows
+
+    def _scope_for(self, ticket: Ticket) -> WorkflowScope:
+        """A new scope is kept only once a ticket is attached, so a refusal leaves nothing behind."""
+        if ticket._workflow is not None:
+            raise ValueError(f"run {ticket.run_id} is already waiting or running")
+        session = self._sessions.get(ticket.session_id) or SessionScope(self._rules.session(ticket.session_id))
+        return session.workflows.get(ticket.workflow_id) or WorkflowScope(
+            session, self._rules.workflow(ticket.session_id, ticket.workflow_id)
+        )
+
+    def _attach(self, ticket: Ticket, workflow: WorkflowScope) -> None:
+        ticket._workflow = workflow
+        if not (workflow.running or workflow.queued):
+            workflow.session.workflows[ticket.workflow_id] = workflow
+            self._sessions[ticket.session_id] = workflow.session
+
+    def _detach(self, ticket: Ticket, workflow: WorkflowScope) -> None:
+        ticket._workflow = ticket._started_at_ms = None
+        if not (workflow.running or workflow.queued):
+            del workflow.session.workflows[ticket.workflow_id]
+            if not workflow.session.workflows:
+                del self._sessions[ticket.session_id]
+
+    def _fits(self, ticket: Ticket, workflow: WorkflowScope) -> bool:
+        key = ticket.concurrency_key
+        return (
+            self.running < self._rules.cap
+            and workflow.session.running < workflow.session.rules.cap
+            and workflow.running < workflow.rules.cap
+            and (key is None or workflow.running_by_key.get(key, 0) < workflow.rules.key_cap)
+        )
+
+    def _take_slot(self, ticket: Ticket, workflow: WorkflowScope) -> None:
+        self.running += 1
+        workflow.session.running += 1
+        workflow.running += 1
+        if (key := ticket.concurrency_key) is not None:
+            workflow.running_by_key[key] = workflow.running_by_key.get(key, 0) + 1
+
+    def _arrival(self, ticket: Ticket) -> int:
+        self._sequence += 1
+        return (ticket.accepted_at_ms << _SEQUENCE_BITS) + self._sequence
+
+    def _enqueue(self, ticket: Ticket, workflow: WorkflowScope, arrival: int) -> None:
+        entry = ticket._entry = (-ticket.priority, arrival, ticket)
+        self.queued += 1
+        workflow.session.queued += 1
+        workflow.queued += 1
+        workflow.add_waiter(entry, ticket.concurrency_key)
+        self._aging.add(entry[0])
+        if workflow.deadline is None or arrival < workflow.deadline[1]:
+            self._renew_deadline(workflow)
+
+    def _dequeue(self, workflow: WorkflowScope, entry: Entry) -> None:
+        rank, arrival, ticket = entry
+        ticket._entry = None
+        self.queued -= 1
+        workflow.session.queued -= 1
+        workflow.queued -= 1
+        workflow.remove_waiter(entry, ticket.concurrency_key)
+        self._aging.remove(rank)
+        if workflow.deadline is not None and arrival == workflow.deadline[1]:
+            self._renew_deadline(workflow)
+
+    def _renew_deadline(self, workflow: WorkflowScope) -> None:
+        """A workflow's waiters share one timeout, so only its oldest needs a deadline."""
+        if workflow.deadline is not None:
+            self._deadlines.remove(workflow.deadline)
+            workflow.deadline = None
+        if workflow.queued:
+            _, arrival, ticket = workflow.waiting.front()[-1]
+            timeout_ms = workflow.rules.queue_timeout_ms
+            workflow.deadline = (ticket.accepted_at_ms + timeout_ms if timeout_ms else _NEVER_MS, arrival, ticket)
+            self._deadlines.add(workflow.deadline)
+
+    def _renew(self, ticket: Ticket, workflow: WorkflowScope) -> None:
+        """Bring the offers of a ticket's scopes up to date, innermost first."""
+        if workflow.session.queued:
+            if ticket.concurrency_key is not None and ticket._entry is None:
+                workflow.renew_key(ticket.concurrency_key)
+            self._renew_workflow(workflow)
+            self._renew_session(workflow.session)
+
+    def _renew_workflow(self, workflow: WorkflowScope) -> None:
+        offers: Front = ()
+        if workflow.running < workflow.rules.cap:
+            offers = workflow.ready.front() if self._aging.period_ms else workflow.ready.head()
+        if offers != workflow.offers:
+            workflow.session.ready.exchange(workflow.offers, offers)
+            workflow.offers = offers
+
+    def _renew_session(self, session: SessionScope) -> None:
+        offers: Front = ()
+        if session.running < session.rules.cap:
+            offers = session.ready.front() if self._aging.period_ms else session.ready.head()
+        share = session.running / session.rules.weight
+        if offers and session.offers and share == session.share:
+            if offers != session.offers:
+                self._contest.exchange(share, session.offers, offers)
+        else:
+            if session.offers:
+                self._contest.leave(session.share, session.offers)
+            if offers:
+                self._contest.enter(share, offers)
+        session.offers, session.share = offers, share
+
+    def _check_rate(self, ticket: Ticket, workflow: WorkflowScope, now_ms: int) -> None:
+        wait_ms = self._rates.wait_ms(ticket.session_id, ticket.workflow_id, workflow.rules.starts_per_minute, now_ms)
+        if wait_ms:
+            message = f"too many starts: {bounds.workflow_rate(ticket, workflow.rules)}"
+            raise Refused(RefusalReason.RATE_LIMIT, message, ceil(wait_ms / 1000))
+
+    def _check_queue_room(self, ticket: Ticket, workflow: WorkflowScope) -> None:
+        session = workflow.session
+        if workflow.queued >= workflow.rules.queue_capacity:
+            reason, bound = RefusalReason.WORKFLOW_QUEUE_FULL, bounds.workflow_queue(ticket, workflow.rules)
+        elif session.queued >= session.rules.queue_capacity:
+            reason, bound = RefusalReason.SESSION_QUEUE_FULL, bounds.session_queue(ticket, session.rules)
+        elif self.queued >= self._rules.queue_capacity:
+            reason, bound = RefusalReason.QUEUE_FULL, bounds.global_queue(self._rules)
+        else:
+            return
+        raise Refused(reason, f"the queue is full: {bound}", self._retry_estimate_s(self._full_caps(ticket, workflow)))
+
+    def _over_limit(self, ticket: Ticket, workflow: WorkflowScope) -> Refused:
+        full = self._full_caps(ticket, workflow)
+        message = f"no slot is free and onLimit is REJECT: {'; '.join(map(str, full))}"
+        return Refused(RefusalReason.LIMIT, message, self._retry_estimate_s(full))
+
+    def _full_caps(self, ticket: Ticket, workflow: WorkflowScope) -> list[Bound]:
+        """Every cap that keeps a ticket from starting, narrowest first."""
+        full, session, key = [], workflow.session, ticket.concurrency_key
+        if key is not None and workflow.running_by_key.get(key, 0) >= workflow.rules.key_cap:
+            full.append(bounds.key_cap(ticket, workflow.rules))
+        if workflow.running >= workflow.rules.cap:
+            full.append(bounds.workflow_cap(ticket, workflow.rules))
+        if session.running >= session.rules.cap:
+            full.append(bounds.session_cap(ticket, session.rules))
+        if self.running >= self._rules.cap:
+            full.append(bounds.global_cap(self._rules))
+        return full
+
+    def _retry_estimate_s(self, full: list[Bound]) -> int:
+        """About when the tightest of the full caps frees a slot. A hold frees none."""
+        slots = min((bound.value for bound in full), default=UNLIMITED)
+        if not slots:
+            return _LONGEST_RETRY_ESTIMATE_S
+        return min(max(ceil(self._typical_run_ms / slots / 1000), 1), _LONGEST_RETRY_ESTIMATE_S)
+
+
+def _place_of(ticket: Ticket) -> tuple[WorkflowScope, Entry]:
+    if ticket._workflow is None or ticket._entry is None:
+        raise ValueError(f"run {ticket.run_id} is not waiting")
+    return ticket._workflow, ticket._entry
