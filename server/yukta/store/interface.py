@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -92,6 +93,8 @@ class RunFilter:
     until_ms: int | None = None
     """Submitted before."""
     before_id: str | None = None
+    after_id: str | None = None
+    """Times have no index: bounds on the id are what make a search by time cheap."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +119,12 @@ class Store(ABC):
         """Fence off every earlier writer, migrate the schema, and return the new epoch."""
 
     @abstractmethod
-    async def read_epoch(self) -> int: ...
+    async def read_epoch(self) -> int:
+        """0 until one is taken."""
+
+    @abstractmethod
+    async def check_schema(self) -> None:
+        """Raises SchemaTooNew as `take_epoch` would, but changes nothing."""
 
     @abstractmethod
     async def commit(self, epoch: int, number: int, batch: Batch) -> None:
@@ -180,3 +188,28 @@ class Store(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+class LocalStore(Store):
+    """A store for one server at a time."""
+
+    folder: Path
+
+
+class LeaseRow(NamedTuple):
+    version: int
+    holder: str
+    """Empty while nobody holds it."""
+    advertise_url: str
+    duration_ms: int
+
+
+class SharedStore(Store):
+    """A store that several servers reach, and can hold their election in."""
+
+    @abstractmethod
+    async def read_lease(self) -> LeaseRow: ...
+
+    @abstractmethod
+    async def swap_lease(self, lease: LeaseRow) -> int | None:
+        """Write the lease if its version is still the stored one, and return the next version; otherwise None."""

@@ -1,0 +1,105 @@
+"""The reads, which are the same on both databases."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from yukta.store.interface import JournalRow, Retention, RunFilter, RunRow, Store
+from yukta.store.listing import listing_query
+from yukta.store.migrations import Migration, pending_migrations
+from yukta.store.statements import SHARED
+
+DEADLINE_S = 10.0
+MIGRATION_DEADLINE_S = 600.0
+
+Rows = Sequence[Any]
+
+
+class SqlStore(Store):
+    def __init__(self, migrations: Sequence[Migration]) -> None:
+        self.migrations = migrations
+
+    @abstractmethod
+    async def _fetch(self, sql: str, *arguments: object) -> Rows:
+        """No rows if there is no schema yet, or if an argument is a value that the database cannot hold."""
+
+    @abstractmethod
+    async def _fetch_urgently(self, sql: str) -> Rows:
+        """As `_fetch`, but never behind users' reads: leadership depends on the answer."""
+
+    async def _value(self, name: str, *arguments: object) -> Any:
+        rows = await self._fetch(SHARED[name], *arguments)
+        return rows[0][0] if rows else None
+
+    async def _runs(self, sql: str, *arguments: object) -> list[RunRow]:
+        return [RunRow._make(row) for row in await self._fetch(sql, *arguments)]
+
+    async def read_epoch(self) -> int:
+        rows = await self._fetch_urgently(SHARED["read_epoch"])
+        return int(rows[0][0]) if rows else 0
+
+    async def check_schema(self) -> None:
+        for _, version, oldest_reader in await self._fetch_urgently(SHARED["read_epoch"]):
+            pending_migrations(self.migrations, version, oldest_reader)
+
+    async def run(self, run_id: str) -> RunRow | None:
+        return next(iter(await self._runs(SHARED["run"], run_id)), None)
+
+    async def payload(self, run_id: str) -> bytes | None:
+        payload: bytes | None = await self._value("payload", run_id)
+        return payload
+
+    async def run_with_key(self, session_id: str, workflow_id: str, key: str, since_ms: int) -> RunRow | None:
+        return next(iter(await self._runs(SHARED["run_with_key"], session_id, workflow_id, key, since_ms)), None)
+
+    async def runs(self, where: RunFilter, limit: int) -> Sequence[RunRow]:
+        query = listing_query(where, limit)
+        return await self._runs(query[0], *query[1]) if query else []
+
+    async def unfinished_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
+        return await self._runs(SHARED["unfinished_runs"], after_id, limit)
+
+    async def newest_run_id(self) -> str | None:
+        run_id: str | None = await self._value("newest_run_id")
+        return run_id
+
+    async def starts_after(self, after_id: str, limit: int) -> Sequence[tuple[str, str, str, int]]:
+        return [tuple(row) for row in await self._fetch(SHARED["starts_after"], after_id, limit)]
+
+    async def expired_runs(self, session_id: str, retention: Retention, limit: int) -> Sequence[str]:
+        rows = await self._fetch(
+            SHARED["expired_runs"],
+            session_id,
+            retention.beyond_newest,
+            retention.ended_before_ms,
+            min(retention.submitted_before_ms, retention.ended_before_ms),  # A run ends after it is submitted.
+            retention.keyed_submitted_before_ms,
+            retention.aborted_before_ms,
+            limit,
+        )
+        return [row[0] for row in rows]
+
+    async def oldest_definition_in_use(self, session_id: str) -> int | None:
+        version: int | None = await self._value("oldest_definition_in_use", session_id)
+        return version
+
+    async def journal(self, run_id: str, kinds: int, after_sequence: int, max_bytes: int) -> Sequence[JournalRow]:
+        rows = await self._fetch(SHARED["journal"], run_id, kinds, after_sequence, max(max_bytes, 1))
+        return [JournalRow._make(row) for row in rows]
+
+    async def last_sequence(self, run_id: str) -> int:
+        return await self._value("last_sequence", run_id) or 0
+
+    async def expired_logs(self, written_before_ms: int, limit: int) -> Sequence[tuple[str, int]]:
+        return [tuple(row) for row in await self._fetch(SHARED["expired_logs"], written_before_ms, limit)]
+
+    async def document(self, kind: str, key: str) -> bytes | None:
+        body: bytes | None = await self._value("document", kind, key)
+        return body
+
+    async def documents(self, kind: str, limit: int, before_key: str | None = None) -> Sequence[tuple[str, bytes]]:
+        if before_key is None:
+            rows = await self._fetch(SHARED["documents"], kind, limit)
+        else:
+            rows = await self._fetch(SHARED["documents_before"], kind, limit, before_key)
+        return [tuple(row) for row in rows]

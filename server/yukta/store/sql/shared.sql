@@ -1,0 +1,116 @@
+-- Statements that both databases run. {run} stands for the columns of a RunRow.
+-- SQLite uses a partial index only when the query repeats its condition word for word.
+
+-- name: read_epoch
+-- Who may write, and which releases may read.
+SELECT epoch, schema_version, oldest_reader FROM yukta_epoch WHERE id = 1;
+
+-- name: raise_epoch
+-- Waits for a batch in flight and fences off all later ones.
+UPDATE yukta_epoch SET epoch = epoch + 1, batch = 0 WHERE id = 1 RETURNING epoch, schema_version, oldest_reader;
+
+-- name: record_migration
+-- Part of the migration's transaction.
+UPDATE yukta_epoch SET schema_version = $1, oldest_reader = $2 WHERE id = 1;
+
+-- name: run
+-- One run, without its payload.
+SELECT {run} FROM yukta_runs WHERE id = $1;
+
+-- name: payload
+-- What the run was started with.
+SELECT payload FROM yukta_runs WHERE id = $1;
+
+-- name: run_with_key
+-- The newest run with an idempotency key that has not lapsed.
+SELECT {run} FROM yukta_runs
+WHERE session_id = $1 AND workflow_id = $2 AND idempotency_key = $3 AND submitted_at_ms >= $4
+ORDER BY id DESC LIMIT 1;
+
+-- name: unfinished_runs
+-- A page of recovery: a merge of two ranges of yukta_runs_by_status.
+SELECT * FROM (
+    SELECT {run} FROM yukta_runs WHERE status = 'QUEUED' AND status <> 'SUCCESS' AND id > $1 ORDER BY id LIMIT $2
+) AS queued
+UNION ALL
+SELECT * FROM (
+    SELECT {run} FROM yukta_runs WHERE status = 'RUNNING' AND status <> 'SUCCESS' AND id > $1 ORDER BY id LIMIT $2
+) AS running
+ORDER BY id LIMIT $2;
+
+-- name: newest_run_id
+-- New ids continue from here, whatever the clock says.
+SELECT id FROM yukta_runs ORDER BY id DESC LIMIT 1;
+
+-- name: starts_after
+-- What rate windows are rebuilt from.
+SELECT id, session_id, workflow_id, submitted_at_ms FROM yukta_runs
+WHERE id > $1 AND parent_id IS NULL ORDER BY id LIMIT $2;
+
+-- name: expired_runs
+-- Walks a session's finished runs from the oldest. Those submitted too recently ($4) all come last. They count
+-- towards the limit and are dropped afterwards, which ends the walk early when there is nothing to delete.
+SELECT id FROM (
+    SELECT id, submitted_at_ms FROM yukta_runs AS run
+    WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING')
+      AND id <= (
+          SELECT id FROM yukta_runs WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING')
+          ORDER BY id DESC LIMIT 1 OFFSET $2)
+      AND (submitted_at_ms >= $4 OR (
+          ended_at_ms < $3
+          AND (idempotency_key IS NULL OR submitted_at_ms < $5)
+          AND (status <> 'ABORTED' OR ended_at_ms < $6)
+          AND (parent_id IS NULL OR (
+              SELECT count(*) FROM yukta_runs AS parent
+              WHERE parent.id = run.parent_id AND parent.status IN ('QUEUED', 'RUNNING', 'ABORTED')) = 0)
+          AND (
+              SELECT count(*) FROM yukta_runs AS rerun
+              WHERE rerun.restart_of = run.id AND rerun.status IN ('QUEUED', 'RUNNING', 'ABORTED')) = 0))
+    ORDER BY id LIMIT $7
+) AS oldest
+WHERE submitted_at_ms < $4 ORDER BY id;
+
+-- name: oldest_definition_in_use
+-- The older of a session's oldest finished and oldest unfinished run.
+SELECT * FROM (
+    SELECT definition_version, id FROM yukta_runs
+    WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING') ORDER BY id LIMIT 1
+) AS finished
+UNION ALL
+SELECT * FROM (
+    SELECT definition_version, id FROM yukta_runs
+    WHERE session_id = $1 AND status IN ('QUEUED', 'RUNNING') ORDER BY id LIMIT 1
+) AS unfinished
+ORDER BY id LIMIT 1;
+
+-- name: journal
+-- Rows up to the one that reaches $4 bytes. Sizes are added up first, so no entries are read only to be left out.
+SELECT run_id, last_sequence, kinds, written_at_ms, entries FROM yukta_journal
+WHERE run_id = $1 AND (kinds & $2) <> 0 AND last_sequence > $3 AND last_sequence <= (
+    SELECT max(last_sequence) FROM (
+        SELECT last_sequence, CAST(sum(size) OVER (ORDER BY last_sequence) - size AS BIGINT) AS bytes_before FROM (
+            SELECT last_sequence, length(entries) AS size FROM yukta_journal
+            WHERE run_id = $1 AND (kinds & $2) <> 0 AND last_sequence > $3 ORDER BY last_sequence LIMIT 1000
+        ) AS sizes
+    ) AS totals WHERE bytes_before < $4)
+ORDER BY last_sequence;
+
+-- name: last_sequence
+-- Where a run's journal continues.
+SELECT last_sequence FROM yukta_journal WHERE run_id = $1 ORDER BY last_sequence DESC LIMIT 1;
+
+-- name: expired_logs
+-- The oldest rows of log lines; 1 is LOG_KIND.
+SELECT run_id, last_sequence FROM yukta_journal WHERE kinds = 1 AND written_at_ms < $1 ORDER BY written_at_ms LIMIT $2;
+
+-- name: document
+-- One document.
+SELECT body FROM yukta_documents WHERE kind = $1 AND key = $2;
+
+-- name: documents
+-- The first page of a kind.
+SELECT key, body FROM yukta_documents WHERE kind = $1 ORDER BY key DESC LIMIT $2;
+
+-- name: documents_before
+-- A later page.
+SELECT key, body FROM yukta_documents WHERE kind = $1 AND key < $3 ORDER BY key DESC LIMIT $2;

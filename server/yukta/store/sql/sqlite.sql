@@ -1,0 +1,40 @@
+-- {rows} stands for a list of rows of parameters.
+
+-- name: configure
+-- For each connection. A commit is on disk when it returns.
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA journal_size_limit = 67108864;
+
+-- name: claim_batch
+-- The fence and exactly-once in one: it changes no row for another epoch's batch, or for a repeated one.
+UPDATE yukta_epoch SET batch = $2 WHERE id = 1 AND epoch = $1 AND batch < $2;
+
+-- name: upsert_runs
+-- A known run keeps its payload.
+INSERT INTO yukta_runs ({run}, payload) VALUES {rows}
+ON CONFLICT (id) DO UPDATE SET status = excluded.status, ended_at_ms = excluded.ended_at_ms, detail = excluded.detail;
+
+-- name: append_journal
+-- Rows are never rewritten.
+INSERT INTO yukta_journal (run_id, last_sequence, kinds, written_at_ms, entries) VALUES {rows};
+
+-- name: upsert_documents
+-- Creates or replaces.
+INSERT INTO yukta_documents (kind, key, body) VALUES {rows} ON CONFLICT (kind, key) DO UPDATE SET body = excluded.body;
+
+-- name: delete_documents
+-- By kind and key.
+DELETE FROM yukta_documents WHERE (kind, key) IN (SELECT column1, column2 FROM (VALUES {rows}));
+
+-- name: delete_runs
+-- By id.
+DELETE FROM yukta_runs WHERE id IN (VALUES {rows});
+
+-- name: delete_journals
+-- All rows of these runs.
+DELETE FROM yukta_journal WHERE run_id IN (VALUES {rows});
+
+-- name: delete_journal_rows
+-- By run and last sequence.
+DELETE FROM yukta_journal WHERE (run_id, last_sequence) IN (SELECT column1, column2 FROM (VALUES {rows}));

@@ -1,0 +1,30 @@
+import pytest
+
+from yukta.store.connect import open_store
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    return request.getfixturevalue("postgres_url") if request.param == "postgres" else None
+
+
+@pytest.fixture
+async def connect(database_url, tmp_path):
+    """Opens the same database once more, as another server would."""
+    stores = []
+
+    async def connect():
+        stores.append(await open_store(database_url, tmp_path / "data"))
+        return stores[-1]
+
+    yield connect
+    for store in stores:
+        await store.close()
+
+
+@pytest.fixture
+async def store(connect):
+    """In epoch 1."""
+    store = await connect()
+    assert await store.take_epoch() == 1
+    return store
