@@ -1,1 +1,5 @@
 """Yukta: a workflow server that stays fair, bounded and up under overload."""
+
+from yukta.nodes.declaration import Context, node
+
+__all__ = ["Context", "node"]

@@ -1,0 +1,61 @@
+"""Sessions and workflows as users write them. Only their shape is checked here; the compiler checks their sense."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from yukta.contracts import payloads
+from yukta.contracts.base import Id, Model
+
+MAX_WORKFLOWS = 1000
+MAX_NODES = 500
+MAX_EDGES = 2000
+MAX_TAGS = 100
+
+Name = Annotated[str, Field(min_length=1, max_length=256)]
+Label = Annotated[str, Field(max_length=1024)]
+Description = Annotated[str, Field(max_length=10_000)]
+
+
+class NodeDocument(Model):
+    node_id: Id
+    type: Name
+    """A built-in type, or one added with `@node`."""
+    config: dict[str, Any] = Field(default_factory=dict)
+    """The options of its type, and under `engine` those that every node has."""
+    group: Label | None = None
+    color: Label | None = None
+
+    @field_validator("config", mode="before")
+    @classmethod
+    def _as_json(cls, config: object) -> Any:
+        # YAML can say more than JSON. What runs now must equal what is read back from the store later.
+        try:
+            return {} if config is None else payloads.decode(payloads.encode(config))
+        except payloads.NotJson as error:
+            raise ValueError(f"not JSON: {error}") from None
+
+
+class EdgeDocument(Model):
+    source: Id
+    target: Id
+    source_port: Name | None = None
+    """The port of `source` that the edge carries. With none, or `*`, it carries every port but `error`."""
+
+
+class WorkflowDocument(Model):
+    workflow_id: Id | None = None
+    """If given, the same as the workflow's key in its session."""
+    description: Description | None = None
+    nodes: list[NodeDocument] = Field(max_length=MAX_NODES)
+    edges: list[EdgeDocument] = Field(default_factory=list, max_length=MAX_EDGES)
+
+
+class SessionDocument(Model):
+    session_id: Id
+    name: Label | None = None
+    description: Description | None = None
+    initiator: Label | None = None
+    project_path: Label | None = None
+    tags: Annotated[dict[Name, Label], Field(max_length=MAX_TAGS)] | None = None
+    workflows: dict[Id, WorkflowDocument] = Field(min_length=1, max_length=MAX_WORKFLOWS)

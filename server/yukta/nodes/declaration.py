@@ -1,0 +1,66 @@
+"""`@node`: all that a user's module imports. It needs only the standard library."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+
+class Context(Protocol):
+    """The second argument of a node's function: one attempt at one message."""
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """A copy of the node's own options."""
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A copy of the message's metadata, with `executionId`, `sessionId` and `workflowId`."""
+
+    @property
+    def message_id(self) -> str:
+        """The same on every retry, resume and recover: deduplicate on it."""
+
+    @property
+    def attempt(self) -> int:
+        """From 1; raised by each retry."""
+
+    @property
+    def epoch(self) -> int:
+        """Rises with each new leader: a fencing token for outside systems."""
+
+    def log(self, line: object, level: str = "INFO") -> None:
+        """Add a line to the run's log, from any thread."""
+
+    def output(self, payload: object, *, port: str = "default", metadata: Mapping[str, Any] | None = None) -> object:
+        """Return or yield this to choose a port, to add metadata, or to emit `None` itself."""
+
+
+class Declaration(NamedTuple):
+    name: str
+    function: Callable[[Any, Context], Any]
+    pure: bool
+    module: str
+
+
+declarations: list[Declaration] = []
+"""Every `@node` that this process has imported. A registry takes those of the modules that it is given."""
+
+_Function = TypeVar("_Function", bound=Callable[[Any, Any], Any])
+
+
+def node(name: str, *, pure: bool = False) -> Callable[[_Function], _Function]:
+    """Make `function(payload, ctx)` a node type. What it returns or yields is emitted, unless that is `None`.
+
+    It may be plain, async, or a generator of either kind, and stays callable as it was.
+    `pure` promises that it has no side effects, so that it need not wait for a commit.
+    """
+    if not isinstance(name, str):
+        raise TypeError('@node needs the name of the type, as in @node("RESIZE")')
+    if not re.fullmatch(r"[\w.:-]{1,256}", name):
+        raise ValueError(f"{name!r} cannot name a node type: use letters, digits and _ . : - (at most 256)")
+
+    def declare(function: _Function) -> _Function:
+        declarations.append(Declaration(name, function, pure, function.__module__))
+        return function
+
+    return declare

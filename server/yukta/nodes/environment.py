@@ -1,0 +1,56 @@
+"""What the nodes of a process share."""
+
+from collections.abc import Sequence
+
+import aiohttp
+
+from yukta.nodes.egress import EgressPolicy, GuardedResolver
+from yukta.nodes.threads import ThreadPool
+
+MAX_BUSY_FUNCTION_THREADS = 256
+MAX_BUSY_EVALUATION_THREADS = 4
+MAX_CONNECTIONS = 1024
+MAX_CONNECTIONS_PER_HOST = 512
+
+
+class NodeEnvironment:
+    """May be made on any thread, and is then used on one event loop."""
+
+    def __init__(
+        self, max_message_bytes: int, allowed_hosts: Sequence[str] | None, allowed_commands: Sequence[str]
+    ) -> None:
+        self.max_message_bytes = max_message_bytes
+        self.egress = EgressPolicy(allowed_hosts)
+        self.allowed_commands = tuple(allowed_commands)
+        self.function_threads = ThreadPool(MAX_BUSY_FUNCTION_THREADS)
+        # A pool of their own, so that users' functions which block cannot starve expressions and templates.
+        self.evaluation_threads = ThreadPool(MAX_BUSY_EVALUATION_THREADS)
+        self._http: aiohttp.ClientSession | None = None
+
+    @property
+    def abandoned_threads(self) -> int:
+        """Threads that still run code whose attempt was cancelled or timed out."""
+        return self.function_threads.abandoned + self.evaluation_threads.abandoned
+
+    @property
+    def http(self) -> aiohttp.ClientSession:
+        if self._http is None:
+            connector = aiohttp.TCPConnector(
+                limit=MAX_CONNECTIONS,
+                limit_per_host=MAX_CONNECTIONS_PER_HOST,
+                resolver=GuardedResolver(self.egress, aiohttp.ThreadedResolver()),
+            )
+            # All tenants share the session, so it must remember nothing. Each node sets its own timeout.
+            self._http = aiohttp.ClientSession(
+                connector=connector,
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(),
+                headers={"User-Agent": "yukta"},
+            )
+        return self._http
+
+    async def close(self) -> None:
+        self.function_threads.close()
+        self.evaluation_threads.close()
+        if self._http is not None:
+            await self._http.close()

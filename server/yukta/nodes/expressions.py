@@ -1,0 +1,129 @@
+"""CEL expressions over `payload` and `metadata`."""
+
+import re
+from base64 import b64encode
+from datetime import datetime, timedelta
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_strings
+
+from yukta.nodes.protocol import NodeError
+
+MAX_EXPRESSION_CHARACTERS = 10_000
+_MAX_ERROR_CHARACTERS = 300
+
+_VARIABLES = ("payload", "metadata")
+_CEL = cel.NewEnv(variables=dict.fromkeys(_VARIABLES, cel.Type.DYN), extensions=[ext_strings.ExtStrings()])
+
+# These read the source as text. A match inside a string literal only costs a shortcut, never a right answer.
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
+_USE = re.compile(rf"\b(payload|metadata)\b(?:\.({_NAME})(?!\s*[(/]))?")
+_PATH = re.compile(rf"(payload|metadata)(\.{_NAME})*")
+_LOOP = re.compile(r"\b(all|exists|exists_one|map|filter)\s*[(/]")
+
+_STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$")
+_ARITHMETIC = re.compile(r"_[-+*/%<>]=?_")
+_SCALARS = (cel.Type.STRING, cel.Type.BOOL, cel.Type.INT, cel.Type.DOUBLE, cel.Type.NULL, cel.Type.UINT)
+
+
+class Expression:
+    """Raises ValueError if the source does not compile."""
+
+    def __init__(self, source: str, max_result_bytes: int) -> None:
+        if len(source) > MAX_EXPRESSION_CHARACTERS:
+            raise ValueError(f"an expression has at most {MAX_EXPRESSION_CHARACTERS} characters")
+        try:
+            self._program = _CEL.compile(source)
+        except RuntimeError as error:
+            raise ValueError(f"the expression does not compile: {_explain(str(error))}") from None
+        self._max_result_bytes = max_result_bytes
+        self._path = source.strip().split(".") if _PATH.fullmatch(source.strip()) else None
+        self._fields_used = _fields_used(source)
+        self.uses_metadata = "metadata" in self._fields_used
+        self.loops = _LOOP.search(source) is not None
+
+    @property
+    def may_be_boolean(self) -> bool:
+        return self._program.return_type() in (cel.Type.BOOL, cel.Type.DYN)
+
+    def evaluate(self, variables: dict[str, Any]) -> Any:
+        if self._path is not None:
+            # Looked up directly, a value keeps the order of its fields and integers beyond 64 bits.
+            value: Any = variables
+            for key in self._path:
+                if not isinstance(value, dict) or key not in value:
+                    break
+                value = value[key]
+            else:
+                return value
+
+        # CEL converts all that it is given, so it is given only what the expression names.
+        data = {}
+        for name, fields in self._fields_used.items():
+            whole = variables[name]
+            narrow = fields is not None and isinstance(whole, dict)
+            data[name] = {field: whole[field] for field in fields or () if field in whole} if narrow else whole
+        try:
+            result = self._program.eval(data=data)
+            if result.type() in _SCALARS:
+                return result.plain_value()
+            return _Conversion(self._max_result_bytes).to_json(result)
+        except (RuntimeError, ValueError, OverflowError) as error:
+            raise NodeError(_explain(str(error))) from None
+
+
+def _fields_used(source: str) -> dict[str, set[str] | None]:
+    """For each variable in use, the fields that are read from it, or None if it is used whole."""
+    uses = _USE.findall(source)
+    fields = {variable: {field for name, field in uses if name == variable} for variable in _VARIABLES}
+    return {variable: None if "" in used else used for variable, used in fields.items() if used}
+
+
+class _Conversion:
+    """A result can repeat a large value many times at no cost to CEL, so copying it out has a budget."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._spent_bytes = 0
+
+    def to_json(self, result: cel.Value) -> Any:
+        value = result.value()
+        if result.type() == cel.Type.ERROR:
+            raise NodeError(_explain(str(value)))
+        self._spend(len(value) if isinstance(value, str | bytearray) else 1)
+        if isinstance(value, list):
+            return [self.to_json(item) for item in value]
+        if isinstance(value, dict):
+            # CEL's order differs between processes, and a node that runs again must give the same bytes.
+            keys = sorted(value, key=str)
+            self._spend(sum(len(str(key)) for key in keys))
+            return {key: self.to_json(value[key]) for key in keys}
+        if isinstance(value, datetime):
+            return value.isoformat().replace("+00:00", "Z")
+        if isinstance(value, timedelta):
+            return f"{value.total_seconds():f}".rstrip("0").removesuffix(".") + "s"
+        if isinstance(value, bytes | bytearray):
+            return b64encode(value).decode()
+        return value.name().lower() if isinstance(value, cel.Type) else value
+
+    def _spend(self, size_bytes: int) -> None:
+        self._spent_bytes += size_bytes
+        if self._spent_bytes > self._max_bytes:
+            raise NodeError(f"the result is larger than yukta.limits.max-message ({self._max_bytes} bytes)")
+
+
+def _explain(cel_error: str) -> str:
+    message = _STATUS.sub("", cel_error.partition("\n")[0])[:_MAX_ERROR_CHARACTERS]
+    lowered = message.lower()
+    if "overload" in lowered and _ARITHMETIC.search(message) and "int" in lowered and "double" in lowered:
+        return f"{message}; CEL does not mix int and double: convert with double(x)"
+    if "overload" in lowered and "_+_" in message and "string" in lowered:
+        return f"{message}; to join text with another value, convert it with string(x)"
+    if "undeclared reference" in lowered:
+        return f"{message}; the variables are payload and metadata, and text needs quotes, as in \"'text'\""
+    if "key not found" in lowered or "no_such_field" in lowered:
+        return f"{message}; test for an optional field with has(payload.field)"
+    if "iteration budget" in lowered:
+        return f"{message}; an expression may loop 10,000 times in all"
+    return message

@@ -1,0 +1,127 @@
+"""The node types that a process knows."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from yukta.contracts.base import Model
+from yukta.contracts.errors import BadInput
+from yukta.nodes import basic, functions, http, shaping
+from yukta.nodes.declaration import Declaration, declarations
+from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.protocol import Processor, Role
+
+ENTRY_POINT_GROUP = "yukta.nodes"
+
+
+@dataclass(frozen=True, slots=True)
+class NodeType:
+    name: str
+    description: str
+    options: type[Model]
+    """Its `config`, apart from `engine` and `timeoutSeconds`."""
+    build: Callable[[Any, NodeEnvironment], Processor]
+    """Takes an instance of `options`. Raises `BadInput` with places relative to `config`."""
+    role: Role = Role.PROCESSOR
+
+
+class NodeRegistry:
+    """Iterates over its types by name."""
+
+    def __init__(self, types: Iterable[NodeType]) -> None:
+        self._types = {node_type.name: node_type for node_type in types}
+        self.names = sorted(self._types)
+
+    def get(self, name: str) -> NodeType | None:
+        return self._types.get(name)
+
+    def __iter__(self) -> Iterator[NodeType]:
+        return (self._types[name] for name in self.names)
+
+
+def _built_in(name: str, processor: type[Processor], options: type[Model]) -> NodeType:
+    return NodeType(name, inspect.getdoc(processor) or "", options, processor, processor.role)
+
+
+BUILT_IN_TYPES = (
+    _built_in("API_TRIGGER", basic.ApiTrigger, basic.NoOptions),
+    _built_in("CONSTANT_SOURCE", basic.ConstantSource, basic.ConstantSourceOptions),
+    _built_in("MAPPER", shaping.Mapper, shaping.MapperOptions),
+    _built_in("FILTER", shaping.Filter, shaping.FilterOptions),
+    _built_in("DELAY", basic.Delay, basic.DelayOptions),
+    _built_in("HTTP_REQUEST", http.HttpRequest, http.HttpRequestOptions),
+    _built_in("CONSOLE_TERMINAL", basic.ConsoleTerminal, basic.NoOptions),
+)
+
+
+def load_registry(modules: Sequence[str]) -> NodeRegistry:
+    """The built-in types, those of installed packages, and those of `modules`. Raises `BadInput`."""
+    sources: list[tuple[str, Callable[[], object]]] = [
+        (f"entry point {entry.name} of {ENTRY_POINT_GROUP}", entry.load)
+        for entry in entry_points(group=ENTRY_POINT_GROUP)
+    ]
+    sources += [(f"--nodes {module}", partial(_import, module)) for module in modules]
+
+    chosen: dict[str, Declaration] = {}
+    for source, load in sources:
+        for declared in _declared_by(source, load):
+            if any(declared.name == built_in.name for built_in in BUILT_IN_TYPES):
+                raise BadInput.at(source, f"{declared.name} is a built-in node type: choose another name")
+            first = chosen.setdefault(declared.name, declared)
+            if first.function is not declared.function:
+                raise BadInput.at(source, f"{declared.name} is declared twice: in {first.module} and {declared.module}")
+            try:
+                inspect.signature(declared.function).bind("payload", "ctx")
+            except TypeError:
+                raise BadInput.at(source, f"the function of {declared.name} must take (payload, ctx)") from None
+    return NodeRegistry([*BUILT_IN_TYPES, *map(function_type, chosen.values())])
+
+
+def function_type(declared: Declaration) -> NodeType:
+    description = inspect.getdoc(declared.function) or ""
+    return NodeType(declared.name, description, functions.AnyOptions, partial(functions.build, declared))
+
+
+def _import(module: str) -> ModuleType:
+    if module.endswith(".py") or "/" in module:
+        name = Path(module).stem
+        raise ImportError(f"give a module's name, such as {name}, with its folder current or on PYTHONPATH")
+    # As under `python -m`; a console script does not have the current folder on its path.
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, folder)
+    return import_module(module)
+
+
+def _declared_by(source: str, load: Callable[[], object]) -> list[Declaration]:
+    known_before = len(declarations)
+    try:
+        loaded = load()
+    except (Exception, SystemExit) as error:
+        raise BadInput.at(source, f"cannot be loaded: {type(error).__name__}: {error}{_origin(error)}") from error
+
+    # The module, or a part of it, may have been imported already; then loading it declares nothing anew.
+    members = {id(member) for member in vars(loaded).values()} if isinstance(loaded, ModuleType) else {id(loaded)}
+    found = [
+        declared
+        for index, declared in enumerate(declarations)
+        if index >= known_before
+        or id(declared.function) in members
+        or (isinstance(loaded, ModuleType) and f"{declared.module}.".startswith(f"{loaded.__name__}."))
+    ]
+    if not found:
+        raise BadInput.at(source, 'it declares no node type: mark a function with @node("NAME")')
+    return found
+
+
+def _origin(error: BaseException) -> str:
+    """The line of the user's module at which importing failed, if it got that far."""
+    lines = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+    return f" ({lines[-1].filename}, line {lines[-1].lineno})" if lines else ""
