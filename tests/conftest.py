@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.local_cluster import start_api_cluster
 from tests.support.postgres import Postgres
+from tests.support.release import open_node_cluster
 from tests.support.tools import CannotHost
 
 # A first run fetches programs and builds images inside the first test's set-up.
@@ -28,11 +29,13 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """Report a test that this machine cannot host as skipped, with the reason."""
+    """Report a test that this machine cannot host as skipped, with the reason, and a failure with its cluster."""
     report = yield
     if call.excinfo and call.excinfo.errisinstance(CannotHost):
         report.outcome = "skipped"
         report.longrepr = (str(item.path), 1, str(call.excinfo.value))
+    elif report.failed and call.when == "call" and "release" in item.funcargs and "node_cluster" in item.funcargs:
+        report.sections.append(("Cluster diagnostics", item.funcargs["release"].cluster.diagnostics()))
     return report
 
 
@@ -62,4 +65,11 @@ def api_cluster():
 def api_namespace(api_cluster):
     """`api_cluster`, aimed at a fresh namespace."""
     with api_cluster.fresh_namespace() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def node_cluster():
+    """The `NodeCluster`. Its tests form one xdist group, so they share it and run one at a time."""
+    with open_node_cluster() as cluster:
         yield cluster

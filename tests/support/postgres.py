@@ -27,15 +27,14 @@ def postgres_programs():
 class Postgres:
     """A server with its own data folder and port. As a context manager it is started, then removed.
 
-    `settings` are lines for postgresql.conf. `launcher` is a command prefix for the programs that need the server's
-    network, for a `host` that is in another network namespace.
+    `settings` are lines for postgresql.conf. `network` is the `Cluster` in whose network `host` lies.
     """
 
-    def __init__(self, *, host="127.0.0.1", settings=None, launcher=()):
+    def __init__(self, *, host="127.0.0.1", settings=None, network=None):
         self.host = host
         self.port = free_port()
         self._programs = postgres_programs()
-        self._launcher = launcher
+        self._launch = network.run if network else run
         self._password = secrets.token_hex(8)
         self._folder = Path(tempfile.mkdtemp(prefix="yukta-pg-"))
         self._data = self._folder / "data"
@@ -110,5 +109,4 @@ class Postgres:
             configuration.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
 
     def _run(self, program, *arguments, check=True):
-        command = (*self._launcher, *self._as_owner, self._programs / program, *arguments)
-        return run(*command, check=check, cwd=self._folder)
+        return self._launch(*self._as_owner, self._programs / program, *arguments, check=check, cwd=self._folder)

@@ -1,0 +1,110 @@
+"""What the chart renders for each value, and what it refuses."""
+
+import json
+import tomllib
+
+import pytest
+import yaml
+
+from tests.support.local_cluster import client_program
+from tests.support.release import CHART
+from tests.support.tools import REPOSITORY, run
+
+
+def helm_template(values, name="main", **options):
+    command = ("template", name, CHART, "--namespace=team", "--kube-version=1.34.0", "--values=-")
+    return run(client_program("helm"), *command, input=json.dumps(values), **options)
+
+
+def render(name="main", **values):
+    manifests = filter(None, yaml.safe_load_all(helm_template(values, name).stdout))
+    return {(each["kind"], each["metadata"]["name"]): each for each in manifests}
+
+
+def operator_pod(manifests):
+    return manifests["Deployment", "main-operator"]["spec"]["template"]
+
+
+def test_lint_finds_nothing():
+    assert "0 chart(s) failed" in run(client_program("helm"), "lint", "--strict", CHART).stdout
+
+
+def test_the_chart_has_the_version_of_the_package():
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    assert chart["version"] == chart["appVersion"] == project["version"]
+
+
+def test_the_defaults_are_an_operator_and_a_server_with_no_limits():
+    manifests = render()
+    assert manifests["YuktaServer", "main"]["spec"] == {}
+    assert manifests["Deployment", "main-operator"]["spec"]["strategy"] == {"type": "Recreate"}
+    assert ("SchedulerLimits", "main") not in manifests
+
+
+def test_a_second_release_is_its_resources_alone():
+    manifests = render(operator={"enabled": False}, limits={"spec": {"maxConcurrent": 0}})
+    assert set(manifests) == {("YuktaServer", "main"), ("SchedulerLimits", "main"), ("Pod", "main-test")}
+    assert manifests["SchedulerLimits", "main"]["spec"] == {"serverRef": {"name": "main"}, "maxConcurrent": 0}
+
+
+def test_limits_may_name_another_server_and_keep_large_numbers():
+    spec = {"serverRef": {"name": "other"}, "queueCapacity": 1_000_000}
+    manifests = render(server={"enabled": False}, limits={"spec": spec})
+    assert manifests["SchedulerLimits", "main"]["spec"] == spec
+    assert ("YuktaServer", "main") not in manifests
+
+
+@pytest.mark.parametrize(
+    ("image", "reference"),
+    [
+        ({"tag": "1.2"}, "example/yukta:1.2"),
+        ({"tag": 20240101}, "example/yukta:20240101"),
+        ({"tag": "1.2", "digest": "sha256:" + "a" * 64}, "example/yukta@sha256:" + "a" * 64),
+    ],
+)
+def test_the_operator_hands_on_its_own_image(image, reference):
+    manifests = render(image={"repository": "example/yukta", **image}, imagePullSecrets=[{"name": "login"}])
+    pod = operator_pod(manifests)["spec"]
+    (container,) = pod["containers"]
+    assert (container["image"], pod["imagePullSecrets"]) == (reference, [{"name": "login"}])
+    assert {f"--image={reference}", "--image-pull-secret=login"} <= set(container["args"])
+
+
+def test_named_namespaces_need_nothing_cluster_wide():
+    manifests = render(operator={"watchNamespaces": ["a", "b"]}, crds={"upgrade": False})
+    assert operator_pod(manifests)["spec"]["containers"][0]["args"][-2:] == ["--namespace=a", "--namespace=b"]
+    assert not {kind for kind, _ in manifests} & {"ClusterRole", "ClusterRoleBinding", "Job"}
+
+
+def test_the_upgrade_hook_reaches_the_two_crds_alone():
+    (rule,) = render()["ClusterRole", "yukta:team:main-crds"]["rules"]
+    crds = {yaml.safe_load(path.read_text())["metadata"]["name"] for path in (CHART / "crds").glob("*.yaml")}
+    assert (rule["resources"], set(rule["resourceNames"])) == (["customresourcedefinitions"], crds)
+
+
+def test_pod_labels_stay_text_and_cannot_break_the_selector():
+    labels = {"team": "true", "app.kubernetes.io/name": "other"}
+    pod = operator_pod(render(operator={"podLabels": labels, "nodeSelector": {"pool": "1"}}))
+    assert pod["metadata"]["labels"].items() >= {"team": "true", "app.kubernetes.io/name": "yukta-operator"}.items()
+    assert pod["spec"]["nodeSelector"] == {"pool": "1"}
+
+
+def test_a_release_name_that_looks_like_a_boolean_stays_text():
+    assert ("YuktaServer", "on") in render("on")
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"sever": {}}, "sever"),
+        ({"image": {"pullPolicy": "Sometimes"}}, "pullPolicy"),
+        ({"image": {"tag": 1.10}}, "tag"),
+        ({"operator": {"watchNamespaces": ["*"]}}, "watchNamespaces"),
+        ({"limits": {"maxConcurrent": 3}}, "maxConcurrent"),
+    ],
+)
+def test_a_wrong_value_is_refused_by_name(values, named):
+    result = helm_template(values, check=False)
+    assert result.returncode != 0
+    assert named in result.stderr

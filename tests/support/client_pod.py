@@ -1,0 +1,142 @@
+"""A pod beside a server that calls it through its Service, and keeps the ledger of its runs."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.cluster import wait_for
+
+_SCRIPTS = Path(__file__).with_name("in_pod")
+_LEDGER = "127.0.0.1:8080"
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int | None
+    """None if the server was not reached."""
+    headers: dict
+    text: str
+
+    @property
+    def body(self):
+        return json.loads(self.text)
+
+    @property
+    def data(self):
+        assert self.status in (200, 202), self
+        return self.body["data"]
+
+
+class ClientPod:
+    """It applies the session `shop`, whose workflow `hold` blocks in the ledger until it is released."""
+
+    def __init__(self, cluster, image, server):
+        self._cluster = cluster
+        self._service = f"{server}:9858"
+        cluster.apply(_pod(image, server))
+        cluster.kubectl("wait", "--for=condition=Ready", "pod/client", "--timeout=180s")
+        wait_for(self.limits, "the Service to reach a leader")
+        answer = self.request("POST", "/api/sessions", _session(cluster.get("pod", "client")["status"]["podIP"]))
+        assert answer.status == 200, answer
+
+    def script(self, source, given=None):
+        """Run Python source in the pod, with `given` as JSON on its input, and return the JSON that it prints."""
+        command = ("exec", "-i", "client", "--", "python", "-c", source)
+        return json.loads(self._cluster.kubectl(*command, input=json.dumps(given)).stdout)
+
+    def request(self, method, path, body=None, address=None):
+        return self._send([(address or self._service, method, path, body)])[0]
+
+    def start(self, names):
+        """Start one run of `hold` for each name, in order."""
+        starts = ({"sessionId": "shop", "workflowId": "hold", "payload": {"name": name}} for name in names)
+        return self._send([(self._service, "POST", "/api/workflow/start", start) for start in starts])
+
+    def limits(self):
+        """The limits in force, with `running` and `queued`; empty while no leader answers."""
+        answer = self.request("GET", "/api/scheduler/limits")
+        return answer.data if answer.status == 200 else {}
+
+    def run_ids(self, status):
+        """The runs in this status, oldest first."""
+        runs = self.request("GET", f"/api/executions?status={status}&limit=1000").data
+        return [run["executionId"] for run in reversed(runs)]
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.request("GET", "/metrics").text)
+        (value,) = (s.value for family in families for s in family.samples if (s.name, s.labels) == (name, labels))
+        return value
+
+    def ledger(self):
+        """The names `holding` now, all that `started` with their `startTimes`, and the `peak` at once."""
+        return self.request("GET", "/", address=_LEDGER).body
+
+    def release(self, count):
+        """Let the oldest held runs end. Later ones are held."""
+        self._release({"count": count, "open": False})
+
+    def drain(self):
+        """Let every run end, and wait until usage is back at zero."""
+        self._release({"count": None, "open": True})
+        self.wait_for_usage(running=0, queued=0)
+        self.release(0)
+
+    def wait_for_usage(self, *, running, queued):
+        """Wait until the server and the ledger both show this usage."""
+        seen = {}
+
+        def settled():
+            limits = self.limits()
+            seen.update(running=limits.get("running"), queued=limits.get("queued"), held=len(self.ledger()["holding"]))
+            return seen == {"running": running, "queued": queued, "held": running}
+
+        try:
+            wait_for(settled, f"{running} running and {queued} queued")
+        except AssertionError as error:
+            error.add_note(f"usage was {seen}")
+            raise
+
+    def assert_cap_refills(self, cap):
+        """No slot has leaked: an idle server runs exactly `cap` of `cap` + 1 starts."""
+        assert {answer.status for answer in self.start(f"refill-{n}" for n in range(cap + 1))} == {202}
+        self.wait_for_usage(running=cap, queued=1)
+        self.drain()
+
+    def _release(self, order):
+        answer = self.request("POST", "/release", order, address=_LEDGER)
+        assert answer.status == 200, answer
+
+    def _send(self, requests):
+        return [Answer(**answer) for answer in self.script((_SCRIPTS / "send.py").read_text(), requests)]
+
+
+def _session(ledger_host):
+    call = {"url": f"http://{ledger_host}:8080/hold", "method": "POST", "body": {"name": "${payload.name}"}}
+    nodes = [
+        {"nodeId": "in", "type": "API_TRIGGER"},
+        {"nodeId": "hold", "type": "HTTP_REQUEST", "config": {**call, "timeout": 600}},
+        {"nodeId": "out", "type": "CONSOLE_TERMINAL"},
+    ]
+    edges = [{"source": "in", "target": "hold"}, {"source": "hold", "target": "out"}]
+    return {"sessionId": "shop", "workflows": {"hold": {"nodes": nodes, "edges": edges}}}
+
+
+def _pod(image, server):
+    container = {
+        "name": "client",
+        "image": image,
+        "imagePullPolicy": "IfNotPresent",
+        "command": ["python", "-c", (_SCRIPTS / "ledger.py").read_text()],
+        "env": [{"name": "YUKTA_TOKEN", "valueFrom": {"secretKeyRef": {"name": f"{server}-admin", "key": "token"}}}],
+        "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1},
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+    }
+    spec = {
+        "containers": [container],
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
+    }
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "client"}, "spec": spec}
