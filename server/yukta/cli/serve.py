@@ -1,0 +1,45 @@
+"""`yukta serve`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from yukta.contracts.labels import API_PORT
+
+
+def serve(
+    host: Annotated[
+        str | None, Option(help="Address to listen on. Any but loopback needs an API key.", show_default="127.0.0.1")
+    ] = None,
+    port: Annotated[int | None, Option(help="Port to listen on; 0 is any.", show_default=str(API_PORT))] = None,
+    data_dir: Annotated[
+        Path | None, Option(metavar="DIR", help="Folder for SQLite.", show_default="your data directory")
+    ] = None,
+    database_url: Annotated[
+        str | None, Option(metavar="URL", help="Use PostgreSQL: postgresql://USER:PASSWORD@HOST/DATABASE")
+    ] = None,
+    sessions: Annotated[
+        Path | None, Option(metavar="DIR", help="Apply every session file in this folder, and again when one changes.")
+    ] = None,
+    nodes: Annotated[
+        list[str] | None, Option(metavar="MODULE", help="Load node types from this Python module. May be repeated.")
+    ] = None,
+    config: Annotated[Path | None, Option(metavar="FILE", help="Settings, as YAML or .properties.")] = None,
+    define: Annotated[list[str] | None, Option("-D", metavar="KEY=VALUE", help="Any setting. May be repeated.")] = None,
+) -> None:
+    """Run the server."""
+    from platformdirs import user_data_path
+
+    from yukta.config.loading import load_settings
+    from yukta.config.logs import set_up_logging
+
+    named = {"yukta.server.host": host, "yukta.server.port": port, "yukta.database.url": database_url}
+    definitions = [*(define or ()), *(f"{key}={value}" for key, value in named.items() if value is not None)]
+    settings = load_settings(config, os.environ, definitions)
+    set_up_logging()
+
+    from yukta.server import run_server
+
+    run_server(settings, data_dir or user_data_path("yukta"), sessions, nodes or ())

@@ -1,0 +1,188 @@
+"""What the REST API takes and gives."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from yukta.contracts.base import MAX_ID_LENGTH, MAX_INT32, Id, Model
+from yukta.contracts.limits import Limits, LimitsSource
+from yukta.contracts.settings import Role
+from yukta.contracts.statuses import ControlState, Status
+
+DataT = TypeVar("DataT")
+
+
+def check_key(text: str) -> str:
+    if not 1 <= len(text) <= MAX_ID_LENGTH or not text.isprintable():
+        raise ValueError(f"a key is 1 to {MAX_ID_LENGTH} printable characters")
+    return text
+
+
+Key = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(check_key)]
+Priority = Annotated[int, Field(ge=-MAX_INT32 - 1, le=MAX_INT32)]
+
+
+class StartOptions(Model):
+    priority: Annotated[Priority, Field(strict=True)] | None = None
+    """Higher starts first; 0 by default. Setting it needs the role ADMIN."""
+    concurrency_key: Key | None = None
+    """Runs of a workflow that share it count against its maxConcurrentPerKey."""
+
+
+class StartRequest(Model):
+    session_id: Id
+    workflow_id: Id
+    payload: Any = None
+    """Any JSON value. The trigger emits it; left out, it is an empty object."""
+    options: StartOptions | None = None
+
+
+class Answer(Model):
+    """A later release may add fields to what it answers."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class Success(Answer, Generic[DataT]):
+    timestamp: datetime
+    status: int
+    message: str
+    data: DataT
+
+
+class FieldError(Answer):
+    field: str
+    message: str
+
+
+class Failure(Answer):
+    timestamp: datetime
+    status: int
+    error: str
+    """The phrase of the status code."""
+    message: str
+    path: str
+    reason: str | None = None
+    """For a refusal: the limit or state that caused it."""
+    errors: list[FieldError] | None = None
+    """For bad input: each problem, with its place."""
+
+
+class Accepted(Answer):
+    execution_id: str
+    status: Status
+
+
+class Task(Answer):
+    node_id: str
+    module: str
+    """The node's type."""
+    status: Status
+    start_time: datetime | None
+    end_time: datetime | None
+    metadata: dict[str, Any]
+
+
+class Run(Answer):
+    execution_id: str
+    session_id: str
+    workflow_id: str
+    status: Status
+    priority: int
+    submit_time: datetime
+    start_time: datetime | None
+    end_time: datetime | None
+    control_state: ControlState | None
+    error: str | None
+    waiting: dict[str, Any] | None
+    attempt: int
+    definition_version: int
+    parent_execution_id: str | None
+    root_execution_id: str | None
+    restart_of: str | None
+    tasks: list[Task]
+
+
+class StoppedRuns(Answer):
+    execution_ids: list[str]
+
+
+class EventKind(StrEnum):
+    RESULT = "RESULT"
+    NODE_END = "NODE_END"
+    EXECUTION_END = "EXECUTION_END"
+
+
+class ResultEvent(Answer):
+    kind: EventKind
+    node_id: str | None = None
+    sequence: int
+    timestamp: datetime
+    payload: Any = None
+    status: Status | None = None
+
+
+class Results(Answer):
+    execution_id: str
+    complete: bool
+    """The run has ended and this is its last page."""
+    status: Status
+    truncated: bool
+    next_cursor: int
+    """Pass it as afterCursor to get what follows."""
+    events: list[ResultEvent]
+
+
+class LimitsInForce(Limits):
+    model_config = ConfigDict(extra="ignore")
+
+    max_per_workflow: int
+    """Another name for maxConcurrentPerWorkflow."""
+    running: int
+    queued: int
+    revision: int
+    """Also the ETag."""
+    source: LimitsSource
+    managed_by: str | None
+    """NAMESPACE/NAME of the resource that owns the limits, while the source is kubernetes."""
+    override: dict[str, Any] | None
+
+
+class DrainState(Answer):
+    draining: bool
+    running: int
+    queued: int
+    idle: bool
+
+
+class Identity(Answer):
+    name: str
+    role: Role
+    sessions: list[str] | None
+    """Null is every session."""
+
+
+class Health(Answer):
+    status: str
+
+
+class Measurement(Answer):
+    statistic: str
+    value: float
+
+
+class MeterTag(Answer):
+    tag: str
+    values: list[str]
+
+
+class Meter(Answer):
+    name: str
+    measurements: list[Measurement]
+    available_tags: list[MeterTag]
+
+
+class MeterNames(Answer):
+    names: list[str]

@@ -1,0 +1,72 @@
+import pytest
+
+from yukta.config.documents import MAX_FILE_BYTES, read_document
+from yukta.contracts.errors import BadInput
+
+
+def alias_bomb(seed):
+    levels = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]" for n in range(1, 12)]
+    return "\n".join([f"a0: &a0 {seed}", *levels]).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("bom.yaml", b"\xef\xbb\xbfa: 1\r\n# note\r\nb: |\r\n  x\r\n  y\r\n", {"a": 1, "b": "x\ny\n"}),
+        ("utf16.json", '{"a": "é"}'.encode("utf-16"), {"a": "é"}),
+        ("comments.json", b'// top\n{"url": "http://a/*b*/", /* c */ "n": 1}', {"url": "http://a/*b*/", "n": 1}),
+        ("nested.json", b'{"a": {"a": "{"}, "b": [{"a": 1}, {"a": 2}]}', {"a": {"a": "{"}, "b": [{"a": 1}, {"a": 2}]}),
+        ("words.yaml", b"[off, no, 2026-01-02, 1:30, 007, 0x10]", ["off", "no", "2026-01-02", "1:30", "007", "0x10"]),
+        (
+            "values.yaml",
+            b"[true, ~, 1e3, -2, '3', 123456789012345678901]",
+            [True, None, 1000.0, -2, "3", 123456789012345678901],
+        ),
+        ("keys.yaml", b"200: a\non: b\ntrue: c", {"200": "a", "on": "b", "true": "c"}),
+        ("merge.yaml", b"a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}", {"a": {"x": 1, "y": 2}, "b": {"x": 1, "y": 3}}),
+        ("markers.yaml", b"---\na: 1\n---\n", {"a": 1}),
+        ("empty.yaml", b"# nothing\n", None),
+    ],
+)
+def test_files_are_read_as_people_mean_them(tmp_path, name, content, expected):
+    (tmp_path / name).write_bytes(content)
+    assert read_document(tmp_path / name) == expected
+
+
+REFUSED = {
+    "repeat.yaml": (b"a: 1\nb: 2\na: 3", "line 3: the key 'a' is repeated"),
+    "repeat.json": (b'{"a": 1,\n/* x\n */ "\\u0061": 2}', "line 3: the key 'a' is repeated"),
+    "comma.json": (b'{\n"a": 1,\n}', "line 3"),
+    "tab.yaml": (b"a:\n\tb: 1", "line 2"),
+    "latin1.yaml": (b"a: 1\nb: \xe9", "line 2: it is not UTF-8"),
+    "nul.yaml": (b"a: 1\nb: \0", "line 2: it contains a control character"),
+    "two.yaml": (b"a: 1\n---\nb: 2", "line 3: a second document"),
+    "tag.yaml": (b"a: !!binary aGk=", "line 1: the tag"),
+    "template.yaml": (b"a: {{payload.name}}", "line 1: a key must be text"),
+    "huge.yaml": (b"a: 1e999", "line 1: '1e999' is not a number"),
+    "nan.json": (b"[NaN]", "not JSON compliant"),
+    "surrogate.json": (b'["\\ud800"]', "lone surrogate"),
+    "itself.yaml": (b"&a [*a]", "contains itself"),
+    "deep.yaml": (b"[" * 5000 + b"]" * 5000, "deeper than 100"),
+    "deep.json": (b"[" * 101 + b"]" * 101, "deeper than 100"),
+    "wide-aliases.yaml": (alias_bomb("x" * 10_000), "expands to more than"),
+    "many-aliases.yaml": (alias_bomb("[]"), "expands to more than"),
+    "large.json": (b" " * (MAX_FILE_BYTES + 1), "larger than"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, name):
+    content, cause = REFUSED[name]
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(BadInput) as caught:
+        read_document(tmp_path / name)
+    assert name in str(caught.value)
+    assert cause in str(caught.value)
+
+
+def test_what_is_no_file_is_named(tmp_path):
+    with pytest.raises(BadInput, match=r"absent\.yaml: cannot read it"):
+        read_document(tmp_path / "absent.yaml")
+    with pytest.raises(BadInput, match="not a regular file"):
+        read_document(tmp_path)

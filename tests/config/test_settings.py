@@ -1,0 +1,100 @@
+import logging
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from yukta.config.loading import load_settings, variable_name
+from yukta.config.logs import TextFormatter
+from yukta.contracts.errors import BadInput
+from yukta.contracts.limits import Limits
+from yukta.contracts.settings import setting_keys, settings_from_keys
+
+FILES = {
+    "nested.yaml": """
+yukta:
+  ha:
+  execution:
+    max-concurrent: 3
+    sessions: [{sessionId: shop, max-concurrent: 2}]
+  limits.max-body: 2KB
+yukta.api-keys: [{name: shop, key: secret, role: operator, sessions: [shop, bar]}]
+""",
+    "flat.properties": """
+# a comment
+yukta.execution.max-concurrent = 3
+yukta.execution.sessions=[{"sessionId": "shop", "maxConcurrent": 2}]
+yukta.limits.max-body=2048
+yukta.api-keys[0].name=shop
+yukta.api-keys[0].key=secret
+yukta.api-keys[0].role=OPERATOR
+yukta.api-keys[0].sessions=shop, bar
+""",
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_the_same_settings(tmp_path, name):
+    (tmp_path / name).write_text(FILES[name])
+    settings = load_settings(tmp_path / name, {}, [])
+    limits = {"maxConcurrent": 3, "sessions": [{"sessionId": "shop", "maxConcurrent": 2}]}
+    assert settings.execution.limits() == Limits.model_validate(limits)
+    assert settings.limits.max_body == 2048
+    assert [(key.name, key.role, key.sessions) for key in settings.api_keys] == [("shop", "OPERATOR", ("shop", "bar"))]
+    assert "secret" not in repr(settings)
+
+
+def test_flags_beat_variables_which_beat_the_file(tmp_path):
+    (tmp_path / "a.yaml").write_text("yukta: {ha.lease: 1s, workers.lease: 1s, stop.drain-timeout: 1s}")
+    variables = {"YUKTA_HA_LEASE": "2s", "YUKTA_WORKERS_LEASE": "2s", "YUKTA_SOMETHING_ELSE": "left alone"}
+    settings = load_settings(tmp_path / "a.yaml", variables, ["yukta.ha.lease=3s"])
+    found = (settings.ha.lease, settings.workers.lease, settings.stop.drain_timeout)
+    assert found == tuple(timedelta(seconds=seconds) for seconds in (3, 2, 1))
+
+
+@pytest.mark.parametrize(
+    ("definition", "message"),
+    [
+        ("yukta.execution.max-concurent=1", "did you mean yukta.execution.max-concurrent?"),
+        ("yukta.max-concurrent=1", "did you mean yukta.execution.max-concurrent?"),
+        ("yukta.execution.max-concurrent=-1", "yukta.execution.max-concurrent (from the command line)"),
+        ("yukta.execution.timeout=30", "'30' is not a duration"),
+        ("yukta.limits.max-body=lots", "'lots' is not a size"),
+        ("yukta.ha.lease=0", "at least 1s"),
+        ("yukta.api-key=", "it is empty"),
+        ("yukta.api-key=sha256:abc", "64 hexadecimal digits"),
+        ("yukta.api-key", "expected -D key=value"),
+        ('yukta.api-keys=[{"name": "a", "role": "ADMIN"}]', "either key or key-file"),
+        ("yukta.api-keys=nonsense", "expected a JSON list"),
+        ("yukta.server.tls.cert-file=a.pem", "both cert-file and key-file"),
+    ],
+)
+def test_a_wrong_flag_is_named(definition, message):
+    with pytest.raises(BadInput) as caught:
+        load_settings(None, {}, [definition])
+    assert message in str(caught.value)
+
+
+def test_a_wrong_variable_is_named_and_its_secret_is_not():
+    with pytest.raises(BadInput, match="from YUKTA_DATABASE_URL") as caught:
+        load_settings(None, {"YUKTA_DATABASE_URL": "mysql://me:hunter2@db/yukta"}, [])
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_setting_given_twice_in_a_file_is_refused(tmp_path):
+    with pytest.raises(BadInput, match="given twice"):
+        settings_from_keys({"yukta.ha.lease": "2s", "yukta": {"ha": {"lease": "3s"}}})
+    (tmp_path / "a.properties").write_text("yukta.ha.lease=2s\n\nyukta.ha.lease=3s\n")
+    with pytest.raises(BadInput, match="line 3"):
+        load_settings(tmp_path / "a.properties", {}, [])
+
+
+def test_every_setting_has_its_own_variable_and_is_documented():
+    assert len({variable_name(key) for key in setting_keys()}) == len(setting_keys())
+    manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    assert [key for key in setting_keys() if f"`{key}`" not in manual] == []
+
+
+def test_text_cannot_forge_a_log_line():
+    line = TextFormatter().format(logging.makeLogRecord({"msg": "a\nb\x1b[2J"}))
+    assert line.endswith("a\\x0ab\\x1b[2J")
