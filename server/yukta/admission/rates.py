@@ -22,7 +22,7 @@ class StartRates:
         name = (session_id, workflow_id)
         starts = self._current.get(name)
         if starts is None:
-            starts = self._current[name] = self._previous.pop(name, None) or array("q")
+            starts = self._current[name] = self._previous.pop(name, array("q"))
             del starts[: bisect_right(starts, at_ms - WINDOW_MS)]
         if starts and at_ms < starts[-1]:
             insort(starts, at_ms)
