@@ -1,0 +1,1 @@
+"""What a YuktaServer should own, computed without I/O."""

@@ -1,0 +1,1 @@
+"""The two custom resources as models: the source of their CRDs."""

@@ -1,0 +1,121 @@
+"""The YuktaServer resource."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from yukta.contracts.base import Model
+from yukta_operator.resources.conditions import Status
+from yukta_operator.resources.fields import (
+    NameRef,
+    ObjectName,
+    Quantity,
+    SecretKeyRef,
+    SessionId,
+    Verbatim,
+    rules,
+    unique_by,
+)
+from yukta_operator.resources.pod_template import PodTemplate, Resources
+
+MAX_REPLICAS = 9
+
+
+class Database(Model):
+    secret_ref: SecretKeyRef
+    """The Secret entry that holds a postgresql:// URL. When it changes, the pods are replaced."""
+
+
+class Storage(Model):
+    size: Quantity = "1Gi"
+    """The size of the volume claim. The default is 1Gi."""
+    storage_class_name: ObjectName | None = None
+    """Its StorageClass. The default is the cluster's."""
+
+
+class SessionsFrom(Model):
+    config_map_ref: NameRef
+    """A ConfigMap with one JSON or YAML session in each entry."""
+
+
+class ApiKey(Model):
+    model_config = ConfigDict(
+        json_schema_extra=rules(("!(self.name in ['admin', 'operator'])", "the names admin and operator are taken"))
+    )
+
+    name: str = Field(max_length=63, pattern=r"^[a-zA-Z0-9]([-_a-zA-Z0-9]|\.[a-zA-Z0-9])*$")
+    """How the audit log names this key."""
+    role: Literal["VIEWER", "OPERATOR", "ADMIN"]
+    """VIEWER reads, OPERATOR also starts and controls runs, ADMIN also changes sessions and limits."""
+    sessions: tuple[SessionId, ...] | None = Field(default=None, min_length=1, max_length=1000)
+    """The sessions that this key may see. The default is all."""
+    secret_ref: SecretKeyRef
+    """The Secret entry that holds the key. A new value needs no restart."""
+
+
+class Tls(Model):
+    secret_name: ObjectName
+    """A Secret with tls.crt, tls.key and, for a private CA, ca.crt. It must be valid for NAME.NAMESPACE.svc."""
+
+
+class ServerSpec(Model):
+    """The server that you want. Every field is optional."""
+
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "!has(self.replicas) || self.replicas <= 1 || has(self.database)",
+                "more than one replica needs spec.database: SQLite cannot be shared",
+            ),
+            (
+                "has(self.database) == has(oldSelf.database)",
+                "database cannot be added or removed, since the data would stay behind: create another YuktaServer",
+            ),
+            (
+                "has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)",
+                "storage cannot change: to grow the volume, edit its PersistentVolumeClaim",
+            ),
+        )
+    )
+
+    replicas: int | None = Field(default=None, ge=1, le=MAX_REPLICAS)
+    """One leader, and the rest standbys. The default is 2 with a database, and otherwise 1."""
+    database: Database | None = None
+    """PostgreSQL. Without it, the store is SQLite on a volume claim. It cannot be added or removed later."""
+    storage: Storage = Storage.model_construct()
+    """The volume claim for SQLite, which outlives this resource. Unused with a database. It cannot change later."""
+    image: str | None = Field(default=None, max_length=512, pattern=r"^\S+$")
+    """The server's image. The default is the operator's own."""
+    auto_resume: bool = True
+    """Whether runs that a restart or takeover interrupted carry on by themselves. The default is true."""
+    settings: Verbatim = Field(default={})
+    """Server settings by their dotted keys, such as yukta.start.idempotency-ttl. A change replaces the pods."""
+    sessions_from: SessionsFrom | None = None
+    """Sessions to apply, again whenever they change, with no restart."""
+    api_keys: tuple[ApiKey, ...] = Field(default=(), max_length=100, json_schema_extra=unique_by("name"))
+    """Keys for clients, beside the ADMIN key that is generated into the Secret NAME-admin."""
+    tls: Tls | None = None
+    """Serve HTTPS. A renewed certificate needs no restart."""
+    resources: Resources = Resources.model_construct()
+    """The container's resources. When empty, it requests 100m CPU and 256Mi of memory, with a limit of 1Gi."""
+    pod_template: PodTemplate = PodTemplate.model_construct()
+    """Additions to the pods."""
+
+    @property
+    def pod_count(self) -> int:
+        return self.replicas or (2 if self.database else 1)
+
+
+class ServerStatus(Status):
+    """What the operator last saw."""
+
+    leader: str | None = None
+    """The name of the pod that leads."""
+    replicas: int = 0
+    """Pods that exist."""
+    ready_replicas: int = 0
+    """Pods that are ready, as the leader or as a standby."""
+    updated_replicas: int = 0
+    """Pods that match the current spec."""
+    session_files: dict[str, str] | None = None
+    """Entries of sessionsFrom that could not be applied, each with its problem. Their last good version stays."""
