@@ -31,23 +31,31 @@ class Line:
         node = self
         if len(node.children or node.entries) >= _NODE_SIZE:
             self._deepen()
-        while children := node.children:
-            node._front = None
+        while True:
+            front = node._front
+            if front is not None:  # It stays valid if an older entry ranks ahead of the new one.
+                ahead = bisect_left(front, entry)
+                if not ahead or front[ahead - 1][1] > entry[1]:
+                    node._front = None if front else (entry,)
+            children = node.children
+            if not children:
+                insort(node.entries, entry)
+                return
             index = bisect_right(node._bounds, entry)
             child = children[index]
             if len(child.children or child.entries) >= _NODE_SIZE:
                 node._split(children, index)
             else:
                 node = child
-        node._front = None
-        insort(node.entries, entry)
 
     def remove(self, entry: Entry) -> None:
         node = self
-        while children := node.children:
-            node._front = None
-            node = children[bisect_right(node._bounds, entry)]
-        node._front = None
+        while True:
+            if node._front and entry in node._front:
+                node._front = None
+            if not node.children:
+                break
+            node = node.children[bisect_right(node._bounds, entry)]
         entries = node.entries
         del entries[bisect_left(entries, entry)]
         if not entries and node is not self:
