@@ -213,3 +213,14 @@ class SharedStore(Store):
     @abstractmethod
     async def swap_lease(self, lease: LeaseRow) -> int | None:
         """Write the lease if its version is still the stored one, and return the next version; otherwise None."""
+
+    @abstractmethod
+    async def offer_standby(self, identity: str, valid_s: float) -> None:
+        """Tell the leader that it has a successor. Being a write, it also shows that this server could lead."""
+
+    @abstractmethod
+    async def withdraw_standby(self, identity: str) -> None: ...
+
+    @abstractmethod
+    async def standing_by(self) -> str | None:
+        """Who made the latest offer, if it is still valid."""

@@ -73,11 +73,26 @@ class PostgresStore(SqlStore, SharedStore):
         return LeaseRow._make(rows[0]) if rows else LeaseRow(0, "", "", 0)
 
     async def swap_lease(self, lease: LeaseRow) -> int | None:
-        async with self._election.borrow(DEADLINE_S) as connection:
-            if lease.version == 0:
-                await _bootstrap(connection)
-            version: int | None = await connection.fetchval(_SQL["swap_lease"], *lease)
+        version: int | None = await self._update_lease("swap_lease", *lease)
         return version
+
+    async def offer_standby(self, identity: str, valid_s: float) -> None:
+        await self._update_lease("offer_standby", identity, valid_s)
+
+    async def withdraw_standby(self, identity: str) -> None:
+        await self._update_lease("withdraw_standby", identity)
+
+    async def standing_by(self) -> str | None:
+        rows = await self._fetch_urgently(_SQL["standing_by"])
+        return rows[0][0] if rows else None
+
+    async def _update_lease(self, name: str, *arguments: object) -> Any:
+        async with self._election.borrow(DEADLINE_S) as connection:
+            try:
+                return await connection.fetchval(_SQL[name], *arguments)
+            except asyncpg.UndefinedTableError:
+                await _bootstrap(connection)
+                return await connection.fetchval(_SQL[name], *arguments)
 
     async def _fetch(self, sql: str, *arguments: object) -> Rows:
         return await _read(self._readers, sql, arguments)

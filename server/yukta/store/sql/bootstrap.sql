@@ -14,6 +14,8 @@ CREATE TABLE IF NOT EXISTS yukta_lease (
     version       BIGINT NOT NULL,
     holder        TEXT   NOT NULL,  -- empty while nobody holds it
     advertise_url TEXT   NOT NULL,
-    duration_ms   BIGINT NOT NULL
+    duration_ms   BIGINT NOT NULL,
+    standby       TEXT   NOT NULL,  -- the server that last offered to take over
+    standby_until TIMESTAMPTZ       -- only a hint for a leader that stops, so a clock will do
 );
-INSERT INTO yukta_lease VALUES (1, 0, '', '', 0) ON CONFLICT DO NOTHING;
+INSERT INTO yukta_lease VALUES (1, 0, '', '', 0, '', NULL) ON CONFLICT DO NOTHING;

@@ -27,3 +27,15 @@ SELECT version, holder, advertise_url, duration_ms FROM yukta_lease WHERE id = 1
 -- Compare-and-swap: no row comes back if the version has moved on.
 UPDATE yukta_lease SET version = version + 1, holder = $2, advertise_url = $3, duration_ms = $4
 WHERE id = 1 AND version = $1 RETURNING version;
+
+-- name: offer_standby
+-- Good for $2 seconds.
+UPDATE yukta_lease SET standby = $1, standby_until = now() + make_interval(secs => $2) WHERE id = 1;
+
+-- name: withdraw_standby
+-- Leaves another server's offer alone.
+UPDATE yukta_lease SET standby_until = NULL WHERE id = 1 AND standby = $1;
+
+-- name: standing_by
+-- No row if the last offer has lapsed.
+SELECT standby FROM yukta_lease WHERE id = 1 AND standby_until > now();

@@ -1,0 +1,108 @@
+"""The changes that will be committed together, and those who wait for them."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from yukta.store.interface import LOG_KIND, Batch, DocumentRow, JournalRow
+from yukta.store.records import to_row
+from yukta.workflow.run import Run
+
+DOCUMENTS = ""
+"""Stands where a run's id would, for the part of a batch that belongs to no run."""
+
+
+class Commit:
+    """A handle on one batch. Many runs keep theirs for long, so it holds none of the batch's data."""
+
+    __slots__ = ("callbacks", "clients", "done", "rejected", "waiters")
+
+    def __init__(self, done: bool = False) -> None:
+        self.done = done
+        self.rejected: set[str] = set()
+        self.callbacks: list[Callable[[], None]] = []
+        self.waiters: list[asyncio.Future[None]] = []
+        self.clients: list[asyncio.Future[None]] = []
+
+    def then(self, callback: Callable[[], None]) -> None:
+        if self.done:
+            callback()
+        else:
+            self.callbacks.append(callback)
+
+    async def wait(self) -> None:
+        """However long the database takes. Cancelling the wait does not cancel the commit."""
+        if not self.done:
+            waiter = asyncio.get_running_loop().create_future()
+            self.waiters.append(waiter)
+            await waiter
+
+    def complete(self) -> None:
+        self.done = True
+        for callback in self.callbacks:
+            callback()
+        self.callbacks.clear()
+        wake(self.waiters)
+        wake(self.clients)
+
+
+def wake(waiters: list[asyncio.Future[None]]) -> None:
+    for waiter in waiters:
+        if not waiter.done():
+            waiter.set_result(None)
+    waiters.clear()
+
+
+@dataclass(slots=True)
+class _Entries:
+    encoded: list[bytes] = field(default_factory=list)
+    kinds: int = 0
+    last_sequence: int = 0
+
+
+class Changes:
+    """A batch that is still growing. A run that changes several times is written once, as it is at the end."""
+
+    def __init__(self) -> None:
+        self.commit = Commit()
+        self.count = 0
+        self.size_bytes = 0
+        self.documents: dict[tuple[str, str], bytes | None] = {}
+        self.deleted_runs: list[str] = []
+        self.deleted_journal: list[tuple[str, int]] = []
+        self._runs: dict[str, tuple[Run, bytes | None]] = {}
+        self._journal: defaultdict[tuple[str, bool], _Entries] = defaultdict(_Entries)
+
+    def save_run(self, run: Run, payload: bytes | None) -> None:
+        # Kept in the order of the last change, so that a slot is still freed before it is taken if the batch is split.
+        earlier = self._runs.pop(run.id, None)
+        self._runs[run.id] = earlier or (run, payload)
+
+    def append(self, run_id: str, sequence: int, kind: int, entry: bytes) -> None:
+        entries = self._journal[run_id, kind == LOG_KIND]
+        entries.encoded.append(entry)
+        entries.kinds |= kind
+        entries.last_sequence = sequence
+
+    def to_batch(self, now_ms: int) -> Batch:
+        return Batch(
+            [(to_row(run), payload) for run, payload in self._runs.values()],
+            [
+                JournalRow(run_id, entries.last_sequence, entries.kinds, now_ms, b"[%b]" % b",".join(entries.encoded))
+                for (run_id, _), entries in self._journal.items()
+            ],
+            [DocumentRow(kind, key, body) for (kind, key), body in self.documents.items()],
+            self.deleted_runs,
+            self.deleted_journal,
+        )
+
+
+def split_by_run(batch: Batch) -> dict[str, Batch]:
+    parts: defaultdict[str, Batch] = defaultdict(Batch)
+    parts[DOCUMENTS] = Batch([], [], batch.documents, batch.deleted_runs, batch.deleted_journal)
+    for run in batch.runs:
+        parts[run[0].id].runs.append(run)
+    for row in batch.journal:
+        parts[row.run_id].journal.append(row)
+    return parts

@@ -1,0 +1,70 @@
+"""How a run is stored. Keys of the detail are part of the storage format: add, but never rename."""
+
+import orjson
+
+from yukta.contracts.statuses import ControlState, Status, StopMode
+from yukta.store.interface import RunRow
+from yukta.workflow.run import Inheritance, Run, Task
+
+_DETAIL_DEFAULTS = {
+    "priority": 0,
+    "concurrency_key": None,
+    "started_at_ms": None,
+    "error": None,
+    "attempt": 1,
+    "tasks": None,
+    "timeout_ms": 0,
+    "control_state": None,
+    "paused_at_ms": None,
+    "paused_ms": 0,
+    "stopping": None,
+    "root_id": None,
+    "depth": 0,
+    "recovered_as": None,
+    "origin": None,
+    "inherits": None,
+}
+
+
+def to_row(run: Run) -> RunRow:
+    detail = {name: value for name, default in _DETAIL_DEFAULTS.items() if (value := getattr(run, name)) != default}
+    return RunRow(
+        run.id,
+        run.session_id,
+        run.workflow_id,
+        run.definition_version,
+        run.status,
+        run.submitted_at_ms,
+        run.ended_at_ms,
+        run.parent_id,
+        run.restart_of,
+        run.idempotency_key,
+        orjson.dumps(detail, default=tuple),
+    )
+
+
+def from_row(row: RunRow) -> Run:
+    run = Run(
+        row.id,
+        row.session_id,
+        row.workflow_id,
+        row.definition_version,
+        row.submitted_at_ms,
+        Status(row.status),
+        ended_at_ms=row.ended_at_ms,
+        parent_id=row.parent_id,
+        restart_of=row.restart_of,
+        idempotency_key=row.idempotency_key,
+    )
+    for name, value in orjson.loads(row.detail).items():
+        if name in _DETAIL_DEFAULTS:  # After a rollback, a later release's keys are passed over.
+            setattr(run, name, value)
+    if run.tasks is not None:
+        run.tasks = [Task(task[0], task[1], Status(task[2]), task[3], task[4], task[5]) for task in run.tasks]
+    if run.control_state is not None:
+        run.control_state = ControlState(run.control_state)
+    if run.stopping is not None:
+        run.stopping = StopMode(run.stopping)
+    if run.inherits is not None:
+        run.inherits = Inheritance(run.inherits[0], run.inherits[1])
+    return run
