@@ -27,6 +27,20 @@ def encode(value: object) -> bytes:
     return text
 
 
+def encode_stored(value: object) -> bytes:
+    """For what `decode` returned, which needs no checks."""
+    return _encode(value).encode()
+
+
+def same_value(one: object, other: object) -> bool:
+    """Equality as JSON has it: key order does not matter and 1 is 1.0, but 1 is not true."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same_value(value, other[key]) for key, value in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same_value, one, other))
+    return one == other and isinstance(one, bool) == isinstance(other, bool)
+
+
 def decode(text: bytes) -> Any:
     try:
         return from_json(text, allow_inf_nan=False)

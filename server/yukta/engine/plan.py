@@ -1,9 +1,9 @@
 """A validated workflow in the form that the engine runs. All of its runs share it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from yukta.nodes.protocol import Processor
-from yukta.workflow.options import EngineOptions
+from yukta.nodes.protocol import ERROR_PORT, Processor, Role
+from yukta.workflow.options import Checkpoint, EngineOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,9 @@ class Link:
     any_port: bool
     """One of its edges names no port, and so carries every port but `error`."""
 
+    def carries(self, port: str) -> bool:
+        return port in self.ports or (self.any_port and port != ERROR_PORT)
+
 
 @dataclass(frozen=True, slots=True)
 class PlannedNode:
@@ -28,6 +31,13 @@ class PlannedNode:
     """The lesser of `engine.elementTimeoutMs` and `timeoutSeconds`; 0 for none."""
     parents: tuple[int, ...]
     links: tuple[Link, ...]
+    recorded: bool = field(init=False)
+    """Its progress is in the journal. A trigger's never is, since the start payload says it all."""
+
+    def __post_init__(self) -> None:
+        role = self.processor.role
+        recorded = role is Role.TERMINAL or (role is Role.PROCESSOR and self.options.checkpoint is Checkpoint.ALL)
+        object.__setattr__(self, "recorded", recorded)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from yukta.contracts import payloads
 
 DEFAULT_PORT = "default"
 ERROR_PORT = "error"
+MAX_CHILD_DEPTH = 5
 
 
 class NodeError(Exception):
@@ -29,6 +30,13 @@ def output(payload: object, port: str = DEFAULT_PORT, metadata: Mapping[str, Any
         return Output(payloads.encode(payload), port, metadata)
     except payloads.NotJson as error:
         raise NodeError(f"the node's output is not JSON: {error}") from None
+
+
+class ChildOutcome(NamedTuple):
+    run_id: str
+    status: str
+    error: str | None
+    results: Sequence[Any]
 
 
 class Attempt(Protocol):
@@ -60,6 +68,9 @@ class Attempt(Protocol):
     async def emit(self, output: Output) -> None:
         """Send an output before the attempt ends. Waits while the nodes behind are full."""
 
+    async def run_child(self, workflow_id: str, payload: bytes) -> ChildOutcome:
+        """Run another workflow of the session to its end, on this run's slot."""
+
 
 class Role(Enum):
     TRIGGER = auto()
@@ -67,6 +78,13 @@ class Role(Enum):
     PROCESSOR = auto()
     TERMINAL = auto()
     """Has no children; what it returns are the run's results."""
+
+
+class Batching(NamedTuple):
+    size: int
+    """0 is no limit."""
+    timeout_ms: int
+    """From a batch's first message. 0 is no limit."""
 
 
 class Processor(ABC):
@@ -81,6 +99,8 @@ class Processor(ABC):
     """Messages in progress at once. Above 1, the processor may not use `Attempt.emit`."""
     ports: frozenset[str] | None = frozenset({DEFAULT_PORT})
     """Where it may emit, or None if that is not known in advance."""
+    batching: Batching | None = None
+    """If set, the engine gathers messages, and the payload is the JSON array of theirs."""
 
     @abstractmethod
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:

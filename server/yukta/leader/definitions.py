@@ -1,0 +1,88 @@
+"""The versions of a session's document. A run keeps the one that it was accepted with."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from weakref import WeakValueDictionary
+
+from yukta.contracts import payloads
+from yukta.contracts.documents import SessionDocument
+from yukta.contracts.errors import BadInput, Conflict, NotFound
+from yukta.engine.compile import Compiler
+from yukta.engine.plan import Plan
+from yukta.store.interface import Store
+
+KIND = "definition"
+
+
+def key_of(session_id: str, version: int) -> str:
+    return f"{session_id}/{version:010d}"
+
+
+class Definition:
+    """Empty until `Definitions.load`, so that a takeover does not wait for every session to compile."""
+
+    __slots__ = ("__weakref__", "loaded", "lock", "outlines", "plans", "problem", "session_id", "version")
+
+    def __init__(self, session_id: str, version: int) -> None:
+        self.session_id = session_id
+        self.version = version
+        self.loaded = False
+        self.lock = asyncio.Lock()
+        self.plans: Mapping[str, Plan] = {}
+        self.outlines: Mapping[str, Sequence[tuple[str, str]]] = {}
+        """Each workflow's node ids and types, known even when it does not compile."""
+        self.problem: str | None = None
+
+    def fill(self, document: SessionDocument, plans: Mapping[str, Plan], problem: str | None = None) -> None:
+        self.outlines = {
+            workflow_id: [(node.node_id, node.type) for node in workflow.nodes]
+            for workflow_id, workflow in document.workflows.items()
+        }
+        self.plans, self.problem, self.loaded = plans, problem, True
+
+    def plan(self, workflow_id: str) -> Plan:
+        if workflow_id in self.plans:
+            return self.plans[workflow_id]
+        if self.problem is None:
+            raise NotFound(f"Session {self.session_id!r} has no workflow {workflow_id!r}")
+        raise Conflict(f"Version {self.version} of session {self.session_id!r} cannot run here: {self.problem}")
+
+
+class Definitions:
+    """Keeps a version in memory for as long as a session or a run refers to it."""
+
+    def __init__(self, store: Store, compiler: Compiler) -> None:
+        self._store = store
+        self._compiler = compiler
+        self._known: WeakValueDictionary[tuple[str, int], Definition] = WeakValueDictionary()
+
+    def get(self, session_id: str, version: int) -> Definition:
+        definition = self._known.get((session_id, version))
+        if definition is None:
+            definition = self._known[session_id, version] = Definition(session_id, version)
+        return definition
+
+    async def load(self, definition: Definition) -> Definition:
+        async with definition.lock:
+            if not definition.loaded:
+                stored = await self._store.document(KIND, key_of(definition.session_id, definition.version))
+                if stored is None:
+                    definition.problem, definition.loaded = "its definition is no longer stored", True
+                else:
+                    definition.fill(*await asyncio.to_thread(self._compile, stored))
+        return definition
+
+    def _compile(self, stored: bytes) -> tuple[SessionDocument, Mapping[str, Plan], str | None]:
+        """It compiled once, but this server may lack a node type or a permission. That stops only those workflows."""
+        document = SessionDocument.model_validate(payloads.decode(stored))
+        try:
+            return document, self._compiler.session(document), None
+        except BadInput as error:
+            problem = str(error)
+        plans = {}
+        for workflow_id, workflow in document.workflows.items():
+            try:
+                plans[workflow_id] = self._compiler.workflow(workflow, workflow_id)
+            except BadInput:
+                continue
+        return document, plans, problem

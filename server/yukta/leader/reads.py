@@ -1,0 +1,100 @@
+"""Reading runs. Nothing is shown that a crash could take back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from yukta.contracts.statuses import Status
+from yukta.engine.journal import Kind, read_page, task_of
+from yukta.leader.definitions import Definition, Definitions
+from yukta.leader.runs import Runs
+from yukta.leader.views import View, end_event_view, event_view, run_view
+from yukta.store.interface import RunFilter
+from yukta.store.records import from_row
+from yukta.workflow.ids import ids_from
+from yukta.workflow.run import Run, Task
+
+MAX_EVENTS = 1000
+_MAX_EVENT_PAGES = 16
+
+
+class Reads:
+    """Methods raise NotFound, Refused (the term has ended, or commits have stalled) and StoreUnavailable."""
+
+    def __init__(self, runs: Runs, definitions: Definitions) -> None:
+        self._runs = runs
+        self._store = runs.host.store
+        self._definitions = definitions
+        self.find = runs.find
+
+    async def view(self, run: Run, wait_s: float = 0) -> View:
+        """A run from `find`, once it has ended or `wait_s` has passed."""
+        if wait_s and (live := self._runs.live.get(run.id)):
+            await live.until_ended(wait_s)
+        self._runs.require_open()
+        tasks = await self._tasks(run, self._definitions.get(run.session_id, run.definition_version))
+        view = run_view(run, tasks if run.tasks is None else run.tasks)
+        await self._committed(run)
+        return view
+
+    async def search(self, where: RunFilter, limit: int) -> tuple[list[View], str | None]:
+        """Newest first, and the cursor (`RunFilter.before_id`) of the next page if there is one."""
+        if where.since_ms is not None:
+            where = replace(where, after_id=ids_from(where.since_ms))
+        rows = await self._store.runs(where, limit + 1)
+        runs = [from_row(row) for row in rows[:limit]]
+        definitions = [self._definitions.get(run.session_id, run.definition_version) for run in runs]
+        views = [run_view(run, await self._tasks(run, of)) for run, of in zip(runs, definitions, strict=True)]
+        return views, runs[-1].id if len(rows) > limit else None
+
+    async def results(self, run: Run, after: int = 0, limit: int = MAX_EVENTS) -> View:
+        """The events after a cursor, which is the sequence of the last one seen."""
+        status, finished = run.status, run.finished
+        await self._committed(run)
+        events, truncated = await self._events(run.id, after, limit)
+        if finished and not truncated:
+            end = await self._store.last_sequence(run.id) + 1
+            truncated = end > after and len(events) == limit
+            if end > after and not truncated:
+                events.append(end_event_view(run, end))
+        return {
+            "executionId": run.id,
+            "complete": finished and not truncated,
+            "status": status,
+            "truncated": truncated,
+            "nextCursor": events[-1]["sequence"] if events else after,
+            "events": events,
+        }
+
+    async def _events(self, run_id: str, after: int, limit: int) -> tuple[list[View], bool]:
+        events: list[View] = []
+        for _ in range(_MAX_EVENT_PAGES):
+            page = await read_page(self._store, run_id, Kind.RESULT | Kind.NODE_END, after)
+            room = limit - len(events)
+            events += map(event_view, page[:room])
+            if not page or len(page) > room:
+                return events, bool(page)
+            after = page[-1]["seq"]
+        return events, True
+
+    async def _committed(self, run: Run) -> None:
+        if live := self._runs.live.get(run.id):
+            await self._runs.host.writer.confirm(live.commit)
+
+    async def _tasks(self, run: Run, definition: Definition) -> Sequence[Task]:
+        if run.tasks is not None:
+            return run.tasks
+        live = self._runs.live.get(run.id)
+        if live and live.execution and run.status is Status.RUNNING:
+            return live.execution.tasks()
+        # No engine holds the run: it waits, or it was interrupted. The journal knows which nodes have ended.
+        ended, after = {}, 0
+        while run.started_at_ms and (page := await read_page(self._store, run.id, Kind.NODE_END, after)):
+            ended |= {entry["node"]: task_of(entry) for entry in page}
+            after = page[-1]["seq"]
+        if not definition.loaded:
+            await self._definitions.load(definition)
+        rest = Status.ABORTED if run.status is Status.ABORTED else Status.CANCELLED if run.finished else Status.PENDING
+        return [
+            ended.get(node_id) or Task(node_id, node_type, rest, None, None, {})
+            for node_id, node_type in definition.outlines.get(run.workflow_id, ())
+        ]

@@ -1,0 +1,99 @@
+"""Every metric that the server exports."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+from yukta.contracts.statuses import UNFINISHED, RefusalReason, Status
+
+_RUN_BUCKETS_S = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 1800, 3600, 14_400, 86_400)
+_QUICK_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
+_MAX_LABEL_VALUES = 200
+_LAG_PERIOD_S = 0.5
+OTHER = "(other)"
+
+M = TypeVar("M", Counter, Gauge, Histogram)
+
+
+class Series(dict[tuple[str, ...], M], Generic[M]):
+    """A metric's children by label values. Past a bound, new values of the first label fold into one."""
+
+    def __init__(self, metric: M) -> None:
+        self._metric: M = metric
+        self._known: set[str] = set()
+
+    def __missing__(self, labels: tuple[str, ...]) -> M:
+        if labels[0] not in self._known and len(self._known) >= _MAX_LABEL_VALUES:
+            return self._metric.labels(OTHER, *labels[1:])
+        self._known.add(labels[0])
+        child = self[labels] = self._metric.labels(*labels)
+        return child
+
+
+class Metrics:
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+
+        self.leader = self.gauge("leader", "1 on the leader, 0 on a standby")
+        self.running = self.gauge("executions_running", "Runs that hold a slot")
+        self.queued = self.gauge("executions_queued", "Runs that wait for a slot")
+        self.queue_oldest = self.gauge("queue_oldest_seconds", "How long the oldest queued run has waited")
+        self.limit = self.gauge("limit", "The limits in force; 0 is no limit, and durations are in seconds", "name")
+        self.accepted = self.counter("executions_accepted", "Starts that were accepted")
+        rejected = self.counter("executions_rejected", "Starts that were refused or timed out in the queue", "reason")
+        self.rejected = {reason: rejected.labels(reason) for reason in RefusalReason}
+        self.throttled = self.counter("requests_throttled", "Requests refused by the request rate limit")
+        self.queue_wait = self._histogram("execution_queue_wait_seconds", "From acceptance to start", _RUN_BUCKETS_S)
+        duration = self._histogram("execution_duration_seconds", "From start to end", _RUN_BUCKETS_S, "status")
+        run_ends = [status for status in Status if status not in UNFINISHED and status is not Status.UPSTREAM_FAILED]
+        self.duration = {status: duration.labels(status) for status in run_ends}
+
+        self.node_executions = Series(self.counter("node_executions", "Nodes that ended", "module", "status"))
+        self.node_retries = Series(self.counter("node_retries", "Attempts after the first", "module"))
+        self.edge_dropped = Series(self.counter("edge_dropped", "Messages that an edgeBuffer dropped", "type"))
+        dropped = self.counter("tracker_dropped", "Log lines past a cap, and state that could not be stored", "type")
+        self.dropped_log_lines = dropped.labels("log")
+        self.dropped_state = dropped.labels("state")
+        self.abandoned_threads = self.gauge("node_threads_abandoned", "Threads still in a node that was given up")
+
+        self.commit_latency = self._histogram("store_commit_seconds", "One group commit", _QUICK_BUCKETS_S)
+        self.loop_lag = self._histogram("event_loop_lag_seconds", "How late a timer fires", _QUICK_BUCKETS_S)
+
+    def gauge(self, name: str, description: str, *labels: str) -> Gauge:
+        return Gauge(f"yukta_{name}", description, labels, registry=self.registry)
+
+    def counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(f"yukta_{name}", description, labels, registry=self.registry)
+
+    def _histogram(self, name: str, description: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
+        return Histogram(f"yukta_{name}", description, labels, registry=self.registry, buckets=buckets)
+
+    def show_usage(
+        self, running: Callable[[], float], queued: Callable[[], float], oldest_s: Callable[[], float]
+    ) -> None:
+        self.running.set_function(running)
+        self.queued.set_function(queued)
+        self.queue_oldest.set_function(oldest_s)
+
+    def show_no_usage(self) -> None:
+        """A standby reports zeros and no limits, so that sums over all pods are the leader's figures."""
+        self.show_usage(float, float, float)
+        self.limit.clear()
+
+    async def watch_event_loop(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            due = loop.time() + _LAG_PERIOD_S
+            await asyncio.sleep(_LAG_PERIOD_S)
+            self.loop_lag.observe(max(0.0, loop.time() - due))

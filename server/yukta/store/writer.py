@@ -1,0 +1,193 @@
+"""Group commit: one task writes whatever arrived during the last commit, with no timer."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+from yukta.contracts.errors import Refused
+from yukta.contracts.statuses import RefusalReason
+from yukta.store.commit import DOCUMENTS, Changes, Commit, split_by_run, wake
+from yukta.store.interface import Batch, RecordRejected, Store, StoreUnavailable
+from yukta.store.retry import patiently
+from yukta.workflow.run import Run
+
+log = logging.getLogger(__name__)
+
+STALL_S = 5.0
+"""How long a client waits for a commit."""
+_BATCH_BYTES = 2 * 2**20
+_ROW_BYTES = 200
+_GATHER_TURNS = 4
+
+
+class WriterObserver(Protocol):
+    def committed(self, duration_s: float) -> None: ...
+
+    def rejected(self, run_id: str, cause: str) -> None:
+        """Called before anyone who waits for that commit is woken."""
+
+
+class Writer:
+    """Changes are committed in the order in which they were made, and none is given up while the epoch holds."""
+
+    def __init__(self, store: Store, epoch: int, now_ms: Callable[[], int], observer: WriterObserver) -> None:
+        self.stalled = False
+        """A commit has been out for STALL_S, or the writer has stopped."""
+        self._store = store
+        self._epoch = epoch
+        self._now_ms = now_ms
+        self._observer = observer
+        self._open = Changes()
+        self._sealed: deque[tuple[Batch, Commit]] = deque()
+        self._latest = Commit(done=True)
+        self._number = 0
+        self._work = asyncio.Event()
+        self._cause = ""
+
+    @property
+    def latest(self) -> Commit:
+        """Covers every change so far."""
+        return self._latest
+
+    @property
+    def congested(self) -> bool:
+        """Whoever can wait should, since the changes in memory have outrun the database."""
+        return len(self._sealed) > 1
+
+    def save_run(self, run: Run, payload: bytes | None = None) -> Commit:
+        """Give the payload with the first save only."""
+        changes = self._changes() if payload is None else self._changes_with_room(len(payload))
+        changes.save_run(run, payload)
+        return changes.commit
+
+    def append(self, run_id: str, sequence: int, kind: int, entry: bytes) -> Commit:
+        changes = self._changes_with_room(len(entry))
+        changes.append(run_id, sequence, kind, entry)
+        return changes.commit
+
+    def put_document(self, kind: str, key: str, body: bytes | None) -> Commit:
+        """Documents that are put with no await between them are committed together."""
+        changes = self._changes()
+        changes.documents[kind, key] = body
+        return changes.commit
+
+    def delete(self, runs: Iterable[str] = (), journal_rows: Iterable[tuple[str, int]] = ()) -> Commit:
+        changes = self._changes()
+        changes.deleted_runs += runs
+        changes.deleted_journal += journal_rows
+        return changes.commit
+
+    def require_available(self) -> None:
+        """Call before changing anything for a client, so that an outage piles nothing up."""
+        if self.stalled:
+            raise Refused(
+                RefusalReason.STORE_UNAVAILABLE,
+                f"The leader cannot commit to its store ({self._cause or f'no answer in {STALL_S:g} s'}). "
+                "The outcome is unknown: retry with the same Idempotency-Key.",
+            )
+
+    async def confirm(self, commit: Commit, run_id: str = DOCUMENTS) -> None:
+        """Wait on behalf of a client, who is refused if the commit stalls or leaves this record out."""
+        if not commit.done:
+            self.require_available()
+            waiter = asyncio.get_running_loop().create_future()
+            commit.clients.append(waiter)
+            await waiter
+            if not commit.done:
+                self.require_available()
+                await self.confirm(commit, run_id)
+        if run_id in commit.rejected:
+            raise Refused(RefusalReason.STORE_UNAVAILABLE, "The database refused this record; see the server's log.")
+
+    async def run(self) -> None:
+        """Until cancelled. Raises Fenced."""
+        loop = asyncio.get_running_loop()
+        try:
+            while True:
+                if not self._sealed:
+                    await self._gather()
+                batch, commit = self._sealed[0]
+                began = loop.time()
+                watchdog = loop.call_later(STALL_S, self._stall)
+                try:
+                    await self._write(batch, commit)
+                finally:
+                    watchdog.cancel()
+                self._sealed.popleft()
+                if self.stalled:
+                    log.warning("The store is back after %.1f s", loop.time() - began)
+                self.stalled, self._cause = False, ""
+                self._observer.committed(loop.time() - began)
+                commit.complete()
+        finally:
+            self._cause = "this server's term as leader has ended"
+            self._turn_clients_away()
+
+    def _changes(self) -> Changes:
+        changes = self._open
+        if not changes.count:
+            self._latest = changes.commit
+            self._work.set()
+        changes.count += 1
+        changes.size_bytes += _ROW_BYTES
+        return changes
+
+    def _changes_with_room(self, size_bytes: int) -> Changes:
+        if self._open.size_bytes > _BATCH_BYTES:
+            self._seal()
+        changes = self._changes()
+        changes.size_bytes += size_bytes
+        return changes
+
+    def _seal(self) -> None:
+        self._sealed.append((self._open.to_batch(self._now_ms()), self._open.commit))
+        self._open = Changes()
+
+    async def _gather(self) -> None:
+        """Let a chain of tasks that is already under way add its changes, which spares it a second commit."""
+        while not self._open.count:
+            self._work.clear()
+            await self._work.wait()
+        for _ in range(_GATHER_TURNS):
+            count = self._open.count
+            await asyncio.sleep(0)
+            if self._open.count == count:
+                break
+        if not self._sealed:
+            self._seal()
+
+    async def _write(self, batch: Batch, commit: Commit) -> None:
+        try:
+            await self._write_whole(batch)
+        except RecordRejected:
+            for run_id, part in split_by_run(batch).items():
+                try:
+                    await self._write_whole(part)
+                except RecordRejected as error:
+                    log.error("The database refused the record of %s: %s", run_id or "a document", error)
+                    commit.rejected.add(run_id)
+                    self._observer.rejected(run_id, str(error))
+
+    async def _write_whole(self, batch: Batch) -> None:
+        self._number += 1
+
+        async def attempt() -> None:
+            try:
+                await self._store.commit(self._epoch, self._number, batch)
+            except StoreUnavailable as error:
+                self._cause = str(error)
+                raise
+
+        await patiently(attempt)
+
+    def _stall(self) -> None:
+        log.error("No commit for %g s (%s); refusing changes until it succeeds", STALL_S, self._cause or "no answer")
+        self._turn_clients_away()
+
+    def _turn_clients_away(self) -> None:
+        self.stalled = True
+        for _, commit in self._sealed:
+            wake(commit.clients)
+        wake(self._open.commit.clients)
