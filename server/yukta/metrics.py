@@ -57,7 +57,7 @@ class Metrics:
         self.queue_wait = self._histogram("execution_queue_wait_seconds", "From acceptance to start", _RUN_BUCKETS_S)
         duration = self._histogram("execution_duration_seconds", "From start to end", _RUN_BUCKETS_S, "status")
         run_ends = [status for status in Status if status not in UNFINISHED and status is not Status.UPSTREAM_FAILED]
-        self.duration = {status: duration.labels(status) for status in run_ends}
+        self.duration: dict[Status, Histogram] = {status: duration.labels(status) for status in run_ends}
 
         self.node_executions = Series(self.counter("node_executions", "Nodes that ended", "module", "status"))
         self.node_retries = Series(self.counter("node_retries", "Attempts after the first", "module"))

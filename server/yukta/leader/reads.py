@@ -30,7 +30,6 @@ class Reads:
         """A run from `find`, once it has ended or `wait_s` has passed."""
         if wait_s and (live := self._runs.live.get(run.id)):
             await live.until_ended(wait_s)
-        self._runs.require_open()
         tasks = await self._tasks(run, self._definitions.get(run.session_id, run.definition_version))
         view = run_view(run, tasks if run.tasks is None else run.tasks)
         await self._committed(run)
@@ -77,6 +76,7 @@ class Reads:
         return events, True
 
     async def _committed(self, run: Run) -> None:
+        self._runs.require_open()
         if live := self._runs.live.get(run.id):
             await self._runs.host.writer.confirm(live.commit)
 
@@ -87,7 +87,8 @@ class Reads:
         if live and live.execution and run.status is Status.RUNNING:
             return live.execution.tasks()
         # No engine holds the run: it waits, or it was interrupted. The journal knows which nodes have ended.
-        ended, after = {}, 0
+        ended: dict[str, Task] = {}
+        after = 0
         while run.started_at_ms and (page := await read_page(self._store, run.id, Kind.NODE_END, after)):
             ended |= {entry["node"]: task_of(entry) for entry in page}
             after = page[-1]["seq"]
