@@ -1,10 +1,9 @@
 """The YuktaServer resource."""
 
-from typing import Literal
-
 from pydantic import ConfigDict, Field
 
 from yukta.contracts.base import Model
+from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, Role
 from yukta_operator.resources.conditions import Status
 from yukta_operator.resources.fields import (
     NameRef,
@@ -19,6 +18,8 @@ from yukta_operator.resources.fields import (
 from yukta_operator.resources.pod_template import PodTemplate, Resources
 
 MAX_REPLICAS = 9
+
+_OWN_KEY_NAMES = [SINGLE_KEY_NAME, OPERATOR_KEY_NAME]
 
 
 class Database(Model):
@@ -40,12 +41,14 @@ class SessionsFrom(Model):
 
 class ApiKey(Model):
     model_config = ConfigDict(
-        json_schema_extra=rules(("!(self.name in ['admin', 'operator'])", "the names admin and operator are taken"))
+        json_schema_extra=rules(
+            (f"!(self.name in {_OWN_KEY_NAMES})", f"the names {' and '.join(_OWN_KEY_NAMES)} are taken")
+        )
     )
 
     name: str = Field(max_length=63, pattern=r"^[a-zA-Z0-9]([-_a-zA-Z0-9]|\.[a-zA-Z0-9])*$")
     """How the audit log names this key."""
-    role: Literal["VIEWER", "OPERATOR", "ADMIN"]
+    role: Role
     """VIEWER reads, OPERATOR also starts and controls runs, ADMIN also changes sessions and limits."""
     sessions: tuple[SessionId, ...] | None = Field(default=None, min_length=1, max_length=1000)
     """The sessions that this key may see. The default is all."""

@@ -1,0 +1,86 @@
+"""Kopf's part: it watches, and says which server to look at.
+
+There are event handlers only. Kopf's timers, daemons and delete handlers add finalizers, which would hang a deletion
+while the operator is away.
+"""
+
+from typing import Any
+
+import kopf
+from kubernetes.aio.client.configuration import Configuration
+
+from yukta.contracts.labels import SERVER_LABEL
+from yukta_operator.loops import Loops
+from yukta_operator.objects import Kind, ServerKey
+
+_WATCH_S = 300
+_OWNED_AND_WATCHED = (Kind.Pod, Kind.StatefulSet)
+
+
+def kopf_settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    settings.peering.standalone = True
+    settings.posting.enabled = False
+    # Scanning would need the right to watch namespaces and CRDs in the whole cluster.
+    settings.scanning.disabled = True
+    settings.networking.connect_timeout = 10
+    settings.networking.request_timeout = 60
+    settings.watching.connect_timeout = 10
+    settings.watching.server_timeout = _WATCH_S
+    settings.watching.client_timeout = _WATCH_S + 10
+    for kind in _OWNED_AND_WATCHED:
+        settings.watching.label_selectors[kind.api_version, kind.plural] = SERVER_LABEL
+    return settings
+
+
+def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -> kopf.OperatorRegistry:
+    registry = kopf.OperatorRegistry()
+
+    def on(kind: Kind) -> Any:
+        return kopf.on.event(kind.api_version, kind.plural, id=kind.plural, registry=registry)
+
+    @kopf.on.login(registry=registry)
+    async def login(**_: Any) -> kopf.ConnectionInfo:
+        """Kopf asks again when a token is refused, and then gets the rotated one."""
+        scheme, _space, token = (await configuration.get_api_key_with_prefix("BearerToken") or "").partition(" ")
+        return kopf.ConnectionInfo(
+            server=configuration.host,
+            ca_path=configuration.ssl_ca_cert,
+            insecure=not configuration.verify_ssl,
+            scheme=scheme or None,
+            token=token.strip() or None,
+            certificate_path=configuration.cert_file,
+            private_key_path=configuration.key_file,
+        )
+
+    async def server_changed(event: kopf.RawEvent, memo: kopf.Memo, namespace: str, name: str, **_: Any) -> None:
+        if _is_news(event, memo):
+            servers.wake(ServerKey(namespace, name))
+            limits.wake(ServerKey(namespace, name))
+
+    async def limits_changed(event: kopf.RawEvent, memo: kopf.Memo, namespace: str, spec: kopf.Spec, **_: Any) -> None:
+        if _is_news(event, memo):
+            # When serverRef changes, the server that it used to name loses these limits.
+            server = spec["serverRef"]["name"]
+            for name in {server, memo.get("server", server)}:
+                limits.wake(ServerKey(namespace, name))
+            memo["server"] = server
+
+    async def workload_changed(namespace: str, labels: dict[str, str], **_: Any) -> None:
+        if name := labels.get(SERVER_LABEL):
+            servers.wake(ServerKey(namespace, name))
+            limits.wake(ServerKey(namespace, name))
+
+    on(Kind.YuktaServer)(server_changed)
+    on(Kind.SchedulerLimits)(limits_changed)
+    for kind in _OWNED_AND_WATCHED:
+        on(kind)(workload_changed)
+    return registry
+
+
+def _is_news(event: kopf.RawEvent, memo: kopf.Memo) -> bool:
+    """False for the echo of a status write."""
+    generation = dict(event["object"]["metadata"])["generation"]
+    is_echo = event["type"] == "MODIFIED" and memo.get("generation") == generation
+    memo["generation"] = generation
+    return not is_echo

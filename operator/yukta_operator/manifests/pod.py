@@ -1,0 +1,149 @@
+"""The template of a server's pods."""
+
+from dataclasses import dataclass
+from math import ceil
+
+from yukta.contracts.labels import API_PORT, METRICS_PORT
+from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME
+from yukta_operator.manifests import names
+from yukta_operator.manifests.config import Config
+from yukta_operator.objects import Json
+from yukta_operator.resources.server import ServerSpec
+
+DATA_VOLUME = names.volume(names.DATA_DIR)
+
+_USER_ID = 10001
+_GROUP_READS = 0o440
+_EXIT_MARGIN_S = 15
+_CONFIG_FILE = "yukta.yaml"
+_DEFAULT_RESOURCES = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}
+_COPIED_TO_POD = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName")
+
+
+@dataclass(frozen=True, slots=True)
+class ImageDefaults:
+    """What the operator's flags say about images."""
+
+    image: str | None = None
+    pull_policy: str | None = None
+    pull_secrets: tuple[str, ...] = ()
+
+
+def pod_template(name: str, spec: ServerSpec, config: Config, images: ImageDefaults, database_digest: str) -> Json:
+    extra = spec.pod_template.model_dump(mode="json", exclude_none=True)
+    volumes = _volumes(name, spec, config)
+    mounts = {path: volume["name"] for path, volume in volumes.items()} | {names.DATA_DIR: DATA_VOLUME}
+    own_mounts = [{"name": volume, "mountPath": path} for path, volume in mounts.items()]
+    user_paths = {mount["mountPath"] for mount in extra["volumeMounts"]}
+    container = _container(spec, images) | {
+        "env": [*_environment(spec), *extra["env"]],
+        "envFrom": extra["envFrom"],
+        "volumeMounts": [mount for mount in own_mounts if mount["mountPath"] not in user_paths] + extra["volumeMounts"],
+    }
+    pull_secrets = dict.fromkeys([*images.pull_secrets, *(each.name for each in spec.pod_template.image_pull_secrets)])
+    annotations = {names.CONFIG_ANNOTATION: config.entry}
+    if spec.database:
+        annotations[names.DATABASE_ANNOTATION] = database_digest
+    return {
+        "metadata": {
+            "labels": extra["labels"] | names.labels(name),
+            "annotations": extra["annotations"] | annotations,
+        },
+        "spec": {
+            "serviceAccountName": name,
+            # A Service named yukta would otherwise inject YUKTA_PORT and its like.
+            "enableServiceLinks": False,
+            "terminationGracePeriodSeconds": ceil(config.shutdown_timeout.total_seconds()) + _EXIT_MARGIN_S,
+            "securityContext": {
+                "runAsNonRoot": True,
+                "runAsUser": _USER_ID,
+                "runAsGroup": _USER_ID,
+                "fsGroup": _USER_ID,
+                "fsGroupChangePolicy": "OnRootMismatch",
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
+            "containers": [container],
+            "volumes": [*volumes.values(), *extra["volumes"]],
+            "imagePullSecrets": [{"name": secret} for secret in pull_secrets],
+            "topologySpreadConstraints": [_spread_over_nodes(name)],
+            **{field: extra[field] for field in _COPIED_TO_POD if extra.get(field)},
+        },
+    }
+
+
+def _container(spec: ServerSpec, images: ImageDefaults) -> Json:
+    command = ["yukta", "serve", "--host", "0.0.0.0", "--config", f"{names.CONFIG_DIR}/{_CONFIG_FILE}"]
+    command += ["--data-dir", names.DATA_DIR]
+    if spec.sessions_from:
+        command += ["--sessions", names.SESSIONS_DIR]
+    container = {
+        "name": "server",
+        "image": spec.image or images.image,
+        "command": command,
+        "ports": [{"name": "api", "containerPort": API_PORT}, {"name": "metrics", "containerPort": METRICS_PORT}],
+        "resources": spec.resources.model_dump(mode="json", exclude_defaults=True) or _DEFAULT_RESOURCES,
+        "startupProbe": _probe("/livez", period_s=1, failures=300),
+        "readinessProbe": _probe("/readyz", period_s=2, failures=5),
+        # Generous: restarting a server that is only busy would make an overload worse.
+        "livenessProbe": _probe("/livez", period_s=10, failures=6),
+        # So that the status can quote why the server exited.
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+    }
+    return container | {"imagePullPolicy": images.pull_policy} if images.pull_policy else container
+
+
+def _probe(path: str, period_s: int, failures: int) -> Json:
+    return {
+        "httpGet": {"path": path, "port": "metrics"},
+        "periodSeconds": period_s,
+        "timeoutSeconds": 5,
+        "failureThreshold": failures,
+    }
+
+
+def _environment(spec: ServerSpec) -> list[Json]:
+    fields = {"POD_NAME": "metadata.name", "POD_NAMESPACE": "metadata.namespace", "POD_IP": "status.podIP"}
+    sources: Json = {variable: {"fieldRef": {"fieldPath": path}} for variable, path in fields.items()}
+    if spec.database:
+        sources["YUKTA_DATABASE_URL"] = {"secretKeyRef": spec.database.secret_ref.model_dump()}
+    return [{"name": variable, "valueFrom": source} for variable, source in sources.items()]
+
+
+def _volumes(name: str, spec: ServerSpec, config: Config) -> dict[str, Json]:
+    """By the path where each is mounted. SQLite's volume is not here: the StatefulSet adds it."""
+    config_file = {"name": names.config_map(name), "items": [{"key": config.entry, "path": _CONFIG_FILE}]}
+    keys = [
+        _key_file(names.admin_secret(name), names.TOKEN_ENTRY, SINGLE_KEY_NAME),
+        _key_file(names.operator_secret(name), names.TOKEN_ENTRY, OPERATOR_KEY_NAME),
+        *(_key_file(key.secret_ref.name, key.secret_ref.key, key.name) for key in spec.api_keys),
+    ]
+    sources: dict[str, Json] = {
+        names.CONFIG_DIR: {"configMap": config_file},
+        names.KEYS_DIR: {"projected": {"sources": keys, "defaultMode": _GROUP_READS}},
+        "/tmp": {"emptyDir": {}},
+    }
+    if spec.database:
+        sources[names.DATA_DIR] = {"emptyDir": {}}
+    if spec.sessions_from:
+        sources[names.SESSIONS_DIR] = {"configMap": {"name": spec.sessions_from.config_map_ref.name}}
+    if spec.tls:
+        sources[names.TLS_DIR] = {"secret": {"secretName": spec.tls.secret_name, "defaultMode": _GROUP_READS}}
+    return {path: {"name": names.volume(path), **source} for path, source in sources.items()}
+
+
+def _key_file(secret: str, entry: str, file_name: str) -> Json:
+    return {"secret": {"name": secret, "items": [{"key": entry, "path": file_name}]}}
+
+
+def _spread_over_nodes(name: str) -> Json:
+    return {
+        "maxSkew": 1,
+        "topologyKey": "kubernetes.io/hostname",
+        "whenUnsatisfiable": "ScheduleAnyway",
+        "labelSelector": {"matchLabels": names.selector(name)},
+    }

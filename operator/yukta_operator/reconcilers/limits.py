@@ -1,0 +1,117 @@
+"""Keeps a server's limits equal to the merge of the SchedulerLimits that name it."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+import aiohttp
+
+from yukta.contracts.limits import LimitsSource
+from yukta_operator.kube import Kube
+from yukta_operator.leader import Leader
+from yukta_operator.manifests import names
+from yukta_operator.merging import merge
+from yukta_operator.objects import Json, Kind, ServerKey, controller_of, is_controlled_by, is_terminating, name_of
+from yukta_operator.pods import has_taken_over, holder_of
+from yukta_operator.resources.conditions import Blocked, Reason, Verdict
+from yukta_operator.resources.server import MAX_REPLICAS
+from yukta_operator.status import write_status
+
+_USAGE_PERIOD_S = 10.0
+_RETRY_S = 1.0
+_UNMANAGED_RESYNC_S = 60.0
+_SHOWN_ENTRIES = 5
+
+
+@dataclass(frozen=True, slots=True)
+class _Confirmed:
+    """What the leader last accepted."""
+
+    request: tuple[Json, str]
+    revision: int
+
+
+class LimitsReconciler:
+    def __init__(self, key: ServerKey, kube: Kube, http: aiohttp.ClientSession) -> None:
+        self._key = key
+        self._kube = kube
+        self._http = http
+        self._confirmed: _Confirmed | None = None
+        self._usage: Json = {}
+        self._usage_due_at = 0.0
+
+    async def reconcile(self) -> float | None:
+        # Listed afresh: a cache that is still filling would lift the limits that it lacks.
+        listed, server, lease = await asyncio.gather(
+            self._kube.select(Kind.SchedulerLimits, self._key.namespace),
+            self._kube.get(Kind.YuktaServer, self._key.namespace, self._key.name),
+            self._kube.get(Kind.Lease, self._key.namespace, self._key.name),
+        )
+        resources = [r for r in listed if r["spec"]["serverRef"]["name"] == self._key.name and not is_terminating(r)]
+        if resources:
+            return await self._enforce(resources, server, lease)
+        return await self._release(server, lease) if server else None
+
+    async def _enforce(self, resources: list[Json], server: Json | None, lease: Json | None) -> float:
+        merged = await asyncio.to_thread(merge, resources)
+        managed_by = ",".join(sorted(f"{self._key.namespace}/{name_of(resource)}" for resource in resources))
+        try:
+            leader = await self._leader(server, lease)
+            in_force = await self._push(leader, merged.document, managed_by)
+        except Blocked as blocked:
+            for resource in resources:
+                await write_status(self._kube, resource, blocked.verdict, {})
+            return _retry_delay_s(blocked)
+        if time.monotonic() >= self._usage_due_at:
+            self._usage = {"running": in_force["running"], "queued": in_force["queued"]}
+            self._usage_due_at = time.monotonic() + _USAGE_PERIOD_S
+        figures = self._usage | {"maxConcurrent": in_force["maxConcurrent"]}
+        for resource in resources:
+            await write_status(self._kube, resource, self._verdict(merged.left_out.get(name_of(resource))), figures)
+        return self._usage_due_at - time.monotonic()
+
+    async def _push(self, leader: Leader, document: Json, managed_by: str) -> Json:
+        """Returns the limits in force. Only reads, if they are still the ones that the leader confirmed."""
+        if self._confirmed and self._confirmed.request == (document, managed_by):
+            in_force = await leader.limits()
+            if (in_force["source"], in_force["revision"]) == (LimitsSource.KUBERNETES, self._confirmed.revision):
+                return in_force
+        self._confirmed = None
+        in_force = await leader.replace_limits(document, managed_by)
+        self._confirmed = _Confirmed((document, managed_by), in_force["revision"])
+        return in_force
+
+    async def _release(self, server: Json, lease: Json | None) -> float:
+        """Returns the server to its settings, also if the last resource went while the operator was away."""
+        self._confirmed = None
+        try:
+            leader = await self._leader(server, lease)
+            if (await leader.limits())["source"] == LimitsSource.KUBERNETES:
+                await leader.reset_limits(str(self._key))
+        except Blocked as blocked:
+            return _retry_delay_s(blocked)
+        return _UNMANAGED_RESYNC_S
+
+    async def _leader(self, server: Json | None, lease: Json | None) -> Leader:
+        name = self._key.name
+        if server is None:
+            raise Blocked(Reason.SERVER_NOT_FOUND, f"There is no YuktaServer {name}. Create it, or correct serverRef.")
+        holder = holder_of(lease)
+        # The operator's key goes to the server's own pods only, whatever the Lease says.
+        if lease and is_controlled_by(lease, server) and holder in names.pods(name, MAX_REPLICAS):
+            pod = await self._kube.get(Kind.Pod, self._key.namespace, holder)
+            if pod and controller_of(pod).get("name") == name and has_taken_over(pod):
+                return await Leader.at(self._kube, self._http, server, pod)
+        raise Blocked(Reason.NO_LEADER, f"{name} has no leader yet. See `kubectl describe yuktaserver {name}`.")
+
+    def _verdict(self, left_out: list[Verdict] | None) -> Verdict:
+        if not left_out:
+            return Verdict(Reason.ENFORCED, f"The leader of {self._key.name} enforces these limits.")
+        shown = "; ".join(each.message for each in left_out[:_SHOWN_ENTRIES])
+        more = f"; and {len(left_out) - _SHOWN_ENTRIES} more" if len(left_out) > _SHOWN_ENTRIES else ""
+        return Verdict(left_out[0].reason, f"{shown}{more}. Change or remove what is named; the rest is enforced.")
+
+
+def _retry_delay_s(blocked: Blocked) -> float:
+    """A new server or leader wakes the reconciler; a leader that answers again does not."""
+    return _RETRY_S if blocked.verdict.reason is Reason.LEADER_UNREACHABLE else _USAGE_PERIOD_S

@@ -1,0 +1,180 @@
+"""Keeps a YuktaServer's objects, pods and status in line with its spec."""
+
+import asyncio
+import hmac
+import secrets
+from dataclasses import replace
+from datetime import UTC, datetime
+from http import HTTPStatus
+from itertools import islice
+
+import aiohttp
+from pydantic import ValidationError
+
+from yukta.contracts.errors import BadInput
+from yukta.contracts.problems import problems_of
+from yukta_operator.diagnosis import diagnose
+from yukta_operator.kube import Kube, KubeError
+from yukta_operator.leader import Leader
+from yukta_operator.manifests import names, owned
+from yukta_operator.manifests.config import Config, build_config
+from yukta_operator.manifests.pod import ImageDefaults, pod_template
+from yukta_operator.objects import Json, Kind, ServerKey, is_controlled_by, is_terminating, name_of
+from yukta_operator.pods import Fleet, is_ready
+from yukta_operator.reconcilers.ownership import OwnedObjects, refuse_foreign
+from yukta_operator.references import check_mounts, read_database_url, secret_entry
+from yukta_operator.resources.conditions import Blocked, Reason, State, Verdict
+from yukta_operator.resources.server import ServerSpec
+from yukta_operator.rollout import Replace, WaitFor, next_step
+from yukta_operator.status import Severity, record_event, write_status
+
+# Secrets and most owned objects are not watched, so this is how soon a change to one is seen.
+_RESYNC_S = {State.READY: 15.0, State.RECONCILING: 2.0, State.STALLED: 5.0}
+_FINAL_REFUSALS = frozenset({HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY})
+_MAX_SESSION_FILES = 20
+_MAX_PROBLEM_LENGTH = 500
+
+
+class ServerReconciler:
+    def __init__(self, key: ServerKey, kube: Kube, http: aiohttp.ClientSession, images: ImageDefaults) -> None:
+        self._name, self._namespace = key.name, key.namespace
+        self._kube = kube
+        self._http = http
+        self._images = images
+        self._objects = OwnedObjects(kube)
+
+    async def reconcile(self) -> float | None:
+        server = await self._kube.get(Kind.YuktaServer, self._namespace, self._name)
+        if server is None or is_terminating(server):
+            return None
+        fleet = await self._observe(server)
+        try:
+            spec, config = self._check(server)
+            fleet = replace(fleet, stateful_set=await self._converge(server, spec, config, fleet))
+            verdict = await self._roll(server, spec, fleet)
+        except Blocked as blocked:
+            verdict = blocked.verdict
+        if verdict.reason.state is State.STALLED and fleet.leader and is_ready(fleet.leader):
+            verdict = replace(verdict, message=f"{verdict.message} The leader {name_of(fleet.leader)} still serves.")
+        session_files = await self._session_files(server, fleet)
+        if session_files and verdict.reason.state is State.READY:
+            verdict = replace(verdict, message=f"{verdict.message} Some sessions are bad: see status.sessionFiles.")
+        await write_status(self._kube, server, verdict, fleet.figures() | {"sessionFiles": session_files or None})
+        return _RESYNC_S[verdict.reason.state]
+
+    async def _observe(self, server: Json) -> Fleet:
+        selector = ",".join(f"{label}={value}" for label, value in names.selector(self._name).items())
+        stateful_set, pods, lease = await asyncio.gather(
+            self._kube.get(Kind.StatefulSet, self._namespace, self._name),
+            self._kube.select(Kind.Pod, self._namespace, labelSelector=selector),
+            self._kube.get(Kind.Lease, self._namespace, self._name),
+        )
+        if stateful_set and not is_controlled_by(stateful_set, server):
+            stateful_set = None
+        return Fleet(stateful_set, {name_of(pod): pod for pod in pods if is_controlled_by(pod, stateful_set)}, lease)
+
+    def _check(self, server: Json) -> tuple[ServerSpec, Config]:
+        try:
+            spec = ServerSpec.model_validate(server["spec"])
+            if not (spec.image or self._images.image):
+                raise BadInput.at("spec.image", "it is needed, because the operator was started without --image")
+            return spec, build_config(self._name, spec)
+        except ValidationError as error:
+            problem = BadInput(problems_of(error, "spec"))
+        except BadInput as error:
+            problem = error
+        raise Blocked(Reason.INVALID_SPEC, f"The spec was not applied ({problem}).")
+
+    async def _converge(self, server: Json, spec: ServerSpec, config: Config, fleet: Fleet) -> Json:
+        """Checks everything before it writes anything. Returns the StatefulSet."""
+        database_url = await read_database_url(self._kube, self._namespace, spec)
+        await check_mounts(self._kube, self._namespace, spec)
+        manifests = await self._manifests(server, spec, config, fleet, database_url)
+        found = await self._objects.read(server, manifests)
+        # The Role names these pods, so it must not exist while one of the names is another pod's.
+        for name in set(names.pods(self._name, spec.pod_count)) - fleet.pods.keys():
+            refuse_foreign(await self._kube.get(Kind.Pod, self._namespace, name), fleet.stateful_set, self._name)
+        try:
+            written = [await self._objects.write(each, live) for each, live in zip(manifests, found, strict=True)]
+        except KubeError as error:
+            if error.status in _FINAL_REFUSALS:
+                raise Blocked(Reason.REFUSED, f"Kubernetes refused an object of this server: {error}.") from error
+            raise
+        if spec.pod_count == 1:
+            budget = await self._kube.get(Kind.PodDisruptionBudget, self._namespace, self._name)
+            if budget and is_controlled_by(budget, server):
+                await self._kube.delete(budget)
+        return written[-1]
+
+    async def _manifests(
+        self, server: Json, spec: ServerSpec, config: Config, fleet: Fleet, database_url: str
+    ) -> list[Json]:
+        """In the order of writing: the StatefulSet comes last, after all that its pods need."""
+        key_secret, config_map = await asyncio.gather(
+            self._kube.get(Kind.Secret, self._namespace, names.operator_secret(self._name)),
+            self._kube.get(Kind.ConfigMap, self._namespace, names.config_map(self._name)),
+        )
+        token = secret_entry(key_secret, names.TOKEN_ENTRY) if key_secret else secrets.token_urlsafe()
+        # Keyed, because whoever can read the pod could otherwise test guesses of the password.
+        database_digest = hmac.new(token.encode(), database_url.encode(), "sha256").hexdigest()[:16]
+        readers = [*fleet.pods.values(), *([fleet.stateful_set["spec"]["template"]] if fleet.stateful_set else [])]
+        in_use = {reader["metadata"].get("annotations", {}).get(names.CONFIG_ANNOTATION) for reader in readers}
+        files = {entry: text for entry, text in (config_map or {}).get("data", {}).items() if entry in in_use}
+        return [
+            owned.token_secret(server, names.admin_secret(self._name), secrets.token_urlsafe()),
+            owned.token_secret(server, names.operator_secret(self._name), token),
+            owned.lease(server),
+            owned.config_map(server, files | {config.entry: config.text}),
+            # A pod that is being scaled away still has to hand over.
+            *owned.access(server, {*names.pods(self._name, spec.pod_count), *fleet.pods}),
+            *owned.services(server),
+            *([owned.disruption_budget(server)] if spec.pod_count > 1 else []),
+            owned.stateful_set(server, spec, pod_template(self._name, spec, config, self._images, database_digest)),
+        ]
+
+    async def _roll(self, server: Json, spec: ServerSpec, fleet: Fleet) -> Verdict:
+        match next_step(fleet, names.pods(self._name, spec.pod_count)):
+            case Replace(pod, why):
+                await self._kube.delete(fleet.pods[pod])
+                await record_event(self._kube, server, Severity.NORMAL, "Replacing", f"Replacing pod {pod}: {why}.")
+                return Verdict(Reason.ROLLING_OUT, f"Waiting for {pod}.")
+            case WaitFor(pods):
+                for pod in pods:
+                    if trouble := await self._trouble(pod, fleet):
+                        return trouble
+                reason = Reason.ROLLING_OUT if any(map(is_ready, fleet.pods.values())) else Reason.STARTING
+                return Verdict(reason, f"Waiting for {', '.join(pods) or 'the StatefulSet'}.")
+        if fleet.leader is None:
+            return Verdict(Reason.NO_LEADER, f"The pods are ready, and none has taken the Lease {self._name} yet.")
+        return Verdict(Reason.SERVING, f"{name_of(fleet.leader)} leads.")
+
+    async def _trouble(self, name: str, fleet: Fleet) -> Verdict | None:
+        if pod := fleet.pods.get(name):
+            return None if is_terminating(pod) else diagnose(pod, datetime.now(UTC), await self._latest_warning(pod))
+        # Why a pod was not created, such as a quota, is told only in the StatefulSet's Events.
+        if fleet.stateful_set and (warning := await self._latest_warning(fleet.stateful_set)):
+            return Verdict(Reason.POD_NOT_STARTED, f"Pod {name} cannot be created: {warning.rstrip('.')}.")
+        return None
+
+    async def _latest_warning(self, item: Json) -> str | None:
+        """None if something better has happened since."""
+        selector = f"involvedObject.uid={item['metadata']['uid']}"
+        events = await self._kube.select(Kind.Event, self._namespace, fieldSelector=selector)
+        latest = max(events, key=lambda e: (e.get("lastTimestamp") or "", e["type"] == Severity.NORMAL), default=None)
+        return latest["message"] if latest and latest["type"] == Severity.WARNING else None
+
+    async def _session_files(self, server: Json, fleet: Fleet) -> dict[str, str]:
+        known: dict[str, str] = server.get("status", {}).get("sessionFiles", {})
+        if "sessionsFrom" not in server["spec"]:
+            return {}
+        if fleet.leader is None:
+            return known
+        try:
+            leader = await Leader.at(self._kube, self._http, server, fleet.leader)
+            reported = await leader.session_file_problems()
+        except Blocked:
+            return known
+        problems = {file: text[:_MAX_PROBLEM_LENGTH] for file, text in islice(reported.items(), _MAX_SESSION_FILES)}
+        for file, text in problems.items() - known.items():
+            await record_event(self._kube, server, Severity.WARNING, "BadSessionFile", f"{file}: {text}")
+        return problems
