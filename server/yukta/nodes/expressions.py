@@ -5,8 +5,8 @@ from base64 import b64encode
 from datetime import datetime, timedelta
 from typing import Any
 
-from cel_expr_python import cel
-from cel_expr_python.ext import ext_strings
+from cel_expr_python import cel  # type: ignore[import-untyped]
+from cel_expr_python.ext import ext_strings  # type: ignore[import-untyped]
 
 from yukta.nodes.protocol import NodeError
 
@@ -64,6 +64,9 @@ class Expression:
             whole = variables[name]
             narrow = fields is not None and isinstance(whole, dict)
             data[name] = {field: whole[field] for field in fields or () if field in whole} if narrow else whole
+        if _has_nul(data):
+            # The library cuts text there, so that "admin\0x" would equal "admin".
+            raise NodeError("an expression cannot read text that contains the NUL character")
         try:
             result = self._program.eval(data=data)
             if result.type() in _SCALARS:
@@ -78,6 +81,20 @@ def _fields_used(source: str) -> dict[str, set[str] | None]:
     uses = _USE.findall(source)
     fields = {variable: {field for name, field in uses if name == variable} for variable in _VARIABLES}
     return {variable: None if "" in used else used for variable, used in fields.items() if used}
+
+
+def _has_nul(data: dict[str, Any]) -> bool:
+    values: list[Any] = list(data.values())
+    for value in values:
+        if isinstance(value, str):
+            if "\0" in value:
+                return True
+        elif isinstance(value, dict):
+            values += value
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
+    return False
 
 
 class _Conversion:
@@ -124,6 +141,8 @@ def _explain(cel_error: str) -> str:
         return f"{message}; the variables are payload and metadata, and text needs quotes, as in \"'text'\""
     if "key not found" in lowered or "no_such_field" in lowered:
         return f"{message}; test for an optional field with has(payload.field)"
+    if "select to non-message" in lowered:
+        return "it reads a field of something that is not an object, such as null"
     if "iteration budget" in lowered:
         return f"{message}; an expression may loop 10,000 times in all"
     return message

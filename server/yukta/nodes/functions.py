@@ -106,6 +106,16 @@ class _Function(Processor):
             summary = f"{summary}: {error}".removesuffix(": ")
         return NodeError(_printable(f"{self._name} raised {summary}"[:MAX_ERROR_CHARACTERS]))
 
+    def _outputs(self, ctx: _Context, result: object) -> Sequence[Output]:
+        if result is None:
+            return ()
+        try:
+            return (result if type(result) is Output else output(result),)
+        except NodeError:
+            raise
+        except BaseException as error:  # Encoding a subclass of dict or list runs the user's code.
+            raise self._failure(error, ctx) from None
+
     def _call(self, ctx: _Context, function: Callable[..., Any], *arguments: object) -> Any:
         try:
             return function(*arguments)
@@ -122,7 +132,7 @@ class _Coroutine(_Function):
             if _is_our_cancellation(error):
                 raise
             raise self._failure(error, ctx) from None
-        return _outputs(result)
+        return self._outputs(ctx, result)
 
 
 class _AsyncGenerator(_Function):
@@ -131,7 +141,7 @@ class _AsyncGenerator(_Function):
         generator = self._call(ctx, self._function, payloads.decode(json), ctx)
         try:
             while (item := await self._await(ctx, anext(generator, _EXHAUSTED))) is not _EXHAUSTED:
-                for message in _outputs(item):
+                for message in self._outputs(ctx, item):
                     await attempt.emit(message)
         finally:
             with suppress(NodeError):  # It is logged, and must not hide what ended the attempt.
@@ -151,7 +161,7 @@ class _Plain(_Function):
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         ctx = _Context(attempt, self._config_json)
         return await self._threads.run(
-            self._name, lambda: _outputs(self._call(ctx, self._function, payloads.decode(json), ctx))
+            self._name, lambda: self._outputs(ctx, self._call(ctx, self._function, payloads.decode(json), ctx))
         )
 
 
@@ -164,7 +174,7 @@ class _Generator(_Function):
 
         def step() -> Sequence[Output] | None:
             item = self._call(ctx, next, generator, _EXHAUSTED)
-            return None if item is _EXHAUSTED else _outputs(item)
+            return None if item is _EXHAUSTED else self._outputs(ctx, item)
 
         lease = Lease(self._threads, self._name)
         try:
@@ -186,12 +196,6 @@ def build(declared: Declaration, options: AnyOptions, environment: NodeEnvironme
     if inspect.isgeneratorfunction(declared.function):
         return _Generator(declared, options, environment)
     return _Plain(declared, options, environment)
-
-
-def _outputs(result: object) -> Sequence[Output]:
-    if result is None:
-        return ()
-    return (result if type(result) is Output else output(result),)
 
 
 def _is_our_cancellation(error: BaseException) -> bool:

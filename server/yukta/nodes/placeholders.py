@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -46,7 +46,7 @@ class Scope:
     def __init__(self, payload_json: bytes, attempt: Attempt) -> None:
         self._payload_json = payload_json
         self._attempt = attempt
-        self._secret_forms: set[str] = set()
+        self._secret_patterns: dict[str, str] = {}
 
     @cached_property
     def payload(self) -> Any:
@@ -84,15 +84,26 @@ class Scope:
         return secret
 
     def conceal(self, secret: str) -> None:
-        escaped = (json.dumps(secret, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False))
-        forms = {secret, secret.strip(), quote(secret, safe=""), quote(secret), quote_plus(secret), *escaped}
-        self._secret_forms |= forms - {""}
+        if secret := secret.strip():  # One read from a file often ends in a newline, which a header does not carry.
+            self._secret_patterns[secret] = "".join(map(_any_spelling, secret))
 
     def redact(self, value: Any) -> Any:
-        if not self._secret_forms:
+        if not self._secret_patterns:
             return value
-        longest_first = sorted(self._secret_forms, key=len, reverse=True)
-        return _redact(value, re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE))
+        longest_first = sorted(self._secret_patterns, key=len, reverse=True)
+        pattern = "|".join(self._secret_patterns[secret] for secret in longest_first)
+        return _redact(value, re.compile(pattern, re.IGNORECASE))
+
+
+@lru_cache(maxsize=1024)
+def _any_spelling(character: str) -> str:
+    """URL and JSON encoders differ in which characters they escape, so each may come back in any form."""
+    if character.isascii() and character.isalnum():
+        return character
+    percent_encoded = "".join(f"%{byte:02X}" for byte in character.encode())
+    json_escapes = (json.dumps(character)[1:-1], f"\\u{ord(character):04x}", f"\\{character}")
+    spellings = dict.fromkeys((percent_encoded, *json_escapes, quote_plus(character), character))
+    return f"(?:{'|'.join(map(re.escape, spellings))})"
 
 
 def _redact(value: Any, secrets: re.Pattern[str]) -> Any:

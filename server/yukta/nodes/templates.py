@@ -25,7 +25,8 @@ class Template:
         handlebars = HandlebarsEnvironment(extra_helpers=True, auto_escape=False, max_output_size=max_result_bytes)
         handlebars.unregister_helper("log")  # It would write payloads to the server's own log.
         try:
-            self._template = handlebars.compile(source)
+            # The public `render` first copies the whole context, which would also strip it of its meter.
+            self._render = handlebars.compile(source)._fn
         except HandlebarsError as error:
             raise ValueError(f"the template does not compile: {str(error)[:300]}") from None
         except RecursionError:
@@ -34,8 +35,10 @@ class Template:
         self.loops = _BLOCK.search(source) is not None
 
     def evaluate(self, variables: dict[str, Any]) -> str:
+        # `{{name}}` is short for `{{payload.name}}`; it would otherwise be silently empty.
+        context = {**variables["payload"], **variables} if isinstance(variables["payload"], dict) else variables
         try:
-            return self._template.render(_Meter().wrap(variables))
+            return self._render(_Meter().wrap(context))
         except (HandlebarsError, ValueError, TypeError, OverflowError, RecursionError) as error:
             raise NodeError(str(error)[:300]) from None
 

@@ -1,0 +1,65 @@
+"""Nothing here opens a connection: the policy is pure, and the resolver is a mock."""
+
+from unittest.mock import AsyncMock
+
+import pytest
+
+from yukta.nodes.egress import EgressPolicy, EgressRefused, GuardedResolver
+
+
+def allows(allowed_hosts, host, port=80):
+    try:
+        EgressPolicy(allowed_hosts).check_host(host, port)
+    except EgressRefused:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("allowed_hosts", "host", "expected"),
+    [
+        (None, "a.test", True),
+        (None, "10.0.0.1", True),
+        ([], "a.test", False),
+        (["A.test"], "a.TEST.", True),
+        (["a.test"], "b.a.test", False),
+        (["a.test"], "a.test.b.test", False),
+        (["*.a.test"], "x.y.a.test", True),
+        (["*.a.test"], "a.test", False),
+        (["*.a.test"], "xa.test", False),
+        (["a.test:80"], "a.test", True),
+        (["a.test:443"], "a.test", False),
+        (["::1"], "0:0:0:0:0:0:0:1", True),
+        (["[::1]:80"], "::1", True),
+        (["169.254.1.1"], "169.254.1.1", True),
+        (["*", "169.254.1.1"], "169.254.1.2", False),
+    ],
+)
+def test_the_list(allowed_hosts, host, expected):
+    assert allows(allowed_hosts, host) is expected
+
+
+@pytest.mark.parametrize("allowed_hosts", [None, ["*"]])
+@pytest.mark.parametrize(
+    "host",
+    [
+        "169.254.1.1",
+        "169.254.1.1.",
+        "2851995905",
+        "0xa9.0376.257",
+        "::ffff:169.254.1.1",
+        "fe80::1%eth0",
+        "fd00:ec2::254",
+    ],
+)
+def test_link_local_addresses_need_listing_however_they_are_written(allowed_hosts, host):
+    assert not allows(allowed_hosts, host)
+
+
+async def test_a_name_is_judged_by_all_of_its_addresses():
+    addresses = [{"host": "10.0.0.1"}, {"host": "169.254.1.1"}]
+    dns = AsyncMock(**{"resolve.return_value": addresses})
+    for allowed_hosts in (None, ["a.test"]):
+        with pytest.raises(EgressRefused, match="link-local"):
+            await GuardedResolver(EgressPolicy(allowed_hosts), dns).resolve("a.test", 80)
+    assert await GuardedResolver(EgressPolicy(["a.test", "169.254.1.1"]), dns).resolve("a.test", 80) == addresses
