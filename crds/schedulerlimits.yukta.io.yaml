@@ -80,7 +80,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 pattern: ^(0|(([0-9]{1,12}(?:\.[0-9]{1,6})?)(ms|s|m|h|d)){1,5})$
                 x-kubernetes-validations:
-                - rule: type(self) == string || self == 0
+                - rule: type(self) in [string] || self == 0
                   message: a duration needs a unit, as in 30s or 5m
                 description: Longest a run may run, not counting time queued or paused. 0 is no limit.
               onLimit:
@@ -108,14 +108,14 @@ spec:
                 x-kubernetes-int-or-string: true
                 pattern: ^(0|(([0-9]{1,12}(?:\.[0-9]{1,6})?)(ms|s|m|h|d)){1,5})$
                 x-kubernetes-validations:
-                - rule: type(self) == string || self == 0
+                - rule: type(self) in [string] || self == 0
                   message: a duration needs a unit, as in 30s or 5m
                 description: A start that has waited this long ends TIMED_OUT. 0 is no limit.
               priorityAging:
                 x-kubernetes-int-or-string: true
                 pattern: ^(0|(([0-9]{1,12}(?:\.[0-9]{1,6})?)(ms|s|m|h|d)){1,5})$
                 x-kubernetes-validations:
-                - rule: type(self) == string || self == 0
+                - rule: type(self) in [string] || self == 0
                   message: a duration needs a unit, as in 30s or 5m
                 description: Waiting starts gain one priority point at each tick of this period. 0 is off.
               sessions:
@@ -197,14 +197,14 @@ spec:
                       x-kubernetes-int-or-string: true
                       pattern: ^(0|(([0-9]{1,12}(?:\.[0-9]{1,6})?)(ms|s|m|h|d)){1,5})$
                       x-kubernetes-validations:
-                      - rule: type(self) == string || self == 0
+                      - rule: type(self) in [string] || self == 0
                         message: a duration needs a unit, as in 30s or 5m
                       description: Longest a start of this workflow may wait. 0 is no limit.
                     timeout:
                       x-kubernetes-int-or-string: true
                       pattern: ^(0|(([0-9]{1,12}(?:\.[0-9]{1,6})?)(ms|s|m|h|d)){1,5})$
                       x-kubernetes-validations:
-                      - rule: type(self) == string || self == 0
+                      - rule: type(self) in [string] || self == 0
                         message: a duration needs a unit, as in 30s or 5m
                       description: Longest a run of this workflow may run. 0 is no limit.
                     hold:
