@@ -70,6 +70,33 @@ class Failure(Answer):
     """For bad input: each problem, with its place."""
 
 
+class Session(Answer):
+    session_id: str
+    name: str | None
+    description: str | None
+    initiator: str | None
+    project_path: str | None
+    tags: dict[str, str] | None
+    workflow_ids: list[str]
+    definition_version: int
+    file: str | None
+    """The file that it belongs to, if it came from the sessions folder."""
+
+
+class Validation(Answer):
+    valid: bool
+    message: str
+    errors: list[FieldError]
+
+
+class Plugin(Answer):
+    type: str
+    category: str
+    """TRIGGER, PROCESSOR or TERMINAL."""
+    description: str
+    options_schema: dict[str, Any]
+
+
 class Accepted(Answer):
     execution_id: str
     status: Status
@@ -166,6 +193,8 @@ class Identity(Answer):
 
 class Health(Answer):
     status: str
+    session_files: dict[str, str] | None = None
+    """The problem of each session file that is not applied."""
 
 
 class Measurement(Answer):

@@ -1,0 +1,81 @@
+"""The envelopes, and the status code of each kind of failure."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import orjson
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from yukta.api.access import Unauthenticated
+from yukta.api.throttle import Throttled
+from yukta.contracts import errors, payloads
+from yukta.contracts.statuses import RefusalReason
+from yukta.contracts.times import format_time, now_ms
+from yukta.store.interface import Fenced, StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+REQUEST_RATE = "request_rate"
+
+_STATUS_OF: dict[type[Exception], int] = {
+    errors.BadInput: 400,
+    Unauthenticated: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.StaleRevision: 412,
+    errors.KeyReused: 422,
+}
+
+
+def whole(value: object) -> orjson.Fragment:
+    """orjson alone would refuse a big integer."""
+    return orjson.Fragment(payloads.encode_stored(value))
+
+
+def plain(document: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """Users' own JSON must have passed through `whole`."""
+    return Response(orjson.dumps(document), status, headers, "application/json")
+
+
+def success(message: str, data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return plain(
+        {"timestamp": format_time(now_ms()), "status": status, "message": message, "data": data}, status, headers
+    )
+
+
+def failure(error: Exception, path: str, request_id: str) -> Response:
+    message = str(error)
+    details: dict[str, object] = {}
+    headers: dict[str, str] = {}
+    match error:
+        case errors.Refused():
+            status = 503 if error.reason in (RefusalReason.NOT_LEADER, RefusalReason.STORE_UNAVAILABLE) else 429
+            details["reason"], headers["Retry-After"] = error.reason, str(error.retry_after_s)
+        case Throttled():
+            status, details["reason"], headers["Retry-After"] = 429, REQUEST_RATE, str(error.retry_after_s)
+        case StoreUnavailable():
+            message = "the database is not answering; try again"
+            status, details["reason"], headers["Retry-After"] = 503, RefusalReason.STORE_UNAVAILABLE, "1"
+        case Fenced():
+            message = "another server has become the leader; try again"
+            status, details["reason"], headers["Retry-After"] = 503, RefusalReason.NOT_LEADER, "1"
+        case HTTPException():
+            status, message = error.status_code, error.detail
+            headers |= error.headers or {}
+        case _:
+            status = next((code for kind, code in _STATUS_OF.items() if isinstance(error, kind)), 500)
+
+    if isinstance(error, errors.BadInput):
+        details["errors"] = error.problems
+    elif status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    elif details.get("reason") == RefusalReason.NOT_LEADER:
+        headers["Connection"] = "close"  # An open connection would never move to the new leader.
+    elif status == 500:
+        log.error("Request %s failed", request_id, exc_info=error, extra={"requestId": request_id, "path": path})
+        message = f"the server failed; its log has the cause under request {request_id}"
+    envelope = {"timestamp": format_time(now_ms()), "status": status, "error": HTTPStatus(status).phrase}
+    return plain(envelope | {"message": message, "path": path} | details, status, headers)

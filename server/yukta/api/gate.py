@@ -1,0 +1,126 @@
+"""What every request passes before its route, as plain ASGI: origin, key, leadership, request rate and size."""
+
+import asyncio
+import itertools
+import re
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from yukta.api.access import STRANGER, Caller, Keyring, LoopbackGuard, Unauthenticated
+from yukta.api.answers import failure
+from yukta.api.call import Call, not_leader
+from yukta.api.routing import Route
+from yukta.api.throttle import Throttled
+from yukta.contracts.errors import BadInput
+from yukta.contracts.settings import Settings
+from yukta.contracts.statuses import RefusalReason
+from yukta.leader.leadership import Leadership
+from yukta.leader.runtime import Runtime
+
+START_PATH = "/api/workflow/start"
+OPENAPI_PATH = "/openapi.json"
+BODY_TIMEOUT_S = 60
+
+_REQUEST_ID = re.compile(rb"[\w.:/+=-]{1,128}")
+_CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f]")
+
+
+class Gate:
+    def __init__(
+        self,
+        app: ASGIApp,
+        routes: Sequence[Route],
+        settings: Settings,
+        keyring: Keyring | None,
+        leadership: Leadership,
+        runtime: Runtime,
+    ) -> None:
+        """With no keyring nobody is asked for a key, as on the metrics port."""
+        self._app = app
+        self._lean_routes = [route for route in routes if route.lean]
+        self._public_paths = {OPENAPI_PATH, *(route.path for route in routes if route.role is None)}
+        self._max_body_bytes = settings.limits.max_body
+        self._keyring = keyring
+        self._loopback_guard = None if settings.has_keys else LoopbackGuard()
+        self._leadership = leadership
+        self._runtime = runtime
+        self._request_numbers = itertools.count(secrets.randbits(62))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path: str = scope["path"]
+        headers = dict(scope["headers"])
+        request_id = headers.get(b"x-request-id")
+        if request_id is None or not _REQUEST_ID.fullmatch(request_id):
+            request_id = b"%016x" % next(self._request_numbers)
+        answer_has_begun = False
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal answer_has_begun
+            if not answer_has_begun:
+                answer_has_begun = True
+                message["headers"].append((b"x-request-id", request_id))
+            await send(message)
+
+        try:
+            caller = self._admit(scope["method"], path, headers)
+            body = await self._read_body(headers, receive)
+            call = Call(self._leadership, self._runtime, caller, headers, scope["query_string"], body, receive)
+            for route in self._lean_routes:
+                if route.method == scope["method"] and (match := route.pattern.fullmatch(path)):
+                    response = await route.serve(call, match.groupdict())
+                    await response(scope, receive, send_with_id)
+                    return
+            scope["state"] = {"call": call, "request_id": request_id.decode()}
+            await self._app(scope, receive, send_with_id)
+        except Exception as error:
+            if answer_has_begun:
+                raise
+            await failure(error, path, request_id.decode())(scope, receive, send_with_id)
+
+    def _admit(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> Caller:
+        if self._loopback_guard:
+            self._loopback_guard.check(headers)
+        if self._keyring is None:
+            return STRANGER
+        try:
+            caller = self._keyring.identify(headers)
+        except Unauthenticated:
+            if path in self._public_paths:
+                return STRANGER
+            raise
+        if path.startswith("/api/"):
+            if self._leadership.term is None:
+                if method == "POST" and path == START_PATH:
+                    self._runtime.metrics.rejected[RefusalReason.NOT_LEADER].inc()
+                raise not_leader()
+            if caller.throttle:
+                try:
+                    caller.throttle.spend(time.monotonic())
+                except Throttled:
+                    self._runtime.metrics.throttled.inc()
+                    raise
+        if _CONTROL_CHARACTER.search(path):
+            raise BadInput.at("path", "it contains a control character")
+        return caller
+
+    async def _read_body(self, headers: Mapping[bytes, bytes], receive: Receive) -> bytes:
+        announced_bytes = int(headers.get(b"content-length", b"0").lstrip(b"0") or 0)
+        if not announced_bytes and b"transfer-encoding" not in headers:
+            return b""
+        body = bytearray()
+        try:
+            async with asyncio.timeout(BODY_TIMEOUT_S):
+                while max(announced_bytes, len(body)) <= self._max_body_bytes:
+                    message = await receive()
+                    if message["type"] == "http.disconnect":
+                        raise BadInput.at("body", "the connection closed before all of it arrived")
+                    body += message["body"]
+                    if not message.get("more_body") and len(body) <= self._max_body_bytes:
+                        return bytes(body)
+        except TimeoutError:
+            raise HTTPException(408, f"the body took longer than {BODY_TIMEOUT_S}s", {"Connection": "close"}) from None
+        raise HTTPException(413, f"the body is larger than {self._max_body_bytes} bytes (yukta.limits.max-body)")

@@ -1,0 +1,57 @@
+"""One port, served by uvicorn."""
+
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from yukta.contracts.errors import YuktaError
+
+BACKLOG = 4096
+# Longer than clients and load balancers keep an idle connection, so that none reuses one that is being closed.
+KEEP_ALIVE_S = 120
+CLOSING_GRACE_S = 5
+
+
+def bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=BACKLOG, dualstack_ipv6=host == "::")
+    except (OSError, TypeError) as error:
+        raise YuktaError(f"cannot listen on {host} port {port}: {error}") from None
+
+
+class Listener(uvicorn.Server):
+    def __init__(self, app: ASGIApp, bound: socket.socket, tls: ssl.SSLContext | None = None) -> None:
+        config = uvicorn.Config(
+            app,
+            interface="asgi3",
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            backlog=BACKLOG,
+            timeout_keep_alive=KEEP_ALIVE_S,
+            timeout_graceful_shutdown=CLOSING_GRACE_S,
+            ssl_context_factory=(lambda *_: tls) if tls else None,
+        )
+        super().__init__(config)
+        self._bound = bound
+
+    async def listen(self) -> None:
+        """Until `close`, and then until the answers under way are sent."""
+        await self.serve([self._bound])
+
+    def close(self) -> None:
+        self.should_exit = True
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals belong to the process, which keeps answering while it winds down."""
+        yield

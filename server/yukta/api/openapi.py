@@ -1,0 +1,94 @@
+"""The OpenAPI description of each route."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+from yukta.api.routing import Route
+from yukta.contracts.wire import Failure
+
+_MEANING = {
+    400: "Bad input; `errors` names each problem",
+    401: "The API key is missing or wrong",
+    403: "The key's role is too low, or the Host or Origin is foreign",
+    404: "It does not exist, or this key may not see it",
+    409: "The current state does not allow it",
+    412: "If-Match names another revision",
+    413: "The body is larger than yukta.limits.max-body",
+    422: "The idempotency key was used with another payload",
+    429: "Refused for now; see `reason` and Retry-After",
+    503: "This server is not the leader, or its database is not answering; see Retry-After",
+}
+_SECURITY = {
+    "bearer": {"type": "http", "scheme": "bearer"},
+    "apiKey": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+}
+
+
+class Description:
+    """Routes check their own input, so their parameters and bodies are described here. FastAPI does the rest."""
+
+    def __init__(self, api: FastAPI, routes: list[Route]) -> None:
+        self._generate = api.openapi
+        self._routes = routes
+        self._schemas: dict[str, Any] = {}
+        self._document: dict[str, Any] = {}
+
+    def __call__(self) -> dict[str, Any]:
+        if not self._document:
+            document = self._generate()
+            for route in self._routes:
+                document["paths"][route.path][route.method.lower()] |= self._input_of(route)
+            document["components"] = {
+                "schemas": self._schemas | document["components"]["schemas"],
+                "securitySchemes": _SECURITY,
+            }
+            self._document = document
+        return self._document
+
+    def _input_of(self, route: Route) -> dict[str, Any]:
+        text = {"type": "string", "minLength": 1}
+        parameters = [
+            *({"name": name, "in": "path", "required": True, "schema": text} for name in route.pattern.groupindex),
+            *({"name": name, "in": "header", "schema": text} for name in route.headers),
+        ]
+        if route.query_model:
+            query = self._schema(route.query_model)
+            for name, schema in query["properties"].items():
+                required = name in query.get("required", ())
+                parameters.append({"name": name, "in": "query", "required": required, "schema": _not_null(schema)})
+        operation: dict[str, Any] = {"parameters": parameters}
+        if route.takes:
+            self._schemas[route.takes.__name__] = self._schema(route.takes)
+            body = {"$ref": f"#/components/schemas/{route.takes.__name__}"}
+            operation["requestBody"] = {"content": {"application/json": {"schema": body}}}
+        if route.role:
+            operation |= {"security": [{name: []} for name in _SECURITY], "x-role": route.role}
+        return operation
+
+    def _schema(self, model: type[BaseModel]) -> dict[str, Any]:
+        schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+        self._schemas |= schema.pop("$defs", {})
+        return schema
+
+
+def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
+    """A query parameter can be left out, but it cannot be null."""
+    schema = {name: value for name, value in schema.items() if value is not None}
+    if "anyOf" in schema:
+        schema["anyOf"] = [choice for choice in schema["anyOf"] if choice != {"type": "null"}]
+    return schema
+
+
+def responses_of(route: Route) -> dict[int | str, dict[str, Any]]:
+    if route.role is None:
+        return {code: {"model": route.gives} for code in route.errors}
+    codes = {400, 401, 403, *route.errors}
+    if route.path.startswith("/api/"):
+        codes |= {429, 503}
+    if route.takes:
+        codes.add(413)
+    if route.pattern.groupindex:
+        codes.add(404)
+    return {code: {"model": Failure, "description": _MEANING[code]} for code in sorted(codes)}

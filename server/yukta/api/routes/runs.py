@@ -1,0 +1,204 @@
+"""Starting, reading and steering runs."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+from starlette.responses import Response
+
+from yukta.api.answers import plain, success
+from yukta.api.call import Call, validated
+from yukta.api.gate import START_PATH
+from yukta.api.routes.paging import MAX_PAGE, PageQuery, page
+from yukta.api.routing import Routes
+from yukta.contracts import payloads, wire
+from yukta.contracts.base import Id, Model
+from yukta.contracts.durations import ZERO, Duration, format_duration
+from yukta.contracts.errors import BadInput, NotFound, Refused
+from yukta.contracts.settings import Role
+from yukta.contracts.statuses import Status, StopMode
+from yukta.contracts.wire import Success
+from yukta.leader.starts import StartRequest
+from yukta.leader.views import View
+from yukta.store.interface import RunFilter, StoreUnavailable
+from yukta.workflow.run import Run
+
+routes = Routes("runs")
+
+LONGEST_WAIT = timedelta(minutes=5)
+IDEMPOTENCY_KEY = "Idempotency-Key"
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_NO_OPTIONS = wire.StartOptions()
+_ANY_CASE = BeforeValidator(str.upper)
+
+
+def _check_wait(wait: timedelta) -> timedelta:
+    if wait > LONGEST_WAIT:
+        raise ValueError(f"the longest wait is {format_duration(LONGEST_WAIT)}")
+    return wait
+
+
+class WaitQuery(Model):
+    wait: Annotated[Duration, AfterValidator(_check_wait)] = ZERO
+    """Hold the answer until the run ends or this time passes (at most 5m), then give the whole run."""
+
+
+class SearchQuery(PageQuery):
+    session_id: Id | None = None
+    workflow_id: Id | None = None
+    status: tuple[Annotated[Status, _ANY_CASE], ...] = ()
+    since: datetime | None = None
+    """Submitted at or after. A time with no zone is UTC."""
+    until: datetime | None = None
+    """Submitted before."""
+
+
+class ResultsQuery(Model):
+    after_cursor: int = Field(default=0, ge=0, le=2**53)
+    """The nextCursor of the answer before."""
+    limit: int = Field(default=MAX_PAGE, ge=1, le=MAX_PAGE)
+
+
+class StopQuery(Model):
+    mode: Annotated[StopMode, _ANY_CASE] = StopMode.DRAIN
+    """DRAIN lets work in flight finish and ends STOPPED. The others end CANCELLED."""
+
+
+class PriorityQuery(Model):
+    priority: wire.Priority
+
+
+@routes.add(
+    "POST",
+    START_PATH,
+    Role.OPERATOR,
+    takes=wire.StartRequest,
+    gives=Success[wire.Run | wire.Accepted],
+    status=202,
+    errors=(404, 409, 422),
+    headers=(IDEMPOTENCY_KEY,),
+    lean=True,
+)
+async def start_run(call: Call, query: WaitQuery) -> Response:
+    """Answers once the run is stored. A repeated Idempotency-Key gets the first run, and Idempotency-Replayed."""
+    accepted = await call.term.starts.start(_start_request(call))
+    data: View = {"executionId": accepted.run_id, "status": accepted.status}
+    if query.wait:
+        # The run is accepted whatever happens now, and an error would invite the client to start another.
+        with suppress(Refused, StoreUnavailable, NotFound):
+            data = await _view(call, await call.term.reads.find(accepted.run_id), query.wait)
+    return success("Run accepted", data, 202, {"Idempotency-Replayed": "true"} if accepted.replayed else None)
+
+
+def _start_request(call: Call) -> StartRequest:
+    body = validated(wire.StartRequest, call.json())
+    call.check_session(body.session_id)
+    options = body.options or _NO_OPTIONS
+    if options.priority is not None:
+        call.caller.require(Role.ADMIN, "options.priority")
+    key = call.header(IDEMPOTENCY_KEY)
+    if key is not None:
+        try:
+            wire.check_key(key)
+        except ValueError as error:
+            raise BadInput.at(IDEMPOTENCY_KEY, str(error)) from None
+    payload = payloads.encode(body.payload) if "payload" in body.model_fields_set else b"{}"
+    return StartRequest(body.session_id, body.workflow_id, payload, options.priority or 0, options.concurrency_key, key)
+
+
+@routes.add("GET", "/api/executions/{execution_id}", Role.VIEWER, gives=Success[wire.Run], lean=True)
+async def get_run(call: Call, execution_id: str, query: WaitQuery) -> Response:
+    """The run, with a task for each of its nodes."""
+    return success("Run", await _view(call, await _find(call, execution_id), query.wait))
+
+
+@routes.add("GET", "/api/executions", Role.VIEWER, gives=Success[list[wire.Run]])
+async def search_runs(call: Call, query: SearchQuery) -> Response:
+    """Newest first."""
+    if query.session_id is None:
+        return await _search(call, call.caller.sessions, query)
+    if call.caller.sees(query.session_id):
+        return await _search(call, frozenset({query.session_id}), query)
+    return page("Runs", [], None)
+
+
+@routes.add("GET", "/api/workflow/{session_id}/history", Role.VIEWER, gives=Success[list[wire.Run]])
+async def session_history(call: Call, session_id: str, query: SearchQuery) -> Response:
+    """The runs of one session, newest first."""
+    call.term.sessions.get(session_id)
+    if query.session_id not in (None, session_id):
+        raise BadInput.at("sessionId", "it differs from the session in the path")
+    return await _search(call, frozenset({session_id}), query)
+
+
+@routes.add("GET", "/api/sessions/{session_id}/executions/{execution_id}/results", Role.VIEWER, gives=wire.Results)
+async def get_results(call: Call, session_id: str, execution_id: str, query: ResultsQuery) -> Response:
+    """What reached the run's terminals, and the end of each node and of the run. There is no envelope."""
+    run = await _find(call, execution_id)
+    if run.session_id != session_id:
+        raise NotFound(f"Session {session_id!r} has no run {execution_id!r}")
+    return plain(await call.term.reads.results(run, query.after_cursor, query.limit))
+
+
+@routes.add("POST", "/api/executions/{execution_id}/stop", Role.OPERATOR, gives=Success[wire.Run])
+async def stop_run(call: Call, execution_id: str, query: StopQuery) -> Response:
+    """Stopping again, or stopping a finished run, is harmless."""
+    term, run = call.term, await _find(call, execution_id)
+    await term.controls.stop(run, query.mode, call.caller.name)
+    return success("Stop accepted", await term.reads.view(run))
+
+
+@routes.add("POST", "/api/workflow/{session_id}/{workflow_id}/stop", Role.OPERATOR, gives=Success[wire.StoppedRuns])
+async def stop_workflow(call: Call, session_id: str, workflow_id: str, query: StopQuery) -> Response:
+    """Stop every unfinished run of a workflow."""
+    term = call.term
+    stopped = await term.controls.stop_workflow(session_id, workflow_id, query.mode, call.caller.name)
+    # Looked up only now, since runs of a workflow can outlive the definition that had it.
+    if not stopped and workflow_id not in (await term.sessions.document(session_id))["workflows"]:
+        raise NotFound(f"Session {session_id!r} has no workflow {workflow_id!r}")
+    return success("Stop accepted", {"executionIds": stopped})
+
+
+@routes.add("POST", "/api/executions/{execution_id}/priority", Role.OPERATOR, gives=Success[wire.Run])
+async def set_priority(call: Call, execution_id: str, query: PriorityQuery) -> Response:
+    """For a QUEUED run, which keeps its arrival time."""
+    term, run = call.term, await _find(call, execution_id)
+    await term.controls.set_priority(run, query.priority, call.caller.name)
+    return success("Priority set", await term.reads.view(run))
+
+
+async def _find(call: Call, run_id: str) -> Run:
+    """A run that the caller may not see is answered exactly as one that does not exist."""
+    try:
+        run = await call.term.reads.find(run_id)
+        if call.caller.sees(run.session_id):
+            return run
+    except NotFound:
+        pass
+    raise NotFound(f"There is no run {run_id[:64]!r}")
+
+
+async def _view(call: Call, run: Run, wait: timedelta) -> View:
+    if not wait or run.finished:
+        return await call.term.reads.view(run)
+    return await call.while_connected(call.term.reads.view(run, wait.total_seconds()))
+
+
+async def _search(call: Call, session_ids: frozenset[str] | None, query: SearchQuery) -> Response:
+    where = RunFilter(
+        session_ids=session_ids,
+        workflow_id=query.workflow_id,
+        statuses=frozenset(query.status) or None,
+        since_ms=_epoch_ms(query.since),
+        until_ms=_epoch_ms(query.until),
+        before_id=query.cursor,
+    )
+    return page("Runs", *await call.term.reads.search(where, query.limit))
+
+
+def _epoch_ms(moment: datetime | None) -> int | None:
+    if moment is None:
+        return None
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)

@@ -1,0 +1,97 @@
+"""Sessions, and the node types that their workflows may use."""
+
+import asyncio
+from typing import Any
+
+from starlette.responses import Response
+
+from yukta.api.answers import success, whole
+from yukta.api.call import Call, validated
+from yukta.api.routes.paging import PageQuery, page, page_of_names
+from yukta.api.routing import Routes
+from yukta.contracts.documents import SessionDocument, WorkflowDocument
+from yukta.contracts.errors import BadInput, Problem
+from yukta.contracts.settings import Role
+from yukta.contracts.wire import Plugin, Session, Success, Validation
+
+routes = Routes("sessions")
+
+_DETAILS = ("sessionId", "name", "description", "initiator", "projectPath", "tags")
+
+
+def _details(document: dict[str, Any], version: int, file: str | None) -> dict[str, Any]:
+    given = {name: document.get(name) for name in _DETAILS}
+    return given | {"workflowIds": list(document["workflows"]), "definitionVersion": version, "file": file}
+
+
+@routes.add("POST", "/api/sessions", Role.ADMIN, takes=SessionDocument, gives=Success[Session], errors=(404, 409))
+async def apply_session(call: Call) -> Response:
+    """Create or replace a session. Accepted runs keep the definition that they were accepted with."""
+    given = call.json()
+    document = await asyncio.to_thread(validated, SessionDocument, given)
+    call.check_session(document.session_id)
+    session = await call.term.sessions.apply(document, call.caller.name)
+    return success("Session applied", _details(given, session.definition.version, session.file))
+
+
+@routes.add("POST", "/api/sessions/validate", Role.VIEWER, takes=WorkflowDocument, gives=Success[Validation])
+async def validate_workflow(call: Call) -> Response:
+    """Check one workflow as applying it would, and change nothing."""
+    given = call.json()
+
+    def problems() -> list[Problem]:
+        try:
+            workflow = validated(WorkflowDocument, given)
+            workflow_id = workflow.workflow_id or "workflow"
+            call.runtime.compiler.workflow(workflow, workflow_id)
+        except BadInput as error:
+            return list(error.problems)
+        return []
+
+    found = await asyncio.to_thread(problems)
+    message = str(BadInput(found)) if found else "The workflow is valid"
+    return success("Workflow checked", {"valid": not found, "message": message, "errors": found})
+
+
+@routes.add("GET", "/api/sessions", Role.VIEWER, gives=Success[list[str]])
+async def list_sessions(call: Call, query: PageQuery) -> Response:
+    """The ids, in order."""
+    return page("Sessions", *page_of_names(list(filter(call.caller.sees, call.term.sessions.ids())), query))
+
+
+@routes.add("GET", "/api/sessions/{session_id}", Role.VIEWER, gives=Success[Session])
+async def get_session(call: Call, session_id: str) -> Response:
+    """Its details and the ids of its workflows."""
+    session = call.term.sessions.get(session_id)
+    document = await call.term.sessions.document(session_id)
+    return success("Session", _details(document, session.definition.version, session.file))
+
+
+@routes.add("GET", "/api/sessions/{session_id}/config", Role.VIEWER, gives=Success[SessionDocument])
+async def get_session_document(call: Call, session_id: str) -> Response:
+    """The document as it was applied."""
+    return success("Session document", whole(await call.term.sessions.document(session_id)))
+
+
+@routes.add("DELETE", "/api/sessions/{session_id}", Role.ADMIN, gives=Success[None], errors=(409,))
+async def delete_session(call: Call, session_id: str) -> Response:
+    """Refused while it has unfinished runs. Its finished runs stay readable."""
+    await call.term.sessions.delete(session_id, call.caller.name)
+    return success("Session deleted", None)
+
+
+@routes.add("GET", "/api/plugins", Role.VIEWER, gives=Success[list[Plugin]])
+async def list_node_types(call: Call, query: PageQuery) -> Response:
+    """The node types that this server knows, with the schema of their options."""
+    names, next_cursor = page_of_names(call.runtime.registry.names, query)
+    plugins = [
+        {
+            "type": node_type.name,
+            "category": node_type.role.name,
+            "description": node_type.description,
+            "optionsSchema": node_type.options.model_json_schema(),
+        }
+        for node_type in call.runtime.registry
+        if node_type.name in names
+    ]
+    return page("Node types", plugins, next_cursor)

@@ -1,0 +1,86 @@
+"""Declares routes. One declaration gives a route its role, its checks and its OpenAPI description."""
+
+import inspect
+import re
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar, get_origin
+
+from pydantic import BaseModel
+from starlette.responses import Response
+
+from yukta.api.call import Call, validated
+from yukta.contracts.errors import BadInput, Problem
+from yukta.contracts.settings import Role
+
+Handler = Callable[..., Awaitable[Response]]
+HandlerT = TypeVar("HandlerT", bound=Handler)
+
+
+@dataclass(frozen=True)
+class Route:
+    """Its handler takes the `Call`, the path's parameters by name and, if it has one, a model named `query`."""
+
+    handler: Handler
+    method: str
+    path: str
+    role: Role | None
+    """The least role that may call it. None needs no key."""
+    gives: Any
+    """The model of its answer; `str` for plain text."""
+    takes: type[BaseModel] | None = None
+    """The model of its body."""
+    status: int = 200
+    errors: tuple[int, ...] = ()
+    """Its status codes beyond those that any route may give."""
+    headers: tuple[str, ...] = ()
+    """The request headers that it reads."""
+    lean: bool = False
+    """It is called so often that it is matched before FastAPI's router and middleware."""
+
+    @cached_property
+    def query_model(self) -> type[BaseModel] | None:
+        parameter = inspect.signature(self.handler).parameters.get("query")
+        return parameter.annotation if parameter else None
+
+    @cached_property
+    def _repeatable(self) -> set[str]:
+        fields = self.query_model.model_fields if self.query_model else {}
+        return {field.alias or name for name, field in fields.items() if get_origin(field.annotation) is tuple}
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", self.path))
+
+    def serve(self, call: Call, parameters: Mapping[str, str]) -> Awaitable[Response]:
+        if self.role:
+            call.caller.require(self.role)
+        if "session_id" in parameters:
+            call.check_session(parameters["session_id"])
+        if call.body and not self.takes and call.body.strip() not in (b"{}", b"null"):
+            raise BadInput.at("body", "this route takes no body; its options go in the query")
+        fields = call.query_fields(self._repeatable) if call.query_string and self.role else {}
+        if self.query_model:
+            return self.handler(call, query=validated(self.query_model, fields), **parameters)
+        if fields:
+            raise BadInput([Problem(name[:300], "unknown field") for name in fields])
+        return self.handler(call, **parameters)
+
+
+class Routes:
+    def __init__(self, topic: str) -> None:
+        self.topic = topic
+        self._routes: list[Route] = []
+
+    def __iter__(self) -> Iterator[Route]:
+        return iter(self._routes)
+
+    def add(self, method: str, path: str, role: Role | None, **traits: Any) -> Callable[[HandlerT], HandlerT]:
+        """`traits` are the other fields of `Route`."""
+
+        def register(handler: HandlerT) -> HandlerT:
+            self._routes.append(Route(handler, method, path, role, **traits))
+            return handler
+
+        return register

@@ -1,0 +1,120 @@
+"""Puts the server process together."""
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import uvloop
+
+from yukta.api.access import Keyring, is_loopback
+from yukta.api.app import api_app, monitoring_app
+from yukta.api.listener import Listener, bind
+from yukta.api.tls import Certificate
+from yukta.contracts.errors import BadInput, YuktaError
+from yukta.contracts.settings import Settings
+from yukta.leader.leadership import Leadership
+from yukta.leader.runtime import Runtime
+from yukta.nodes.registry import load_registry
+from yukta.store.connect import open_store
+from yukta.store.interface import StoreError
+
+log = logging.getLogger(__name__)
+
+RELOAD_PERIOD_S = 1
+_ANNOUNCE_POLL_S = 0.02
+
+
+def run_server(settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str]) -> None:
+    """Serve until SIGTERM or SIGINT. Raises YuktaError for whatever its user can correct."""
+    if not settings.has_keys and not is_loopback(settings.server.host):
+        raise BadInput.at(
+            "yukta.server.host",
+            f"with no API key the server listens on loopback only; set YUKTA_API_KEY to use {settings.server.host}",
+        )
+    if sessions_dir and not sessions_dir.is_dir():
+        raise BadInput.at("--sessions", f"{sessions_dir} is not a folder")
+    try:
+        uvloop.run(_serve(settings, data_dir, sessions_dir, node_modules))
+    except ExceptionGroup as group:
+        if isinstance(cause := group.exceptions[0], YuktaError | StoreError):
+            raise YuktaError(str(cause)) from None
+        raise
+    except StoreError as error:
+        raise YuktaError(str(error)) from None
+
+
+async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str]) -> None:
+    keyring = Keyring(settings)
+    tls = settings.server.tls
+    certificate = Certificate(tls.cert_file, tls.key_file) if tls.cert_file and tls.key_file else None
+    registry = load_registry(node_modules)
+    api_socket = bind(settings.server.host, settings.server.port)
+    metrics_socket = None if settings.metrics.port is None else bind(settings.server.host, settings.metrics.port)
+    settings = _with_bound_port(settings, api_socket)
+
+    database_url = settings.database.url
+    store = await open_store(database_url.get_secret_value() if database_url else None, data_dir)
+    runtime = Runtime(settings, registry, sessions_dir)
+    leadership = Leadership(settings, store, runtime)
+    app = api_app(settings, keyring, leadership, runtime)
+    listeners = [Listener(app, api_socket, certificate.context if certificate else None)]
+    if metrics_socket:
+        listeners.append(Listener(monitoring_app(settings, leadership, runtime), metrics_socket))
+
+    _stop_on_signals(leadership)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for listener in listeners:
+                tasks.create_task(listener.listen())
+            chores = [
+                tasks.create_task(_announce(leadership, _url(api_socket, secure=bool(certificate)))),
+                tasks.create_task(runtime.metrics.watch_event_loop()),
+                *(tasks.create_task(_keep_reloading(files.reload)) for files in (keyring, certificate) if files),
+            ]
+            await leadership.run()
+            for listener in listeners:
+                listener.close()
+            for chore in chores:
+                chore.cancel()
+    finally:
+        await runtime.close()
+        await store.close()
+    log.info("Stopped")
+
+
+def _with_bound_port(settings: Settings, bound: socket.socket) -> Settings:
+    """Port 0 becomes the one that the system chose, which is the one to advertise."""
+    return settings.model_copy(update={"server": settings.server.model_copy(update={"port": bound.getsockname()[1]})})
+
+
+def _url(bound: socket.socket, secure: bool) -> str:
+    host, port = bound.getsockname()[:2]
+    return f"{'https' if secure else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _stop_on_signals(leadership: Leadership) -> None:
+    loop = asyncio.get_running_loop()
+
+    def stop(received: signal.Signals) -> None:
+        log.info("Stopping on %s; press Ctrl-C to end at once", received.name)
+        loop.remove_signal_handler(signal.SIGINT)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        leadership.stop()
+
+    for stop_signal in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(stop_signal, stop, stop_signal)
+
+
+async def _announce(leadership: Leadership, url: str) -> None:
+    while not leadership.ready:
+        await asyncio.sleep(_ANNOUNCE_POLL_S)
+    log.info("Serving on %s", url, extra={"url": url})
+
+
+async def _keep_reloading(reload: Callable[[], None]) -> None:
+    while True:
+        await asyncio.sleep(RELOAD_PERIOD_S)
+        await asyncio.to_thread(reload)
