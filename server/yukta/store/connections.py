@@ -66,7 +66,7 @@ class Connections:
                 statement_cache_size=0,
                 server_settings={"application_name": "yukta"},
             )
-        except ValueError:
+        except (ValueError, OverflowError):
             # The driver's text quotes the URL, and may do so with the password.
             raise StoreUnavailable("yukta.database.url has a host, port or option that is not valid") from None
         except asyncpg.PostgresError as error:

@@ -1,0 +1,44 @@
+"""SQLite plans without statistics, so an empty database shows what a full one will do."""
+
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from yukta.store.interface import RunFilter
+from yukta.store.listing import listing_query
+from yukta.store.migrations import load_migrations
+from yukta.store.statements import SHARED, load_statements
+
+WRITES = load_statements("sqlite.sql")
+
+
+def listing(**where):
+    return listing_query(RunFilter(**where), 10)[0]
+
+
+@pytest.mark.parametrize(
+    ("sql", "indexes"),
+    [
+        (SHARED["run_with_key"], ["runs_by_key"]),
+        (SHARED["unfinished_runs"], ["runs_by_status"]),
+        (SHARED["expired_runs"], ["runs_finished", "runs_restarts"]),
+        (SHARED["oldest_definition_in_use"], ["runs_finished", "runs_unfinished"]),
+        (SHARED["journal"], ["journal_1"]),
+        (SHARED["expired_logs"], ["journal_logs"]),
+        (listing(session_ids=["a", "b"]), ["runs_finished", "runs_unfinished"]),
+        (listing(statuses=["RUNNING", "ABORTED"]), ["runs_by_status"]),
+        (WRITES["delete_journals"].replace("{rows}", "($1), ($2)"), ["journal_1"]),
+        (WRITES["delete_journal_rows"].replace("{rows}", "($1, $2), ($3, $4)"), ["journal_1"]),
+    ],
+    ids=lambda value: "+".join(value) if isinstance(value, list) else "",
+)
+def test_it_searches_an_index(sql, indexes):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        for migration in load_migrations("sqlite"):
+            connection.executescript(migration.script)
+        arguments = dict.fromkeys(re.findall(r"\$(\d+)", sql), 1)
+        plan = "\n".join(row[3] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", arguments))
+    assert not re.search(r"SCAN (yukta_|run|parent|rerun)(?!ning)", plan), plan
+    assert all(f"yukta_{index} " in plan for index in indexes), plan
