@@ -6,7 +6,6 @@ import math
 import re
 import stat
 from pathlib import Path
-from typing import Any, ClassVar
 
 import yaml
 
@@ -82,7 +81,7 @@ def _parse_json(text: str) -> object:
 class _Composer(yaml.SafeLoader):
     """Resolves scalars as JSON does, so `off`, `no`, `2026-01-01`, `1:30` and `007` stay text."""
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+    yaml_implicit_resolvers = {}  # noqa: RUF012 - PyYAML declares it
 
 
 for _name, _pattern in {
@@ -92,7 +91,7 @@ for _name, _pattern in {
     "float": r"[-+]?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }.items():
-    _Composer.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)  # type: ignore[no-untyped-call]
+    _Composer.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)
 
 
 def _parse_yaml(text: str) -> object:

@@ -51,7 +51,7 @@ async def get_limits(call: Call) -> Response:
 
 
 @routes.add("POST", PATH, Role.ADMIN, takes=LimitsChange, **_WRITE)
-async def change_limits(call: Call, query: LimitsQuery) -> Response:  # type: ignore[valid-type]
+async def change_limits(call: Call, query: LimitsQuery) -> Response:
     """Change the fields given in the query or the body, and keep the rest."""
     call.caller.require_every_session()
     changes = _merged(query, _body(call)) if call.body else _merged(query)

@@ -1,0 +1,17 @@
+import asyncio
+
+import pytest
+from starlette.exceptions import HTTPException
+
+from yukta.api.access import ANYONE
+from yukta.api.call import Call
+
+
+async def test_a_client_that_disconnects_leaves_no_waiter():
+    messages = asyncio.Queue()
+    messages.put_nowait({"type": "http.request", "body": b""})
+    messages.put_nowait({"type": "http.disconnect"})
+    waiter = asyncio.get_running_loop().create_future()
+    with pytest.raises(HTTPException, match="disconnected"):
+        await Call(None, None, ANYONE, {}, b"", b"", messages.get).while_connected(waiter)
+    assert waiter.cancelled()
