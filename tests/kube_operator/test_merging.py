@@ -1,0 +1,47 @@
+from itertools import permutations
+
+from yukta_operator.merging import merge
+from yukta_operator.resources.conditions import Reason
+
+
+def resource(name, second, **spec):
+    metadata = {"name": name, "creationTimestamp": f"2030-01-01T00:00:{second:02}Z"}
+    return {"metadata": metadata, "spec": {"serverRef": {"name": "main"}, **spec}}
+
+
+def test_only_what_is_set_is_sent_and_zero_counts_as_set():
+    merged = merge([resource("a", 0, maxConcurrent=0, sessions=[{"sessionId": "shop"}])])
+    assert merged.document == {"maxConcurrent": 0, "sessions": [{"sessionId": "shop"}]}
+    assert merged.left_out == {}
+
+
+def test_the_older_stands_and_only_that_entry_of_the_newer_is_left_out():
+    greet, bill = ({"sessionId": "shop", "workflowId": workflow} for workflow in ("greet", "bill"))
+    resources = [
+        resource("platform", 0, maxConcurrent=20, workflows=[greet | {"hold": True}]),
+        resource("a-team", 1, maxConcurrent=50, timeout="5m", workflows=[greet | {"maxConcurrent": 9}, bill]),
+        resource("b-team", 1, timeout="9m", sessions=[{"sessionId": "shop"}]),
+    ]
+    for order in permutations(resources):
+        merged = merge(order)
+        assert merged.document == {
+            "maxConcurrent": 20,
+            "timeout": "5m",
+            "workflows": [greet | {"hold": True}, bill],
+            "sessions": [{"sessionId": "shop"}],
+        }
+        assert {name: [each.message for each in entries] for name, entries in merged.left_out.items()} == {
+            "a-team": [
+                "maxConcurrent is already set by the older SchedulerLimits platform",
+                "workflows[shop/greet] is already set by the older SchedulerLimits platform",
+            ],
+            "b-team": ["timeout is already set by the older SchedulerLimits a-team"],
+        }
+
+
+def test_a_value_that_the_server_would_refuse_blocks_nothing_else():
+    merged = merge([resource("a", 0, timeout="99999d", maxConcurrent=2), resource("b", 1, timeout="1h")])
+    assert merged.document == {"maxConcurrent": 2, "timeout": "1h"}
+    [objection] = merged.left_out["a"]
+    assert objection.reason is Reason.INVALID_SPEC
+    assert "out of range" in objection.message
