@@ -1,4 +1,7 @@
+import asyncio
 import json
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 from yukta.contracts.wire import Failure
 
@@ -104,3 +107,18 @@ async def test_unknown_routes_and_methods_get_the_envelope(api):
     assert set(wrong.headers["Allow"].split(", ")) == {"GET", "POST"}
     for path in ("/api/executions/nope", "/api/executions/%ff", "/api/sessions/" + "x" * 5000):
         assert (await api.get(path)).status == 404
+
+
+async def test_a_request_that_offers_http2_keeps_its_body(api):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    for cap in (3, 4):
+        assert (await api.post(LIMITS, {"maxConcurrent": cap}, headers=offer)).data["maxConcurrent"] == cap
+
+
+async def test_headers_past_the_limit_are_not_waited_for(api):
+    reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(api.url).port)
+    writer.write(b"GET /livez HTTP/1.1\r\nX-Long: " + b"a" * 1_000_000)
+    with suppress(ConnectionError):  # Closing with unread input resets the connection.
+        await reader.read()
+    writer.close()
+    assert (await api.get("/livez")).status == 200

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
+from yukta.api.protocol import HttpProtocol
 from yukta.contracts.errors import YuktaError
 
 BACKLOG = 4096
@@ -29,7 +30,7 @@ class Listener(uvicorn.Server):
         config = uvicorn.Config(
             app,
             interface="asgi3",
-            http="httptools",
+            http=HttpProtocol,
             ws="none",
             lifespan="off",
             log_config=None,
