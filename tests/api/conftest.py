@@ -1,8 +1,6 @@
 import pytest
 
-from tests.support.server import chain, database_url, delay, serve, session
-
-__all__ = ["database_url", "serve"]
+from tests.support.server import chain, delay, session
 
 HOUR_MS = 3_600_000
 

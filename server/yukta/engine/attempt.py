@@ -121,14 +121,14 @@ class Attempt:
         return self._node.execution.payload
 
     def log(self, line: str, level: str = "INFO") -> None:
-        if self._over or self._node.log(line, level):
+        if not self._over and self._node.log(line, level):
             return
         self._dropped_lines += 1
         if self._dropped_lines >= _FLOOD_LINES:
             flood = f"the node flooded its log: it wrote {_FLOOD_LINES} more lines after the log was full"
-            self._node.fail(flood)
-            if asyncio.current_task() is not None:
-                raise NodeError(flood)  # A loop that never awaits cannot be cancelled.
+            if not self._over:
+                self._node.fail(flood)
+            raise NodeError(flood)  # A loop that never awaits cannot be cancelled.
 
     async def emit(self, output: Output) -> None:
         if self._over or self._node.done:
@@ -163,6 +163,13 @@ class Attempt:
                 outputs = await node.planned.processor.process(self._job.message.json, self)
         except NodeError:
             raise
+        except asyncio.CancelledError:
+            # The engine cancels a node that goes on only where it has several jobs, and one of them has failed.
+            if node.done or node.planned.processor.concurrency > 1:
+                raise
+            if task := asyncio.current_task():
+                task.uncancel()
+            raise NodeError("the node cancelled its own task") from None
         except Exception as error:
             log.exception("A %s node raised an unexpected error", node.planned.type)
             raise NodeError(f"{type(error).__name__}: {error}") from error

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import threading
+import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -36,6 +37,7 @@ class _Context:
     """One is made for each attempt, so it does nothing until it is asked."""
 
     _waiting_lines: deque[tuple[str, str]]
+    _flood: str | None = None
 
     def __init__(self, attempt: Attempt, config_json: bytes) -> None:
         self._attempt = attempt
@@ -67,15 +69,23 @@ class _Context:
             self._attempt.log(*entry)
             return
         # Lines cross in batches, so that a thread which logs in a tight loop cannot flood the event loop.
-        vars(self).setdefault("_waiting_lines", deque(maxlen=MAX_WAITING_LOG_LINES)).append(entry)
+        if self._flood is not None:
+            raise NodeError(self._flood)
+        waiting = vars(self).setdefault("_waiting_lines", deque(maxlen=MAX_WAITING_LOG_LINES))
+        waiting.append(entry)
+        if len(waiting) > MAX_WAITING_LOG_LINES // 10:
+            time.sleep(0.001)  # The event loop needs the interpreter to catch up.
         if not self._flush_due:
             self._flush_due = True
             call_on_loop(self._loop, self._flush)
 
     def _flush(self) -> None:
         self._flush_due = False
-        for _ in range(len(self._waiting_lines)):
-            self._attempt.log(*self._waiting_lines.popleft())
+        try:
+            for _ in range(len(self._waiting_lines)):
+                self._attempt.log(*self._waiting_lines.popleft())
+        except NodeError as error:
+            self._flood = str(error)
 
     def output(self, payload: object, *, port: str = DEFAULT_PORT, metadata: Mapping[str, Any] | None = None) -> Output:
         if not isinstance(port, str) or not 0 < len(port) <= 256 or not port.isprintable() or port in (ERROR_PORT, "*"):
@@ -100,7 +110,8 @@ class _Function(Processor):
         while own_frames and own_frames.tb_frame.f_code.co_filename == __file__:
             own_frames = own_frames.tb_next
         lines = traceback.format_exception(type(error), error, own_frames, limit=-MAX_TRACEBACK_FRAMES)
-        ctx.log("".join(lines).rstrip(), "ERROR")
+        with suppress(NodeError):
+            ctx.log("".join(lines).rstrip(), "ERROR")
         summary = type(error).__name__
         with suppress(Exception):  # Even its `__str__` is the user's code.
             summary = f"{summary}: {error}".removesuffix(": ")

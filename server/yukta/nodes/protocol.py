@@ -63,7 +63,7 @@ class Attempt(Protocol):
         """The run's start payload."""
 
     def log(self, line: str, level: str = "INFO") -> None:
-        """Add a line to the run's log. Call it on the event loop."""
+        """Add a line to the run's log. Call it on the event loop. Raises NodeError to end a flood."""
 
     async def emit(self, output: Output) -> None:
         """Send an output before the attempt ends. Waits while the nodes behind are full."""

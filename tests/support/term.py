@@ -1,0 +1,128 @@
+"""A leader's term inside the test's own process, on a real SQLite store. Its nodes may be closures of the test."""
+
+import asyncio
+from contextlib import suppress
+from itertools import pairwise
+
+import orjson
+import pytest
+
+from yukta.contracts import payloads
+from yukta.contracts.documents import SessionDocument
+from yukta.contracts.settings import settings_from_keys
+from yukta.contracts.statuses import StopMode
+from yukta.engine.journal import Kind, read_all
+from yukta.leader.runtime import Runtime
+from yukta.leader.starts import StartRequest
+from yukta.leader.term import Term
+from yukta.nodes.declaration import Declaration
+from yukta.nodes.registry import BUILT_IN_TYPES, NodeRegistry, function_type
+from yukta.store.connect import open_store
+
+
+def graph(*paths, **nodes):
+    """`graph("in>a>out", "a:error>dead", a=step(...))`. `in` is the trigger, and unnamed nodes are terminals."""
+    edges = {}
+    for path in paths:
+        stops = [stop.partition(":") for stop in path.split(">")]
+        for name, _, _ in stops:
+            nodes.setdefault(name, {"type": "API_TRIGGER" if name == "in" else "CONSOLE_TERMINAL"})
+        for (source, _, port), (target, _, _) in pairwise(stops):
+            edges[source, port, target] = {"source": source, "target": target} | ({"sourcePort": port} if port else {})
+    return {"nodes": [{"nodeId": name, **node} for name, node in nodes.items()], "edges": list(edges.values())}
+
+
+async def settle():
+    """Let every task that can run without the store or a timer go as far as it can."""
+    for _ in range(200):
+        await asyncio.sleep(0)
+
+
+class Leader:
+    def __init__(self, store):
+        self.store = store
+        self.settings = {}
+        self.term = None
+        self._types = []
+        self._task = None
+
+    def step(self, function, pure=False, **engine):
+        """A node that runs `function`. Make them all before the first `apply`."""
+        name = f"F{len(self._types)}"
+        self._types.append(function_type(Declaration(name, function, pure, __name__)))
+        return {"type": name, "config": {"engine": engine}}
+
+    async def lead(self):
+        self.runtime = Runtime(settings_from_keys(self.settings), NodeRegistry([*BUILT_IN_TYPES, *self._types]))
+        self.term = Term(self.runtime, self.store, await self.store.take_epoch(), took_over=True)
+        ready = asyncio.get_running_loop().create_future()
+        self._task = asyncio.create_task(self.term.run(lambda: ready.set_result(None)))
+        done, _ = await asyncio.wait([ready, self._task], return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+
+    async def crash(self):
+        """End the term at once. What is not committed is lost."""
+        if self._task is not None:
+            task, self._task = self._task, None
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+            await self.runtime.close()
+
+    async def take_over(self):
+        await self.crash()
+        await self.lead()
+
+    async def apply(self, work, **others):
+        if self._task is None:
+            await self.lead()
+        document = SessionDocument.model_validate({"sessionId": "shop", "workflows": {"work": work, **others}})
+        await self.term.sessions.apply(document, "test")
+
+    async def start(self, work=None, payload=None, **others):
+        if work is not None:
+            await self.apply(work, **others)
+        return (await self.term.starts.start(StartRequest("shop", "work", payloads.encode(payload or {})))).run_id
+
+    async def run(self, run_id, wait_s=0):
+        """As the API shows it, with `tasks` by node id."""
+        view = orjson.loads(orjson.dumps(await self.term.reads.view(await self.term.reads.find(run_id), wait_s)))
+        return view | {"tasks": {task["nodeId"]: task for task in view["tasks"]}}
+
+    async def finished(self, run_id):
+        run = await self.run(run_id, 60)
+        assert run["status"] not in ("QUEUED", "RUNNING"), run
+        return run
+
+    async def committed(self):
+        await self.term.runs.host.writer.latest.wait()
+
+    async def results(self, run_id, node_id=None):
+        entries = read_all(self.store, run_id, Kind.RESULT)
+        return [entry["payload"] async for entry in entries if node_id in (None, entry["node"])]
+
+    async def log(self, run_id):
+        return [entry["line"] async for entry in read_all(self.store, run_id, Kind.LOG)]
+
+    async def control(self, action, run_id, *arguments):
+        return await getattr(self.term.controls, action)(await self.term.reads.find(run_id), *arguments, "test")
+
+    async def stop(self, run_id, mode):
+        await self.control("stop", run_id, StopMode(mode))
+
+    def metric(self, name, **labels):
+        return self.runtime.metrics.registry.get_sample_value(name, labels)
+
+
+def statuses(run):
+    return {node_id: task["status"] for node_id, task in run["tasks"].items()}
+
+
+@pytest.fixture
+async def leader(tmp_path, caplog):
+    leader = Leader(await open_store(None, tmp_path))
+    yield leader
+    await leader.crash()
+    await leader.store.close()
+    faults = [record for record in caplog.get_records("call") if record.exc_info]
+    assert not faults, "the engine or asyncio logged an unexpected error"
