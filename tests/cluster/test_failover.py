@@ -5,7 +5,9 @@ from tests.support.cluster import wait_for
 
 def test_deleting_the_leader_gives_a_new_one_with_the_same_limits_and_queue(release, database_url):
     cluster = release.cluster
-    release.install(database_url=database_url, spec={"autoResume": False})
+    # The held run never ends by itself, so the leader would wait for it as long as it may.
+    spec = {"autoResume": False, "settings": {"yukta.execution.shutdown-timeout": "1s"}}
+    release.install(database_url=database_url, spec=spec)
     cluster.kubectl("wait", "--for=condition=Ready", "pod/main-0", "pod/main-1", "--timeout=240s")
     client = release.client()
     release.enforce_limits(maxConcurrent=1, queueCapacity=20)
