@@ -93,7 +93,8 @@ def _running(kind, environment, launcher):
 
 
 def _require_programs(purpose, *names):
-    if missing := [name for name in names if not shutil.which(name)]:
+    path = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+    if missing := [name for name in names if not shutil.which(name, path=path)]:
         raise CannotHost(f"{purpose} needs {', '.join(missing)}")
 
 

@@ -7,7 +7,7 @@ export KC_K8S_BIN KC_STATE KC_API_PORT KC_ETCD_PORT KC_ETCD_PEER_PORT
 export PATH=$KC_K8S_BIN:$PATH
 if [ -n "${KC_DEB:-}" ]; then
   DEB=$KC_DEB
-  export PATH=$PATH:${KC_DNS_BIN:?directory of coredns}:$DEB/usr/bin:$DEB/usr/sbin:$DEB/bin:$DEB/sbin
+  export PATH=$PATH:${KC_DNS_BIN:?directory of coredns}:$DEB/usr/bin:$DEB/usr/sbin:$DEB/bin:$DEB/sbin:/usr/sbin:/sbin
   export LD_LIBRARY_PATH=$DEB/usr/lib/x86_64-linux-gnu XTABLES_LIBDIR=$DEB/usr/lib/x86_64-linux-gnu/xtables
 fi
 export KUBECONFIG=$KC_STATE/admin.kubeconfig KUBECACHEDIR=$KC_STATE/cache
