@@ -114,7 +114,9 @@ async def test_a_failure_cancels_the_other_branches(leader):
     work = graph(
         "in>bad>after>out1",
         "in>busy>out2",
-        bad=leader.step(raises), after=leader.step(echo), busy=leader.step(hangs),
+        bad=leader.step(raises),
+        after=leader.step(echo),
+        busy=leader.step(hangs),
     )
     assert statuses(await leader.finished(await leader.start(work))) == {
         "in": "SUCCESS",
