@@ -1,6 +1,7 @@
 """Turns documents into plans, or into the list of all that is wrong with them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 from math import ceil
 from typing import Any, TypeVar, get_args
@@ -12,8 +13,9 @@ from yukta.contracts.documents import NodeDocument, SessionDocument, WorkflowDoc
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.problems import MAX_PROBLEMS, place
 from yukta.engine.plan import Link, Plan, PlannedNode
+from yukta.nodes import children
 from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.protocol import ERROR_PORT, Processor, Role
+from yukta.nodes.protocol import ERROR_PORT, MAX_CHILD_DEPTH, Processor, Role
 from yukta.nodes.registry import NodeRegistry
 from yukta.workflow.options import EngineOptions, OnError
 from yukta.workflow.validation import Roles, graph_problems, suggestion
@@ -51,6 +53,7 @@ class Compiler:
                 problems += error.problems
                 if len(problems) >= MAX_PROBLEMS:
                     break
+        problems += islice(_call_problems(document), MAX_PROBLEMS)
         if problems:
             raise BadInput(problems[:MAX_PROBLEMS])
         return plans
@@ -157,6 +160,36 @@ def _port_problems(
         elif ports is not None and port not in ports:
             hint = suggestion(port, ports) or f"; it has {', '.join(map(repr, sorted(ports)))}"
             yield Problem(field, f"unknown port {port!r} of node {edge.source!r}{hint}")
+
+
+def _call_problems(session: SessionDocument) -> Iterator[Problem]:
+    """What is wrong with the way in which the workflows start each other."""
+    calls: dict[str, dict[str, str]] = {caller: {} for caller in session.workflows}  # Each callee, with its place.
+    for caller, workflow in session.workflows.items():
+        for node in workflow.nodes:
+            if node.type == children.TYPE and isinstance(callee := node.config.get("workflowId"), str):
+                field = f"workflows.{caller}.nodes[{node.node_id}].config.workflowId"
+                if callee in calls:
+                    calls[caller].setdefault(callee, field)
+                else:
+                    name = callee[:300]
+                    yield Problem(field, f"the session has no workflow {name!r}{suggestion(name, list(calls))}")
+    try:
+        callees_first = list(TopologicalSorter(calls).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        yield Problem(calls[cycle[0]][cycle[1]], f"workflows may not call each other in a cycle: {_route(cycle)}")
+        return
+    longest: dict[str, list[str]] = {}
+    for caller in callees_first:
+        chain = longest[caller] = [caller, *max((longest[callee] for callee in calls[caller]), key=len, default=[])]
+        if len(chain) - 1 == MAX_CHILD_DEPTH + 1:  # Its own callers are too deep for the same reason.
+            message = f"sub-workflows may be nested at most {MAX_CHILD_DEPTH} deep: {_route(chain)}"
+            yield Problem(calls[caller][chain[1]], message)
+
+
+def _route(workflow_ids: Sequence[str]) -> str:
+    return " -> ".join(workflow_ids if len(workflow_ids) <= 10 else [*workflow_ids[:9], "...", workflow_ids[-1]])
 
 
 def _planned_nodes(

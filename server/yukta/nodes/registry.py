@@ -14,7 +14,7 @@ from typing import Any
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
-from yukta.nodes import basic, functions, http, shaping
+from yukta.nodes import basic, children, flow, functions, http, shaping
 from yukta.nodes.declaration import Declaration, declarations
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.protocol import Processor, Role
@@ -56,6 +56,10 @@ BUILT_IN_TYPES = (
     _built_in("CONSTANT_SOURCE", basic.ConstantSource, basic.ConstantSourceOptions),
     _built_in("MAPPER", shaping.Mapper, shaping.MapperOptions),
     _built_in("FILTER", shaping.Filter, shaping.FilterOptions),
+    _built_in("BRANCH", flow.Branch, flow.BranchOptions),
+    _built_in("SPLITTER", flow.Splitter, flow.SplitterOptions),
+    _built_in("AGGREGATE", flow.Aggregate, flow.AggregateOptions),
+    _built_in(children.TYPE, children.SubWorkflow, children.SubWorkflowOptions),
     _built_in("DELAY", basic.Delay, basic.DelayOptions),
     _built_in("HTTP_REQUEST", http.HttpRequest, http.HttpRequestOptions),
     _built_in("CONSOLE_TERMINAL", basic.ConsoleTerminal, basic.NoOptions),

@@ -1,48 +1,21 @@
-"""The types that evaluate expressions or templates: MAPPER and FILTER."""
+"""The types that reshape or drop a message: MAPPER and FILTER."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.contracts.documents import Name
 from yukta.contracts.errors import BadInput, Problem
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.evaluation import Evaluator, Source, compile_condition, holds
 from yukta.nodes.expressions import Expression
 from yukta.nodes.fields import MAX_FIELDS, field_problems, put
-from yukta.nodes.protocol import DEFAULT_PORT, ERROR_PORT, Attempt, NodeError, Output, Processor, output
+from yukta.nodes.protocol import DEFAULT_PORT, ERROR_PORT, NodeError, Output, output
 from yukta.nodes.templates import Template
-
-MAX_BYTES_ON_LOOP = 64 * 1024
-"""Input size times formulas. More than that is evaluated on a thread, as is any formula that loops."""
-
-Source = Annotated[
-    str, BeforeValidator(lambda value: payloads.encode(value).decode() if isinstance(value, int | float) else value)
-]
-"""YAML reads a bare `true` or `1` as a value; as source text it means the same."""
-
-
-class _Evaluator(Processor):
-    instant = True
-
-    def __init__(self, formulas: Sequence[Expression | Template], environment: NodeEnvironment) -> None:
-        self._threads = environment.evaluation_threads
-        self._uses_metadata = any(formula.uses_metadata for formula in formulas)
-        loops = any(formula.loops for formula in formulas)
-        self._max_bytes_on_loop = 0 if loops else MAX_BYTES_ON_LOOP // max(len(formulas), 1)
-
-    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
-        metadata = attempt.metadata if self._uses_metadata else None
-        if len(json) <= self._max_bytes_on_loop:
-            return self._evaluate(json, metadata)
-        return await self._threads.run(type(self).__name__.upper(), lambda: self._evaluate(json, metadata))
-
-    @abstractmethod
-    def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]: ...
 
 
 class MapperMode(StrEnum):
@@ -59,7 +32,7 @@ class MapperOptions(Model):
     """If false, the fields are set on the incoming payload."""
 
 
-class Mapper(_Evaluator):
+class Mapper(Evaluator):
     """Builds a new payload from expressions or templates."""
 
     def __init__(self, options: MapperOptions, environment: NodeEnvironment) -> None:
@@ -106,27 +79,16 @@ class FilterOptions(Model):
         return port
 
 
-class Filter(_Evaluator):
+class Filter(Evaluator):
     """Passes on the messages for which a condition holds."""
 
     def __init__(self, options: FilterOptions, environment: NodeEnvironment) -> None:
-        try:
-            self._condition = Expression(options.condition, environment.max_message_bytes)
-        except ValueError as error:
-            raise BadInput.at("condition", str(error)) from None
-        if not self._condition.may_be_boolean:
-            raise BadInput.at("condition", "it must give true or false")
+        self._condition = compile_condition("condition", options.condition, environment)
         super().__init__([self._condition], environment)
         self._discard_port = options.discard_port
         self.ports = frozenset({DEFAULT_PORT, options.discard_port or DEFAULT_PORT})
 
     def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
-        try:
-            verdict = self._condition.evaluate({"payload": payloads.decode(json), "metadata": metadata})
-        except NodeError as error:
-            raise NodeError(f"condition: {error}") from None
-        if not isinstance(verdict, bool):
-            raise NodeError(f"condition: it must give true or false, but gave {repr(verdict)[:80]}")
-        if verdict:
+        if holds("condition", self._condition, {"payload": payloads.decode(json), "metadata": metadata}):
             return (Output(json),)
         return (Output(json, self._discard_port),) if self._discard_port else ()

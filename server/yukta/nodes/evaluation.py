@@ -1,0 +1,69 @@
+"""What the types that evaluate expressions or templates share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from yukta.contracts import payloads
+from yukta.contracts.errors import BadInput
+from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.expressions import Expression
+from yukta.nodes.protocol import Attempt, NodeError, Output, Processor
+from yukta.nodes.templates import Template
+
+MAX_BYTES_ON_LOOP = 64 * 1024
+"""Input size times formulas. More than that is evaluated on a thread, as is any formula that loops."""
+
+Source = Annotated[
+    str, BeforeValidator(lambda value: payloads.encode(value).decode() if isinstance(value, int | float) else value)
+]
+"""YAML reads a bare `true` or `1` as a value; as source text it means the same."""
+
+
+class Evaluator(Processor):
+    instant = True
+
+    def __init__(self, formulas: Sequence[Expression | Template], environment: NodeEnvironment) -> None:
+        self._threads = environment.evaluation_threads
+        self._uses_metadata = any(formula.uses_metadata for formula in formulas)
+        loops = any(formula.loops for formula in formulas)
+        self._max_bytes_on_loop = 0 if loops else MAX_BYTES_ON_LOOP // max(len(formulas), 1)
+
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
+        metadata = attempt.metadata if self._uses_metadata else None
+        if len(json) <= self._max_bytes_on_loop:
+            return self._evaluate(json, metadata)
+        return await self._threads.run(type(self).__name__.upper(), lambda: self._evaluate(json, metadata))
+
+    @abstractmethod
+    def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]: ...
+
+
+def compile_expression(option: str, source: str, environment: NodeEnvironment) -> Expression:
+    try:
+        return Expression(source, environment.max_message_bytes)
+    except ValueError as error:
+        raise BadInput.at(option, str(error)) from None
+
+
+def compile_condition(option: str, source: str, environment: NodeEnvironment) -> Expression:
+    condition = compile_expression(option, source, environment)
+    if not condition.may_be_boolean:
+        raise BadInput.at(option, "it must give true or false")
+    return condition
+
+
+def value_of(option: str, expression: Expression, variables: dict[str, Any]) -> Any:
+    try:
+        return expression.evaluate(variables)
+    except NodeError as error:
+        raise NodeError(f"{option}: {error}") from None
+
+
+def holds(option: str, condition: Expression, variables: dict[str, Any]) -> bool:
+    verdict = value_of(option, condition, variables)
+    if not isinstance(verdict, bool):
+        raise NodeError(f"{option}: it must give true or false, but gave {repr(verdict)[:80]}")
+    return verdict
