@@ -8,6 +8,10 @@ from pydantic import BaseModel
 from yukta.api.routing import Route
 from yukta.contracts.wire import Failure
 
+EVENT_STREAM = "text/event-stream"
+LAST_EVENT_ID = "Last-Event-ID"
+"""A route that reads this header is an event stream."""
+
 _MEANING = {
     400: "Bad input; `errors` names each problem",
     401: "The API key is missing or wrong",
@@ -39,7 +43,10 @@ class Description:
         if not self._document:
             document = self._generate()
             for route in self._routes:
-                document["paths"][route.path][route.method.lower()] |= self._input_of(route)
+                operation = document["paths"][route.path][route.method.lower()]
+                operation |= self._input_of(route)
+                if LAST_EVENT_ID in route.headers:
+                    _describe_stream(route, operation["responses"])
             document["components"] = {
                 "schemas": self._schemas | document["components"]["schemas"],
                 "securitySchemes": _SECURITY,
@@ -71,6 +78,12 @@ class Description:
         schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
         self._schemas |= schema.pop("$defs", {})
         return schema
+
+
+def _describe_stream(route: Route, responses: dict[str, Any]) -> None:
+    as_json = responses["200"]["content"] if route.gives else {}
+    responses["200"]["content"] = {EVENT_STREAM: {"schema": {"type": "string"}}} | as_json
+    responses["204"] = {"description": f"{LAST_EVENT_ID} is `end`: nothing follows"}
 
 
 def _not_null(schema: dict[str, Any]) -> dict[str, Any]:

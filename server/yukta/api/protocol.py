@@ -1,9 +1,11 @@
-"""Two corrections to uvicorn's HTTP/1.1 protocol."""
+"""Corrections to uvicorn's HTTP/1.1 protocol."""
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MAX_HEAD_BYTES = 64 * 1024
+TRANSPORT = "yukta.transport"
+"""An ASGI extension, since ASGI has no way to drop a client that has stopped reading."""
 
 
 class HttpProtocol(HttpToolsProtocol):
@@ -26,6 +28,10 @@ class HttpProtocol(HttpToolsProtocol):
             return
         if self._head_bytes > MAX_HEAD_BYTES and "path" not in self.scope:
             self.send_400_response(f"The request line and headers are larger than {MAX_HEAD_BYTES} bytes.")
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self.scope["extensions"] = {TRANSPORT: self.transport}  # type: ignore[dict-item]
 
     def _should_upgrade(self) -> bool:
         """Makes uvicorn leave every offer to `_feed`, instead of serving the request without its body."""

@@ -162,6 +162,15 @@ class Results(Answer):
     events: list[ResultEvent]
 
 
+class LogLine(Answer):
+    sequence: int
+    """It rises, with gaps. Pass it as cursor or Last-Event-ID to get what follows."""
+    timestamp: datetime
+    node_id: str
+    level: str
+    message: str
+
+
 class LimitsInForce(Limits):
     model_config = ConfigDict(extra="ignore")
 

@@ -26,6 +26,7 @@ class LiveRun:
         "_end_waiters",
         "_runs",
         "_watchers",
+        "changes",
         "children",
         "commit",
         "definition",
@@ -39,6 +40,8 @@ class LiveRun:
     def __init__(self, runs: Runs, run: Run, definition: Definition) -> None:
         self.run = run
         self.definition = definition
+        self.changes = 0
+        """Tells a stream whether it missed a change while it was not waiting."""
         self.commit = _COMMITTED
         """Covers the record as it is now."""
         self.ticket: Ticket | None = None
@@ -56,6 +59,7 @@ class LiveRun:
             )
 
     def changed(self) -> None:
+        self.changes += 1
         if self._watchers:
             wake(self._watchers)
 

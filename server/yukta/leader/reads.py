@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from yukta.contracts.statuses import Status
-from yukta.engine.journal import Kind, read_page, task_of
+from yukta.contracts.times import format_time
+from yukta.engine.journal import Entry, Kind, read_page, task_of
 from yukta.leader.definitions import Definition, Definitions
 from yukta.leader.runs import Runs
 from yukta.leader.views import View, end_event_view, event_view, run_view
@@ -15,6 +16,7 @@ from yukta.workflow.run import Run, Task
 
 MAX_EVENTS = 1000
 _MAX_EVENT_PAGES = 16
+_LOG_PAGE_CHARS = 2**17
 
 
 class Reads:
@@ -64,6 +66,22 @@ class Reads:
             "events": events,
         }
 
+    async def logs(self, run: Run, after: int, limit: int) -> tuple[list[View], bool]:
+        """The log lines after a sequence number, and whether more follow. Long lines make a page short."""
+        self._runs.require_open()
+        if live := self._runs.live.get(run.id):
+            await self._runs.host.writer.confirm(live.execution.journal.latest if live.execution else live.commit)
+        entries: list[Entry] = []
+        chars = 0
+        while page := await read_page(self._store, run.id, Kind.LOG, after):
+            for entry in page:
+                if len(entries) == limit or chars >= _LOG_PAGE_CHARS:
+                    return [*map(_log_view, entries)], True
+                entries.append(entry)
+                chars += len(entry["line"])
+            after = page[-1]["seq"]
+        return [*map(_log_view, entries)], False
+
     async def _events(self, run_id: str, after: int, limit: int) -> tuple[list[View], bool]:
         events: list[View] = []
         for _ in range(_MAX_EVENT_PAGES):
@@ -99,3 +117,13 @@ class Reads:
             ended.get(node_id) or Task(node_id, node_type, rest, None, None, {})
             for node_id, node_type in definition.outlines.get(run.workflow_id, ())
         ]
+
+
+def _log_view(entry: Entry) -> View:
+    return {
+        "sequence": entry["seq"],
+        "timestamp": format_time(entry["at"]),
+        "nodeId": entry["node"],
+        "level": entry["level"],
+        "message": entry["line"],
+    }

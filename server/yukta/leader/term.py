@@ -12,11 +12,14 @@ from yukta.leader.drain import Drain
 from yukta.leader.limits import LiveLimits
 from yukta.leader.reads import Reads
 from yukta.leader.recovery import recover_runs
+from yukta.leader.restarts import Restarts
+from yukta.leader.retention import Cleaner
 from yukta.leader.runs import Runs
 from yukta.leader.runtime import Runtime
 from yukta.leader.session_files import SessionFiles
 from yukta.leader.sessions import Sessions
 from yukta.leader.starts import Starts
+from yukta.leader.streams import Streams
 from yukta.store.interface import Store
 from yukta.store.retry import patiently
 from yukta.store.writer import Writer
@@ -25,7 +28,7 @@ _WIND_DOWN_POLL_S = 0.01
 
 
 class Term:
-    """The API calls `starts`, `reads`, `controls`, `sessions`, `limits` and `drain`."""
+    """The API calls `starts`, `reads`, `streams`, `controls`, `restarts`, `sessions`, `limits` and `drain`."""
 
     def __init__(self, runtime: Runtime, store: Store, epoch: int, took_over: bool) -> None:
         settings = runtime.settings
@@ -43,7 +46,10 @@ class Term:
         self.drain = Drain(self.runs, self.audit)
         self.starts = Starts(self.runs, self.sessions, self.drain, settings)
         self.controls = Controls(self.runs, self.audit)
+        self.restarts = Restarts(self.runs, self.sessions, self.starts, self.audit)
+        self.cleaner = Cleaner(self.runs, self.sessions, settings)
         self.reads = Reads(self.runs, self.sessions.definitions)
+        self.streams = Streams(self.runs, self.reads)
 
     @property
     def stalled(self) -> bool:
@@ -56,11 +62,13 @@ class Term:
                 tasks.create_task(self._writer.run())
                 await self._recover()
                 tasks.create_task(self.session_files.watch())
+                tasks.create_task(self.cleaner.run())
                 on_ready()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
             self.runs.close()
+            self.streams.closed.set()
             self._runtime.metrics.show_no_usage()
 
     async def _recover(self) -> None:

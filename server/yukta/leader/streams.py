@@ -1,0 +1,108 @@
+"""Following a run. A reader pulls from the run's record at its own pace, so nothing is ever queued for it."""
+
+import asyncio
+import hashlib
+from collections import Counter
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import orjson
+
+from yukta.contracts.errors import YuktaError
+from yukta.leader.reads import MAX_EVENTS, Reads
+from yukta.leader.runs import Runs
+from yukta.workflow.run import Run
+
+MAX_STREAMS = 256
+MAX_STREAMS_PER_KEY = 64
+END = "end"
+"""The name and the id of a stream's last event."""
+
+_PACE_S = 0.05
+"""The least time between two looks at a busy run."""
+_IDLE_S = 1.0
+"""The most. A task's counters move without waking anyone."""
+
+
+class TooManyStreams(YuktaError):
+    pass
+
+
+class Event(NamedTuple):
+    name: str
+    id: str | None
+    json: bytes
+
+
+Feed = AsyncGenerator[list[Event], None]
+"""Gives an empty list now and then while nothing happens. Raises as `Reads` does."""
+
+
+class Streams:
+    def __init__(self, runs: Runs, reads: Reads) -> None:
+        self.closed = asyncio.Event()
+        """The term is over."""
+        self._runs = runs
+        self._reads = reads
+        self._open: Counter[str | None] = Counter()
+
+    @contextmanager
+    def place(self, key_name: str | None) -> Iterator[None]:
+        """Raises TooManyStreams. None is any caller of a server with no keys, who may take every place."""
+        if key_name is not None and self._open[key_name] >= MAX_STREAMS_PER_KEY:
+            raise TooManyStreams(f"the key {key_name!r} has {MAX_STREAMS_PER_KEY} streams open, the most for one key")
+        if self._open.total() >= MAX_STREAMS:
+            raise TooManyStreams(f"the server has {MAX_STREAMS} streams open, the most that it serves")
+        self._open[key_name] += 1
+        try:
+            yield
+        finally:
+            self._open[key_name] -= 1
+
+    async def statuses(self, run_id: str, last_id: str | None) -> Feed:
+        """The whole run whenever it differs. An id is a digest of it, and so means the same to the next leader."""
+        while True:
+            seen = self._changes(run_id)
+            run = await self._reads.find(run_id)
+            finished = run.finished
+            json = orjson.dumps(await self._reads.view(run))
+            digest = hashlib.blake2b(json, digest_size=8).hexdigest()
+            yield [] if digest == last_id else [Event("status", digest, json)]
+            last_id = digest
+            if finished:
+                yield [_end_of(run)]
+                return
+            await self._next_change(run_id, seen)
+
+    async def logs(self, run_id: str, after: int) -> Feed:
+        """The lines after a sequence number."""
+        while True:
+            seen = self._changes(run_id)
+            run = await self._reads.find(run_id)
+            finished, more = run.finished, True
+            while more:
+                lines, more = await self._reads.logs(run, after, MAX_EVENTS)
+                after = lines[-1]["sequence"] if lines else after
+                yield [Event("log", str(line["sequence"]), orjson.dumps(line)) for line in lines]
+            if finished:
+                yield [_end_of(run)]
+                return
+            while not await self._next_change(run_id, seen):
+                yield []
+
+    def _changes(self, run_id: str) -> int | None:
+        live = self._runs.live.get(run_id)
+        return live.changes if live else None
+
+    async def _next_change(self, run_id: str, seen: int | None) -> bool:
+        """False if the run is still as it was when `_changes` gave `seen`."""
+        await asyncio.sleep(_PACE_S)
+        live = self._runs.live.get(run_id)
+        if live and live.changes == seen:
+            await live.next_change(_IDLE_S)
+        return live is None or live.changes != seen
+
+
+def _end_of(run: Run) -> Event:
+    return Event(END, END, orjson.dumps({"executionId": run.id, "status": run.status, "error": run.error}))
