@@ -23,8 +23,10 @@ def listing(**where):
     [
         (SHARED["run_with_key"], ["runs_by_key"]),
         (SHARED["unfinished_runs"], ["runs_by_status"]),
-        (SHARED["expired_runs"], ["runs_finished", "runs_restarts"]),
-        (SHARED["oldest_definition_in_use"], ["runs_finished", "runs_unfinished"]),
+        (SHARED["expired_runs"], ["runs_finished", "runs_restarts", "journal_1"]),
+        (SHARED["oldest_definition_in_use"], ["runs_finished", "runs_unfinished", "runs_derived"]),
+        (SHARED["leftover_rows"], ["journal_1"]),
+        (SHARED["document_keys"], ["documents_1"]),
         (SHARED["journal"], ["journal_1"]),
         (SHARED["expired_logs"], ["journal_logs"]),
         (listing(session_ids=["a", "b"]), ["runs_finished", "runs_unfinished"]),

@@ -9,6 +9,7 @@ import pytest
 from tests.support.rows import new_runs, run_row
 from yukta.store.interface import (
     LOG_KIND,
+    ROW_WEIGHT,
     Batch,
     DocumentRow,
     Fenced,
@@ -197,7 +198,7 @@ async def test_retention_agrees_with_a_naive_filter(store, history):
             and row.id not in restarted
         ]
         limit = rng.choice([3, 1000])
-        assert await store.expired_runs("a", rule, limit) == expected[:limit], rule
+        assert [run.id for run in await store.expired_runs("a", rule, limit)] == expected[:limit], rule
 
 
 async def test_what_recovery_reads(store, history):
@@ -207,9 +208,15 @@ async def test_what_recovery_reads(store, history):
     starts = [(r.id, r.session_id, r.workflow_id, r.submitted_at_ms) for r in history[101:] if r.parent_id is None]
     assert await store.starts_after(after, 25) == starts[:25]
     assert await store.newest_run_id() == history[-1].id
-    for session in "abcd":
-        oldest = next((row.definition_version for row in history if row.session_id == session), None)
-        assert await store.oldest_definition_in_use(session) == oldest
+
+
+@pytest.mark.parametrize("status", ["QUEUED", "SUCCESS"])
+@pytest.mark.parametrize("link", ["restart_of", "parent_id"])
+async def test_a_late_run_may_use_the_oldest_definition(store, status, link):
+    await store.commit(1, 1, new_runs(run_row(1, status, definition_version=5), run_row(2, definition_version=6)))
+    assert await store.oldest_definition_in_use("shop") == 5
+    await store.commit(1, 2, new_runs(run_row(3, status, definition_version=2, **{link: "gone"})))
+    assert (await store.oldest_definition_in_use("shop"), await store.oldest_definition_in_use("other")) == (2, None)
 
 
 async def test_the_journal_is_read_by_kind_and_size(store):
@@ -221,10 +228,10 @@ async def test_the_journal_is_read_by_kind_and_size(store):
     assert await store.journal("r", 7, 80, 100) == await store.journal("r", 7, 2**70, 100) == []
     assert (await store.last_sequence("r"), await store.last_sequence("none")) == (80, 0)
 
-    expired = await store.expired_logs(7, 2)
+    expired = [row[:2] for row in await store.expired_logs(7, 2)]
     assert expired == [("r", 10), ("r", 30)]
     await store.commit(1, 2, Batch(deleted_journal=list(expired)))
-    assert await store.expired_logs(7, 10) == [("r", 50)]
+    assert await store.expired_logs(7, 10) == [("r", 50, 100 + ROW_WEIGHT)]
     assert await store.journal("r", 7, 0, 10_000) == [rows[1], *rows[3:]]
 
 

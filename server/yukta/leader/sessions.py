@@ -119,6 +119,11 @@ class Sessions:
         self._save(session)
         await self._host.writer.confirm(self._audit.record(actor, "session.delete", session_id))
 
+    def forget(self, session_id: str) -> None:
+        """For a deleted session of which nothing else is stored."""
+        del self.stored[session_id]
+        self._host.writer.put_document(KIND, session_id, None)
+
     def _require_no_file(self, session: Session) -> None:
         if session.file is not None and self._runtime.sessions_dir is not None:
             raise Conflict(

@@ -56,6 +56,11 @@ class JournalRow(NamedTuple):
 
 
 LOG_KIND = 1
+LEFTOVER_KIND = "leftover"
+"""A document with a run's id as its key: the run is deleted, and its journal is too large to go in one batch."""
+ROW_WEIGHT = 1024
+"""What it costs to delete a row is its weight: its bytes, and this much for being a row."""
+HEAVY_JOURNAL = 256 * ROW_WEIGHT
 
 
 class DocumentRow(NamedTuple):
@@ -76,7 +81,7 @@ class Batch:
     journal: list[JournalRow] = field(default_factory=list)
     documents: list[DocumentRow] = field(default_factory=list)
     deleted_runs: list[str] = field(default_factory=list)
-    """Their journals go with them."""
+    """Their journals go with them, but for those that have a document of LEFTOVER_KIND."""
     deleted_journal: list[tuple[str, int]] = field(default_factory=list)
     """Single rows, by run and last sequence."""
 
@@ -109,6 +114,21 @@ class Retention:
     """For runs with an idempotency key."""
     aborted_before_ms: int
     """For the end of ABORTED runs."""
+
+
+class ExpiredRun(NamedTuple):
+    id: str
+    weight: int
+    journal_weight: int
+    """Once it has reached HEAVY_JOURNAL, the true weight may be any amount more."""
+
+
+class ExpiredRow(NamedTuple):
+    """Of a journal."""
+
+    run_id: str
+    last_sequence: int
+    weight: int
 
 
 class Store(ABC):
@@ -160,12 +180,12 @@ class Store(ABC):
         """Id, session, workflow and submit time of runs without a parent, oldest first."""
 
     @abstractmethod
-    async def expired_runs(self, session_id: str, retention: Retention, limit: int) -> Sequence[str]:
-        """Ids, oldest first. Never a run whose parent, or whose restart, is QUEUED, RUNNING or ABORTED."""
+    async def expired_runs(self, session_id: str, retention: Retention, limit: int) -> Sequence[ExpiredRun]:
+        """Oldest first. Never a run whose parent, or whose restart, is QUEUED, RUNNING or ABORTED."""
 
     @abstractmethod
     async def oldest_definition_in_use(self, session_id: str) -> int | None:
-        """The `definition_version` of the session's oldest stored run; None if it has no runs."""
+        """The lowest `definition_version` among the session's stored runs; None if it has no runs."""
 
     @abstractmethod
     async def journal(self, run_id: str, kinds: int, after_sequence: int, max_bytes: int) -> Sequence[JournalRow]:
@@ -176,8 +196,12 @@ class Store(ABC):
         """0 for an empty journal."""
 
     @abstractmethod
-    async def expired_logs(self, written_before_ms: int, limit: int) -> Sequence[tuple[str, int]]:
-        """Rows of log lines, as `Batch.deleted_journal` takes them."""
+    async def expired_logs(self, written_before_ms: int, limit: int) -> Sequence[ExpiredRow]:
+        """Rows of log lines, oldest first."""
+
+    @abstractmethod
+    async def leftover_rows(self, run_id: str, limit: int) -> Sequence[ExpiredRow]:
+        """The first rows of a deleted run's journal."""
 
     @abstractmethod
     async def document(self, kind: str, key: str) -> bytes | None: ...
@@ -185,6 +209,10 @@ class Store(ABC):
     @abstractmethod
     async def documents(self, kind: str, limit: int, before_key: str | None = None) -> Sequence[tuple[str, bytes]]:
         """Key and body, by descending key."""
+
+    @abstractmethod
+    async def document_keys(self, kind: str, from_key: str, before_key: str, limit: int) -> Sequence[str]:
+        """Ascending."""
 
     @abstractmethod
     async def close(self) -> None: ...

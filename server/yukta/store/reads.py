@@ -4,7 +4,17 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from yukta.store.interface import JournalRow, Retention, RunFilter, RunRow, Store
+from yukta.store.interface import (
+    HEAVY_JOURNAL,
+    ROW_WEIGHT,
+    ExpiredRow,
+    ExpiredRun,
+    JournalRow,
+    Retention,
+    RunFilter,
+    RunRow,
+    Store,
+)
 from yukta.store.listing import listing_query
 from yukta.store.migrations import Migration, pending_migrations
 from yukta.store.statements import SHARED
@@ -66,7 +76,7 @@ class SqlStore(Store):
     async def starts_after(self, after_id: str, limit: int) -> Sequence[tuple[str, str, str, int]]:
         return [tuple(row) for row in await self._fetch(SHARED["starts_after"], after_id, limit)]
 
-    async def expired_runs(self, session_id: str, retention: Retention, limit: int) -> Sequence[str]:
+    async def expired_runs(self, session_id: str, retention: Retention, limit: int) -> Sequence[ExpiredRun]:
         rows = await self._fetch(
             SHARED["expired_runs"],
             session_id,
@@ -76,8 +86,10 @@ class SqlStore(Store):
             retention.keyed_submitted_before_ms,
             retention.aborted_before_ms,
             limit,
+            ROW_WEIGHT,
+            HEAVY_JOURNAL // ROW_WEIGHT,
         )
-        return [row[0] for row in rows]
+        return [ExpiredRun._make(row) for row in rows]
 
     async def oldest_definition_in_use(self, session_id: str) -> int | None:
         version: int | None = await self._value("oldest_definition_in_use", session_id)
@@ -90,8 +102,12 @@ class SqlStore(Store):
     async def last_sequence(self, run_id: str) -> int:
         return await self._value("last_sequence", run_id) or 0
 
-    async def expired_logs(self, written_before_ms: int, limit: int) -> Sequence[tuple[str, int]]:
-        return [tuple(row) for row in await self._fetch(SHARED["expired_logs"], written_before_ms, limit)]
+    async def expired_logs(self, written_before_ms: int, limit: int) -> Sequence[ExpiredRow]:
+        rows = await self._fetch(SHARED["expired_logs"], written_before_ms, limit, ROW_WEIGHT)
+        return [ExpiredRow._make(row) for row in rows]
+
+    async def leftover_rows(self, run_id: str, limit: int) -> Sequence[ExpiredRow]:
+        return [ExpiredRow._make(row) for row in await self._fetch(SHARED["leftover_rows"], run_id, limit, ROW_WEIGHT)]
 
     async def document(self, kind: str, key: str) -> bytes | None:
         body: bytes | None = await self._value("document", kind, key)
@@ -103,3 +119,6 @@ class SqlStore(Store):
         else:
             rows = await self._fetch(SHARED["documents_before"], kind, limit, before_key)
         return [tuple(row) for row in rows]
+
+    async def document_keys(self, kind: str, from_key: str, before_key: str, limit: int) -> Sequence[str]:
+        return [row[0] for row in await self._fetch(SHARED["document_keys"], kind, from_key, before_key, limit)]

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
@@ -35,6 +35,8 @@ class Writer:
     def __init__(self, store: Store, epoch: int, now_ms: Callable[[], int], observer: WriterObserver) -> None:
         self.stalled = False
         """A commit has been out for STALL_S, or the writer has stopped."""
+        self.ended_runs: Counter[str] = Counter()
+        """By session. Retention looks here for work, and takes out the sessions that it visits."""
         self._store = store
         self._epoch = epoch
         self._now_ms = now_ms
@@ -60,6 +62,8 @@ class Writer:
         """Give the payload with the first save only."""
         changes = self._changes() if payload is None else self._changes_with_room(len(payload))
         changes.save_run(run, payload)
+        if run.ended_at_ms is not None:
+            self.ended_runs[run.session_id] += 1
         return changes.commit
 
     def append(self, run_id: str, sequence: int, kind: int, entry: bytes) -> Commit:

@@ -50,8 +50,13 @@ WHERE id > $1 AND parent_id IS NULL ORDER BY id LIMIT $2;
 -- name: expired_runs
 -- Walks a session's finished runs from the oldest. Those submitted too recently ($4) all come last. They count
 -- towards the limit and are dropped afterwards, which ends the walk early when there is nothing to delete.
-SELECT id FROM (
-    SELECT id, submitted_at_ms FROM yukta_runs AS run
+-- Only the first $9 rows of each journal are weighed.
+SELECT id, weight, (
+    SELECT coalesce(sum(size + $8), 0) FROM (
+        SELECT length(entries) AS size FROM yukta_journal WHERE run_id = oldest.id ORDER BY last_sequence LIMIT $9
+    ) AS sizes)
+FROM (
+    SELECT id, submitted_at_ms, length(detail) + coalesce(length(payload), 0) + $8 AS weight FROM yukta_runs AS run
     WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING')
       AND id <= (
           SELECT id FROM yukta_runs WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING')
@@ -71,17 +76,22 @@ SELECT id FROM (
 WHERE submitted_at_ms < $4 ORDER BY id;
 
 -- name: oldest_definition_in_use
--- The older of a session's oldest finished and oldest unfinished run.
+-- Versions rise with the id, except for recoveries and children, which take theirs from another run.
 SELECT * FROM (
-    SELECT definition_version, id FROM yukta_runs
+    SELECT definition_version FROM yukta_runs
     WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING') ORDER BY id LIMIT 1
 ) AS finished
 UNION ALL
 SELECT * FROM (
-    SELECT definition_version, id FROM yukta_runs
+    SELECT definition_version FROM yukta_runs
     WHERE session_id = $1 AND status IN ('QUEUED', 'RUNNING') ORDER BY id LIMIT 1
 ) AS unfinished
-ORDER BY id LIMIT 1;
+UNION ALL
+SELECT * FROM (
+    SELECT definition_version FROM yukta_runs
+    WHERE session_id = $1 AND coalesce(restart_of, parent_id) IS NOT NULL ORDER BY definition_version LIMIT 1
+) AS derived
+ORDER BY definition_version LIMIT 1;
 
 -- name: journal
 -- Rows up to the one that reaches $4 bytes. Sizes are added up first, so no entries are read only to be left out.
@@ -101,7 +111,12 @@ SELECT last_sequence FROM yukta_journal WHERE run_id = $1 ORDER BY last_sequence
 
 -- name: expired_logs
 -- The oldest rows of log lines; 1 is LOG_KIND.
-SELECT run_id, last_sequence FROM yukta_journal WHERE kinds = 1 AND written_at_ms < $1 ORDER BY written_at_ms LIMIT $2;
+SELECT run_id, last_sequence, length(entries) + $3 FROM yukta_journal
+WHERE kinds = 1 AND written_at_ms < $1 ORDER BY written_at_ms LIMIT $2;
+
+-- name: leftover_rows
+-- The next part of a journal that is deleted in steps.
+SELECT run_id, last_sequence, length(entries) + $3 FROM yukta_journal WHERE run_id = $1 ORDER BY last_sequence LIMIT $2;
 
 -- name: document
 -- One document.
@@ -114,3 +129,7 @@ SELECT key, body FROM yukta_documents WHERE kind = $1 ORDER BY key DESC LIMIT $2
 -- name: documents_before
 -- A later page.
 SELECT key, body FROM yukta_documents WHERE kind = $1 AND key < $3 ORDER BY key DESC LIMIT $2;
+
+-- name: document_keys
+-- A range of keys, without the bodies.
+SELECT key FROM yukta_documents WHERE kind = $1 AND key >= $2 AND key < $3 ORDER BY key LIMIT $4;

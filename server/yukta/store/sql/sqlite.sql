@@ -32,8 +32,10 @@ DELETE FROM yukta_documents WHERE (kind, key) IN (SELECT column1, column2 FROM (
 DELETE FROM yukta_runs WHERE id IN (VALUES {rows});
 
 -- name: delete_journals
--- All rows of these runs.
-DELETE FROM yukta_journal WHERE run_id IN (VALUES {rows});
+-- All rows of these runs, unless they are to go in steps; 'leftover' is LEFTOVER_KIND.
+DELETE FROM yukta_journal WHERE run_id IN (
+    SELECT column1 FROM (VALUES {rows})
+    WHERE NOT EXISTS (SELECT 1 FROM yukta_documents WHERE kind = 'leftover' AND key = column1));
 
 -- name: delete_journal_rows
 -- By run and last sequence.

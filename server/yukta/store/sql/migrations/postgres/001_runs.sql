@@ -23,6 +23,8 @@ CREATE INDEX yukta_runs_by_status ON yukta_runs (status, id) WHERE status <> 'SU
 CREATE INDEX yukta_runs_by_key ON yukta_runs (session_id, workflow_id, idempotency_key, id)
     WHERE idempotency_key IS NOT NULL;
 CREATE INDEX yukta_runs_restarts ON yukta_runs (restart_of) WHERE restart_of IS NOT NULL;
+CREATE INDEX yukta_runs_derived ON yukta_runs (session_id, definition_version)
+    WHERE coalesce(restart_of, parent_id) IS NOT NULL;
 
 CREATE TABLE yukta_journal (
     run_id        TEXT COLLATE "C" NOT NULL,
@@ -93,7 +95,9 @@ BEGIN
 
     IF deleted_run_ids IS NOT NULL THEN
         DELETE FROM yukta_runs WHERE id = ANY (deleted_run_ids);
-        DELETE FROM yukta_journal WHERE run_id = ANY (deleted_run_ids);
+        DELETE FROM yukta_journal WHERE run_id = ANY (ARRAY(
+            SELECT id FROM unnest(deleted_run_ids) AS id
+            WHERE (SELECT count(*) FROM yukta_documents WHERE kind = 'leftover' AND key = id) = 0));
     END IF;
 
     IF deleted_journal_run_ids IS NOT NULL THEN

@@ -21,6 +21,8 @@ CREATE INDEX yukta_runs_by_status ON yukta_runs (status, id) WHERE status <> 'SU
 CREATE INDEX yukta_runs_by_key ON yukta_runs (session_id, workflow_id, idempotency_key, id)
     WHERE idempotency_key IS NOT NULL;
 CREATE INDEX yukta_runs_restarts ON yukta_runs (restart_of) WHERE restart_of IS NOT NULL;
+CREATE INDEX yukta_runs_derived ON yukta_runs (session_id, definition_version)
+    WHERE coalesce(restart_of, parent_id) IS NOT NULL;
 
 CREATE TABLE yukta_journal (
     run_id        TEXT NOT NULL,
