@@ -81,10 +81,9 @@ async def queue(options):
 
 
 async def stream(options):
-    only_last = {"type": "FILTER", "config": {"condition": f"payload.taken >= {options.messages}"}}
     async with bench(options.database, nodes=["perf.memory_nodes"]) as it, asyncio.timeout(STREAM_DEADLINE_S):
         api = it.server.api
-        await api.apply(session("shop", flood=chain({"type": "FLOOD"}, {"type": "SLOW"}, only_last)))
+        await api.apply(session("shop", flood=chain({"type": "FLOOD"}, {"type": "SLOW"})))
         began, rss, status = time.monotonic(), [], "RUNNING"
         run_id = await api.started("shop", "flood", {"messages": options.messages})
         while status in ("QUEUED", "RUNNING"):

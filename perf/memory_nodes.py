@@ -10,13 +10,14 @@ _taken = itertools.count(1)
 
 @node("FLOOD", pure=True)
 async def flood(payload, ctx):
-    for number in range(payload["messages"]):
-        yield {"number": number, "text": "x" * 100}
+    for number in reversed(range(payload["messages"])):
+        yield {"left": number, "text": "x" * 100}
 
 
 @node("SLOW", pure=True)
 async def slow(payload, ctx):
-    """Emits how many messages it has taken. A timer for each one would make a million take a quarter of an hour."""
+    """Emits its count after the last message. With a timer for each, a million would take a quarter of an hour."""
     taken = next(_taken)
     await asyncio.sleep(0 if taken % 200 else 0.001)
-    return {"taken": taken}
+    if not payload["left"]:
+        yield {"taken": taken}
