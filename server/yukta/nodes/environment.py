@@ -1,6 +1,7 @@
 """What the nodes of a process share."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import aiohttp
 
@@ -9,6 +10,7 @@ from yukta.nodes.threads import ThreadPool
 
 MAX_BUSY_FUNCTION_THREADS = 256
 MAX_BUSY_EVALUATION_THREADS = 4
+MAX_PROGRAMS = 256
 MAX_CONNECTIONS = 1024
 MAX_CONNECTIONS_PER_HOST = 512
 
@@ -25,6 +27,8 @@ class NodeEnvironment:
         self.function_threads = ThreadPool(MAX_BUSY_FUNCTION_THREADS)
         # A pool of their own, so that users' functions which block cannot starve expressions and templates.
         self.evaluation_threads = ThreadPool(MAX_BUSY_EVALUATION_THREADS)
+        # These are never abandoned: killing its program frees a thread.
+        self.program_threads = ThreadPoolExecutor(MAX_PROGRAMS, "yukta-program")
         self._http: aiohttp.ClientSession | None = None
 
     @property
@@ -52,5 +56,6 @@ class NodeEnvironment:
     async def close(self) -> None:
         self.function_threads.close()
         self.evaluation_threads.close()
+        self.program_threads.shutdown(wait=False, cancel_futures=True)
         if self._http is not None:
             await self._http.close()

@@ -7,7 +7,6 @@ from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from http import HTTPStatus
 from typing import Annotated, Any, Literal
 
@@ -20,13 +19,12 @@ from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput, Problem
 from yukta.nodes.egress import EgressRefused
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.outcomes import FAILURE_PORT, SUCCESS_PORT, FailureMode
 from yukta.nodes.placeholders import Fillable, Scope, as_text
 from yukta.nodes.protocol import DEFAULT_PORT, Attempt, NodeError, Output, Processor, output
 
 MAX_REDIRECTS = 10
 MAX_BYTES_ON_LOOP = 64 * 1024
-SUCCESS_PORT = "success"
-FAILURE_PORT = "failure"
 
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _HEADERS_FOR_ANY_ORIGIN = frozenset({"accept", "accept-language", "content-type", "user-agent"})
@@ -40,11 +38,6 @@ Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"],
     BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method),
 ]
-
-
-class FailureMode(StrEnum):
-    ERROR = "ERROR"
-    CONTINUE = "CONTINUE"
 
 
 class HttpRequestOptions(Model):

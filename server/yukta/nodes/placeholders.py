@@ -94,6 +94,12 @@ class Scope:
         pattern = "|".join(self._secret_patterns[secret] for secret in longest_first)
         return _redact(value, re.compile(pattern, re.IGNORECASE))
 
+    def redact_start(self, text: str) -> str:
+        """For text that was cut short, and so may end in the first part of a secret."""
+        longest_spelling = max((len("\\u0000") * len(secret.encode()) for secret in self._secret_patterns), default=0)
+        redacted: str = self.redact(text)
+        return redacted[: max(len(redacted) - longest_spelling, 0)]
+
 
 @lru_cache(maxsize=1024)
 def _any_spelling(character: str) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
-from yukta.nodes import basic, children, flow, functions, http, shaping
+from yukta.nodes import basic, children, flow, functions, http, processes, shaping
 from yukta.nodes.declaration import Declaration, declarations
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.protocol import Processor, Role
@@ -62,6 +62,7 @@ BUILT_IN_TYPES = (
     _built_in(children.TYPE, children.SubWorkflow, children.SubWorkflowOptions),
     _built_in("DELAY", basic.Delay, basic.DelayOptions),
     _built_in("HTTP_REQUEST", http.HttpRequest, http.HttpRequestOptions),
+    _built_in("PROCESS_EXECUTOR", processes.ProcessExecutor, processes.ProcessExecutorOptions),
     _built_in("CONSOLE_TERMINAL", basic.ConsoleTerminal, basic.NoOptions),
 )
 
