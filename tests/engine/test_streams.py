@@ -3,40 +3,8 @@ import asyncio
 import pytest
 
 from tests.support.server import eventually
-from tests.support.term import graph, settle, statuses
+from tests.support.term import Source, Valve, graph, statuses
 from yukta.engine.inbox import CAPACITY
-
-
-class Source:
-    def __init__(self, count):
-        self.count = count
-        self.sent = 0
-
-    async def numbers(self, payload, ctx):
-        for number in range(self.count):
-            self.sent += 1
-            yield number
-
-
-class Valve:
-    """Lets through as many messages as it has been given permits for."""
-
-    def __init__(self):
-        self.seen = []
-        self._permits = asyncio.Semaphore(0)
-
-    async def step(self, payload, ctx):
-        self.seen.append(payload)
-        await self._permits.acquire()
-        return payload
-
-    def allow(self, count):
-        for _ in range(count):
-            self._permits.release()
-
-    async def reached(self, count):
-        await eventually(lambda: len(self.seen) == count)
-        await settle()
 
 
 async def test_a_slow_node_slows_its_producer(leader):

@@ -68,9 +68,14 @@ class Ledger:
     def close(self):
         self.passes = lambda visit: False
 
-    async def holding(self, count):
-        await eventually(lambda: len(self.inside) == count, interval_s=0.005)
-        return list(self.inside)
+    async def holding(self, count, run_id=None):
+        """The visits inside, or those of one run, once there are this many."""
+
+        def inside():
+            return [visit for visit in self.inside if run_id in (None, visit.run_id)]
+
+        await eventually(lambda: len(inside()) == count, interval_s=0.005)
+        return inside()
 
     async def visit(self, number):
         """The visit with this index, once it has come."""

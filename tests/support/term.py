@@ -7,6 +7,7 @@ from itertools import pairwise
 import orjson
 import pytest
 
+from tests.support.server import eventually
 from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.settings import settings_from_keys
@@ -36,6 +37,40 @@ async def settle():
     """Let every task that can run without the store or a timer go as far as it can."""
     for _ in range(200):
         await asyncio.sleep(0)
+
+
+class Source:
+    def __init__(self, count):
+        self.count = count
+        self.sent = 0
+
+    async def numbers(self, payload, ctx):
+        for number in range(self.count):
+            self.sent += 1
+            yield number
+
+
+class Valve:
+    """Lets through as many messages as it has been given permits for."""
+
+    def __init__(self):
+        self.seen = []
+        self.message_ids = []
+        self._permits = asyncio.Semaphore(0)
+
+    async def step(self, payload, ctx):
+        self.seen.append(payload)
+        self.message_ids.append(ctx.message_id)
+        await self._permits.acquire()
+        return payload
+
+    def allow(self, count):
+        for _ in range(count):
+            self._permits.release()
+
+    async def reached(self, count):
+        await eventually(lambda: len(self.seen) == count)
+        await settle()
 
 
 class Leader:

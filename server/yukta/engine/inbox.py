@@ -48,14 +48,12 @@ class Inbox:
         self.open_inputs -= 1
         self.wake_reader()
 
-    def close(self) -> int:
-        """The reader has gone. Returns the number of messages that it left."""
-        left = len(self.messages)
+    def close(self) -> None:
+        """The reader has gone."""
         self.closed = True
         self.messages.clear()
         if self._writers:
             wake(self._writers)
-        return left
 
     def room(self) -> asyncio.Future[None]:
         waiter = asyncio.get_running_loop().create_future()

@@ -47,24 +47,31 @@ class NodeRun:
         self._deadline: Timer | None = None
         self._started_at_ms: int | None = None
         self._end: Task | None = None
+        self._ended_earlier = False
+        self._received = 0
         self._processed = 0
         self._sent = 0
         self._steps = 0
         self._turn_began = 0.0
         if progress is not None and planned.recorded:
             self._started_at_ms, self._processed, self._sent = progress.began_at_ms, progress.processed, progress.sent
+            self._received = self._processed
             if progress.end is not None:
-                self._end, self.status = progress.end, progress.end.status
+                self._end, self.status, self._ended_earlier = progress.end, progress.end.status, True
                 self.inbox.close()
 
     def snapshot(self, ended_at_ms: int | None = None) -> Task:
-        if self._end is not None:
+        if self._end is not None and (self.status is Status.SUCCESS or self._ended_earlier):
             return self._end
         metadata = {"processed": self._processed, "emitted": self._sent, **self.notes}
+        # What it had begun or not yet taken when it ended, and what its parents have sent it since.
+        if self.done and (discarded := self._received - self._processed - self.notes.get("dropped", 0)):
+            metadata["discarded"] = discarded
+        ended_at_ms = self._end.ended_at_ms if self._end else ended_at_ms
         return Task(self.planned.node_id, self.planned.type, self.status, self._started_at_ms, ended_at_ms, metadata)
 
-    def count(self, name: str, amount: int = 1) -> None:
-        self.notes[name] = self.notes.get(name, 0) + amount
+    def count(self, name: str) -> None:
+        self.notes[name] = self.notes.get(name, 0) + 1
 
     def log(self, line: str, level: str) -> bool:
         kept = not self.done and self.execution.journal.log(self.planned.node_id, line, level)
@@ -75,6 +82,7 @@ class NodeRun:
     def receive(self, message: Message) -> None:
         if self.progress is not None and self.progress.has_taken(message):
             return
+        self._received += 1
         if self.inbox.closed:
             return
         if not self.inbox.put(message):
@@ -120,8 +128,7 @@ class NodeRun:
 
     def abandon(self) -> None:
         self.done = True
-        if left := self.inbox.close():
-            self.count("discarded", left)
+        self.inbox.close()
         if self._deadline is not None:
             self.execution.clock.cancel(self._deadline)
         if self._task is not None:

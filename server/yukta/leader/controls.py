@@ -3,9 +3,10 @@
 import asyncio
 from itertools import islice
 
-from yukta.contracts.errors import BadInput
+from yukta.contracts.errors import BadInput, Conflict
 from yukta.contracts.statuses import Status, StopMode
 from yukta.leader.audit import Audit
+from yukta.leader.live import LiveRun
 from yukta.leader.runs import Runs
 from yukta.workflow.run import Run
 
@@ -64,6 +65,33 @@ class Controls:
             self._runs.scheduler.reprioritize(live.ticket, priority, self._runs.host.now_ms())
             self._runs.save(live)
         await self._writer.confirm(live.commit, run.id)
+
+    async def pause(self, run: Run, actor: str) -> None:
+        """It keeps its slot. A queued run keeps its place, and begins paused."""
+        await self._set_paused(run, True, actor)
+
+    async def resume(self, run: Run, actor: str) -> None:
+        await self._set_paused(run, False, actor)
+
+    async def _set_paused(self, run: Run, paused: bool, actor: str) -> None:
+        live = self._runs.live.get(run.id)
+        if live is None or run.finished or run.stopping:
+            state = f"has ended {run.status}" if run.finished else "is stopping"
+            raise Conflict(f"The run {state}, so it cannot be {'paused' if paused else 'resumed'}")
+        self._writer.require_available()
+        if run.paused != paused:
+            self._record(actor, "run.pause" if paused else "run.resume", run)
+        self._steer(live, paused)
+        await self._writer.confirm(self._writer.latest, run.id)
+
+    def _steer(self, live: LiveRun, paused: bool) -> None:
+        if live.run.paused != paused and not live.run.stopping:
+            (live.run.pause if paused else live.run.resume)(self._runs.host.now_ms())
+            self._runs.save(live)
+            if live.execution is not None:
+                (live.execution.pause if paused else live.execution.resume)()
+        for child in (live.children or {}).values():
+            self._steer(child, paused)
 
     def _record(self, actor: str, action: str, run: Run, **detail: object) -> None:
         self._audit.record(actor, action, run.session_id, {"executionId": run.id, **detail})

@@ -13,7 +13,7 @@ from yukta.engine.journal import Kind, read_all
 from yukta.leader.live import LiveRun
 from yukta.nodes.protocol import MAX_CHILD_DEPTH, ChildOutcome, NodeError
 from yukta.store.retry import patiently
-from yukta.workflow.run import Inheritance, Run
+from yukta.workflow.run import Run
 
 if TYPE_CHECKING:
     from yukta.leader.runs import Runs
@@ -59,7 +59,7 @@ class Family:
         )
         if earlier is not None and earlier.status is Status.ABORTED:
             run.restart_of, run.attempt = earlier.id, earlier.attempt + 1
-            run.inherits = earlier.inherits or Inheritance(earlier.id, None)
+            run.inherits = earlier.bequeath(None)
         self.join(parent, self._runs.accept(run, parent.definition, payload))
         return run.id
 

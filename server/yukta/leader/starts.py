@@ -1,6 +1,8 @@
 """Answers a start: with a new run, with the run of an earlier request, or with a refusal."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -52,23 +54,23 @@ class Starts:
         self._key_locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
         self._uncommitted_keys: dict[_Key, Commit] = {}
 
-    async def start(self, request: StartRequest, wait_s: float = 0) -> Accepted:
-        """Returns once the run is committed, and has ended or had `wait_s` to. Counts its refusals."""
+    async def start(self, request: StartRequest) -> Accepted:
+        """Returns once the run is committed."""
+        with self.counting_refusals():
+            if request.idempotency_key is not None:
+                return await self._start_once(request, request.idempotency_key)
+            return await self.confirm(self._accept(request, await self._sessions.startable(request.session_id)))
+
+    @contextmanager
+    def counting_refusals(self) -> Iterator[None]:
         try:
-            try:
-                if request.idempotency_key is None:
-                    live = self._accept(request, await self._sessions.startable(request.session_id))
-                    accepted = await self.confirm(live)
-                else:
-                    accepted = await self._start_once(request, request.idempotency_key)
-            except StoreUnavailable as error:
-                raise Refused(RefusalReason.STORE_UNAVAILABLE, f"The leader cannot read its store: {error}") from None
+            yield
+        except StoreUnavailable as error:
+            self._host.metrics.rejected[RefusalReason.STORE_UNAVAILABLE].inc()
+            raise Refused(RefusalReason.STORE_UNAVAILABLE, f"The leader cannot read its store: {error}") from None
         except Refused as refusal:
             self._host.metrics.rejected[refusal.reason].inc()
             raise
-        if wait_s and (waited := self._runs.live.get(accepted.run_id)):
-            await waited.until_ended(wait_s)
-        return accepted
 
     def admit(self, run: Run, definition: Definition, payload: bytes) -> LiveRun:
         """The checks that every kind of start passes, in the order of their refusal reasons."""

@@ -111,6 +111,14 @@ class Run:
             return 0
         return max(0, (self.paused_at_ms or now_ms) - self.started_at_ms - self.paused_ms)
 
+    def bequeath(self, rerun: Sequence[str] | None) -> Inheritance:
+        """What a run that carries this one on inherits. If this one had yet to copy its own, that is passed on."""
+        if self.inherits is None:
+            return Inheritance(self.id, rerun)
+        if rerun is None:
+            return self.inherits
+        return Inheritance(self.inherits.run_id, sorted({*rerun, *(self.inherits.rerun or ())}))
+
     def _become(self, status: Status) -> None:
         if status not in _MAY_BECOME.get(self.status, ()):
             raise RuntimeError(f"run {self.id} cannot go from {self.status} to {status}")

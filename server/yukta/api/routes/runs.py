@@ -19,7 +19,7 @@ from yukta.contracts.errors import BadInput, NotFound, Refused
 from yukta.contracts.settings import Role
 from yukta.contracts.statuses import Status, StopMode
 from yukta.contracts.wire import Success
-from yukta.leader.starts import StartRequest
+from yukta.leader.starts import Accepted, StartRequest
 from yukta.leader.views import View
 from yukta.store.interface import RunFilter, StoreUnavailable
 from yukta.workflow.run import Run
@@ -84,7 +84,7 @@ class PriorityQuery(Model):
 async def start_run(call: Call, query: WaitQuery) -> Response:
     """Answers once the run is stored. A repeated Idempotency-Key gets the first run, and Idempotency-Replayed."""
     accepted = await call.term.starts.start(_start_request(call))
-    data: View = {"executionId": accepted.run_id, "status": accepted.status}
+    data = _accepted_view(accepted)
     if query.wait:
         # The run is accepted whatever happens now, and an error would invite the client to start another.
         with suppress(Refused, StoreUnavailable, NotFound):
@@ -111,7 +111,7 @@ def _start_request(call: Call) -> StartRequest:
 @routes.add("GET", "/api/executions/{execution_id}", Role.VIEWER, gives=Success[wire.Run], lean=True)
 async def get_run(call: Call, execution_id: str, query: WaitQuery) -> Response:
     """The run, with a task for each of its nodes."""
-    return success("Run", await _view(call, await _find(call, execution_id), query.wait))
+    return success("Run", await _view(call, await find_run(call, execution_id), query.wait))
 
 
 @routes.add("GET", "/api/executions", Role.VIEWER, gives=Success[list[wire.Run]])
@@ -136,7 +136,7 @@ async def session_history(call: Call, session_id: str, query: SearchQuery) -> Re
 @routes.add("GET", "/api/sessions/{session_id}/executions/{execution_id}/results", Role.VIEWER, gives=wire.Results)
 async def get_results(call: Call, session_id: str, execution_id: str, query: ResultsQuery) -> Response:
     """What reached the run's terminals, and the end of each node and of the run. There is no envelope."""
-    run = await _find(call, execution_id)
+    run = await find_run(call, execution_id)
     if run.session_id != session_id:
         raise NotFound(f"Session {session_id!r} has no run {execution_id!r}")
     return plain(await call.term.reads.results(run, query.after_cursor, query.limit))
@@ -145,7 +145,7 @@ async def get_results(call: Call, session_id: str, execution_id: str, query: Res
 @routes.add("POST", "/api/executions/{execution_id}/stop", Role.OPERATOR, gives=Success[wire.Run])
 async def stop_run(call: Call, execution_id: str, query: StopQuery) -> Response:
     """Stopping again, or stopping a finished run, is harmless."""
-    term, run = call.term, await _find(call, execution_id)
+    term, run = call.term, await find_run(call, execution_id)
     await term.controls.stop(run, query.mode, call.caller.name)
     return success("Stop accepted", await term.reads.view(run))
 
@@ -164,12 +164,64 @@ async def stop_workflow(call: Call, session_id: str, workflow_id: str, query: St
 @routes.add("POST", "/api/executions/{execution_id}/priority", Role.OPERATOR, gives=Success[wire.Run])
 async def set_priority(call: Call, execution_id: str, query: PriorityQuery) -> Response:
     """For a QUEUED run, which keeps its arrival time."""
-    term, run = call.term, await _find(call, execution_id)
+    term, run = call.term, await find_run(call, execution_id)
     await term.controls.set_priority(run, query.priority, call.caller.name)
     return success("Priority set", await term.reads.view(run))
 
 
-async def _find(call: Call, run_id: str) -> Run:
+@routes.add("POST", "/api/executions/{execution_id}/pause", Role.OPERATOR, gives=Success[wire.Run], errors=(409,))
+async def pause_run(call: Call, execution_id: str) -> Response:
+    """Its nodes take no new messages and its clocks stop. It keeps its slot."""
+    term, run = call.term, await find_run(call, execution_id)
+    await term.controls.pause(run, call.caller.name)
+    return success("Run paused", await term.reads.view(run))
+
+
+@routes.add(
+    "POST",
+    "/api/executions/{execution_id}/resume",
+    Role.OPERATOR,
+    gives=Success[wire.Run | wire.Accepted],
+    errors=(409,),
+)
+async def resume_run(call: Call, execution_id: str) -> Response:
+    """Resuming an ABORTED run recovers it, as a new run."""
+    term, run = call.term, await find_run(call, execution_id)
+    if run.status is Status.ABORTED:
+        return await recover_run(call, execution_id)
+    await term.controls.resume(run, call.caller.name)
+    return success("Run resumed", await term.reads.view(run))
+
+
+_NEW_RUN = {"gives": Success[wire.Accepted], "errors": (409,)}
+
+
+@routes.add("POST", "/api/executions/{execution_id}/restart", Role.OPERATOR, **_NEW_RUN)
+async def restart_run(call: Call, execution_id: str) -> Response:
+    """A new run with the same payload. If this one is unfinished, it is cancelled once the new one is accepted."""
+    accepted = await call.term.restarts.restart(await find_run(call, execution_id), None, call.caller.name)
+    return success("Run restarted", _accepted_view(accepted))
+
+
+@routes.add("POST", "/api/executions/{execution_id}/restart/{node_id}", Role.OPERATOR, **_NEW_RUN)
+async def restart_run_from_node(call: Call, execution_id: str, node_id: str) -> Response:
+    """As a restart, but what lies before the node is replayed from its record and not run again."""
+    accepted = await call.term.restarts.restart(await find_run(call, execution_id), node_id, call.caller.name)
+    return success("Run restarted", _accepted_view(accepted))
+
+
+@routes.add("POST", "/api/executions/{execution_id}/recover", Role.OPERATOR, **_NEW_RUN)
+async def recover_run(call: Call, execution_id: str) -> Response:
+    """Carry an ABORTED run on from its checkpoints, as a new run. It can be done once."""
+    accepted = await call.term.restarts.recover(await find_run(call, execution_id), call.caller.name)
+    return success("Run recovered", _accepted_view(accepted))
+
+
+def _accepted_view(accepted: Accepted) -> View:
+    return {"executionId": accepted.run_id, "status": accepted.status}
+
+
+async def find_run(call: Call, run_id: str) -> Run:
     """A run that the caller may not see is answered exactly as one that does not exist."""
     try:
         run = await call.term.reads.find(run_id)

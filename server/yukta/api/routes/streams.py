@@ -15,7 +15,7 @@ from yukta.api.call import Call, not_leader
 from yukta.api.openapi import EVENT_STREAM, LAST_EVENT_ID
 from yukta.api.protocol import TRANSPORT
 from yukta.api.routes.paging import PageQuery, page
-from yukta.api.routes.runs import _find as find_run
+from yukta.api.routes.runs import find_run as find_run
 from yukta.api.routing import Routes
 from yukta.contracts import wire
 from yukta.contracts.errors import BadInput, NotFound
