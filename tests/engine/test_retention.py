@@ -155,3 +155,17 @@ async def test_a_server_cleans_up_by_itself(serve, database_url):
         return (await server.api.get(f"/api/executions/{run_id}")).status == 404
 
     await eventually(gone)
+
+
+async def test_a_run_is_kept_while_a_restart_is_being_made_from_it(leader, monkeypatch):
+    run_id = await finish(leader, graph("in>out"))
+    read_payload = leader.store.payload
+
+    async def payload_and_clean_up(of):
+        payload = await read_payload(of)
+        assert await clean(leader) == [run_id]
+        return payload
+
+    monkeypatch.setattr(leader.store, "payload", payload_and_clean_up)
+    restarted = await leader.term.restarts.restart(await leader.term.reads.find(run_id), "out", "test")
+    assert (await leader.finished(restarted.run_id))["status"] == "SUCCESS"

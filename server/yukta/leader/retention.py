@@ -111,7 +111,7 @@ class Cleaner:
         expired = await self._store.expired_runs(session.definition.session_id, self._retention(session), page)
         if not expired or not self._is_current(session):
             return 0, False
-        needed = self._bequeathing()
+        needed = self._bequeathing().union(self._runs.kept)
         run_ids: list[str] = []
         weight = 0
         for run in expired:

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 from collections import Counter, OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from yukta.admission.scheduler import Scheduler
 from yukta.contracts.durations import format_ms
@@ -42,6 +44,8 @@ class Runs:
         self.launching = False
         """Off during recovery, and again when the server winds down."""
         self.closed = False
+        self.kept: list[str] = []
+        """Runs that a restart is being made from, which the clean-up must leave."""
         self._preparation = Preparation(self, definitions)
         self._drain_timeout_s = settings.stop.drain_timeout.total_seconds()
         self._cache_size = settings.results.max_executions
@@ -69,6 +73,14 @@ class Runs:
     def _in_memory(self, run_id: str) -> Run | None:
         live = self.live.get(run_id)
         return live.run if live else self._finished.get(run_id)
+
+    @contextmanager
+    def keeping(self, run_id: str) -> Iterator[None]:
+        self.kept.append(run_id)
+        try:
+            yield
+        finally:
+            self.kept.remove(run_id)
 
     def forget(self, run_id: str) -> None:
         self._finished.pop(run_id, None)
