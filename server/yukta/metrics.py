@@ -1,7 +1,9 @@
 """Every metric that the server exports."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from heapq import nlargest
 from typing import Generic, TypeVar
 
 from prometheus_client import (
@@ -12,6 +14,8 @@ from prometheus_client import (
     ProcessCollector,
     disable_created_metrics,
 )
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
 from yukta.contracts.statuses import UNFINISHED, RefusalReason, Status
 
@@ -37,6 +41,24 @@ class Series(dict[tuple[str, ...], M], Generic[M]):
         self._known.add(labels[0])
         child = self[labels] = self._metric.labels(*labels)
         return child
+
+
+class Reading(Collector):
+    """A gauge with one label, worked out at each scrape. Past a bound, the smallest values fold into one."""
+
+    def __init__(self, name: str, description: str, label: str, registry: CollectorRegistry) -> None:
+        self.read: Callable[[], Mapping[str, float]] = dict
+        self._family = partial(GaugeMetricFamily, f"yukta_{name}", description, labels=[label])
+        registry.register(self)
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        values, family = self.read(), self._family()
+        largest = nlargest(_MAX_LABEL_VALUES, values, key=values.__getitem__)
+        for label in largest:
+            family.add_metric([label], values[label])
+        if len(values) > len(largest):
+            family.add_metric([OTHER], sum(values.values()) - sum(values[label] for label in largest))
+        yield family
 
 
 class Metrics:
@@ -67,6 +89,11 @@ class Metrics:
         self.dropped_state = dropped.labels("state")
         self.abandoned_threads = self.gauge("node_threads_abandoned", "Threads still in a node that was given up")
 
+        self.workers = self.gauge("workers", "Workers that the leader has")
+        self.worker_slots = self.gauge("worker_slots", "Their free slots")
+        self.worker_backlog = Reading("worker_backlog", "Attempts that wait for a worker", "pool", self.registry)
+        self.pool_workers = Reading("pool_workers", "Workers, by pool", "pool", self.registry)
+
         self.commit_latency = self._histogram("store_commit_seconds", "One group commit", _QUICK_BUCKETS_S)
         self.loop_lag = self._histogram("event_loop_lag_seconds", "How late a timer fires", _QUICK_BUCKETS_S)
 
@@ -90,6 +117,9 @@ class Metrics:
         """A standby reports zeros and no limits, so that sums over all pods are the leader's figures."""
         self.show_usage(float, float, float)
         self.limit.clear()
+        self.workers.set_function(float)
+        self.worker_slots.set_function(float)
+        self.worker_backlog.read = self.pool_workers.read = dict
 
     async def watch_event_loop(self) -> None:
         loop = asyncio.get_running_loop()

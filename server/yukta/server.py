@@ -14,6 +14,7 @@ from yukta.api.app import api_app, monitoring_app
 from yukta.api.listener import Listener, bind
 from yukta.api.tls import Certificate
 from yukta.contracts.errors import BadInput, YuktaError
+from yukta.contracts.frames import FRAME_OVERHEAD_BYTES
 from yukta.contracts.settings import Settings
 from yukta.leader.leadership import Leadership
 from yukta.leader.runtime import Runtime
@@ -60,7 +61,8 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
     runtime = Runtime(settings, registry, sessions_dir)
     leadership = Leadership(settings, store, runtime)
     app = api_app(settings, keyring, leadership, runtime)
-    listeners = [Listener(app, api_socket, certificate.context if certificate else None)]
+    max_frame_bytes = settings.limits.max_message + FRAME_OVERHEAD_BYTES
+    listeners = [Listener(app, api_socket, certificate.context if certificate else None, max_frame_bytes)]
     if metrics_socket:
         listeners.append(Listener(monitoring_app(settings, leadership, runtime), metrics_socket))
 

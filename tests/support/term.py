@@ -2,23 +2,28 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 
 import orjson
 import pytest
 
 from tests.support.server import eventually
-from yukta.contracts import payloads
+from yukta.contracts import frames, payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.settings import settings_from_keys
 from yukta.contracts.statuses import StopMode
+from yukta.dispatch.connection import Connection
 from yukta.engine.journal import Kind, read_all
 from yukta.leader.runtime import Runtime
 from yukta.leader.starts import StartRequest
 from yukta.leader.term import Term
 from yukta.nodes.declaration import Declaration
+from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.registry import BUILT_IN_TYPES, NodeRegistry, function_type
 from yukta.store.connect import open_store
+from yukta.worker.processors import Processors
+from yukta.worker.worker import Worker
 
 
 def graph(*paths, **nodes):
@@ -80,12 +85,15 @@ class Leader:
         self.term = None
         self._types = []
         self._task = None
+        self.places = False
+        """Whether `step` places its node on a worker. That lives in this process too, and outlasts a takeover."""
+        self._worker = self._connection = None
 
     def step(self, function, pure=False, **engine):
         """A node that runs `function`. Make them all before the first `apply`."""
         name = f"F{len(self._types)}"
-        self._types.append(function_type(Declaration(name, function, pure, __name__)))
-        return {"type": name, "config": {"engine": engine}}
+        self._types.append(replace(function_type(Declaration(name, function, pure, __name__)), blocking=False))
+        return {"type": name, "config": {"engine": engine | ({"placement": {}} if self.places else {})}}
 
     async def lead(self):
         self.runtime = Runtime(settings_from_keys(self.settings), NodeRegistry([*BUILT_IN_TYPES, *self._types]))
@@ -94,6 +102,30 @@ class Leader:
         self._task = asyncio.create_task(self.term.run(lambda: ready.set_result(None)))
         done, _ = await asyncio.wait([ready, self._task], return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
+        if self.places:
+            self._connection = asyncio.create_task(self._connect_worker())
+
+    async def _connect_worker(self):
+        if self._worker is None:
+            environment = NodeEnvironment.of(self.runtime.settings)
+            self._worker = Worker("here", "default", 100, Processors(self.runtime.registry, environment, None))
+        to_leader, decoder = asyncio.Queue(), frames.Decoder(frames.FromLeader)
+
+        async def to_worker(message):
+            for frame, bodies in decoder.frames(message):
+                self._worker.hear(frame, bodies)
+
+        async with asyncio.TaskGroup() as tasks:
+            sending = tasks.create_task(self._worker.greet().deliver(to_leader.put))
+            connection = Connection(self.term.dispatcher, "here", self.runtime.settings.limits.max_message)
+            await connection.serve(to_leader.get, to_worker)
+            sending.cancel()
+
+    async def close(self):
+        await self.crash()
+        await self.store.close()
+        if self._worker is not None:
+            self._worker.hand_back_all()
 
     async def crash(self):
         """End the term at once. What is not committed is lost."""
@@ -103,6 +135,8 @@ class Leader:
             with suppress(asyncio.CancelledError):
                 await task
             await self.runtime.close()
+            if self._connection is not None:
+                await self._connection
 
     async def take_over(self):
         await self.crash()
@@ -153,11 +187,15 @@ def statuses(run):
     return {node_id: task["status"] for node_id, task in run["tasks"].items()}
 
 
+both_ways = pytest.mark.parametrize("leader", ["local", "placed"], indirect=True)
+"""Runs a test with its steps on the leader, and again on a worker."""
+
+
 @pytest.fixture
-async def leader(tmp_path, caplog):
+async def leader(request, tmp_path, caplog):
     leader = Leader(await open_store(None, tmp_path))
+    leader.places = getattr(request, "param", None) == "placed"
     yield leader
-    await leader.crash()
-    await leader.store.close()
+    await leader.close()
     faults = [record for record in caplog.get_records("call") if record.exc_info]
     assert not faults, "the engine or asyncio logged an unexpected error"

@@ -12,14 +12,23 @@ from yukta.api.access import Keyring
 from yukta.api.answers import failure
 from yukta.api.gate import OPENAPI_PATH, Gate
 from yukta.api.openapi import Description, responses_of
-from yukta.api.routes import actuator, admin, limits, monitoring, runs, sessions, streams
+from yukta.api.routes import actuator, admin, limits, monitoring, runs, sessions, streams, workers
 from yukta.api.routing import Route, Routes
 from yukta.contracts.errors import NotFound
 from yukta.contracts.settings import Settings
 from yukta.leader.leadership import Leadership
 from yukta.leader.runtime import Runtime
 
-TOPICS = (sessions.routes, runs.routes, streams.routes, limits.routes, admin.routes, monitoring.routes, actuator.routes)
+TOPICS = (
+    sessions.routes,
+    runs.routes,
+    streams.routes,
+    limits.routes,
+    workers.routes,
+    admin.routes,
+    monitoring.routes,
+    actuator.routes,
+)
 
 
 def api_app(settings: Settings, keyring: Keyring, leadership: Leadership, runtime: Runtime) -> ASGIApp:

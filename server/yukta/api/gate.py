@@ -15,6 +15,7 @@ from yukta.api.answers import failure
 from yukta.api.call import Call, not_leader
 from yukta.api.routing import Route
 from yukta.api.throttle import Throttled
+from yukta.api.worker_socket import WorkerSocket
 from yukta.contracts.errors import BadInput
 from yukta.contracts.settings import Settings
 from yukta.contracts.statuses import RefusalReason
@@ -48,9 +49,13 @@ class Gate:
         self._loopback_guard = None if settings.has_keys else LoopbackGuard()
         self._leadership = leadership
         self._runtime = runtime
+        self._worker_socket = WorkerSocket(settings, leadership)
         self._request_numbers = itertools.count(secrets.randbits(62))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket":
+            await self._worker_socket(scope, receive, send)
+            return
         path: str = scope["path"]
         headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")

@@ -26,12 +26,18 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 class Listener(uvicorn.Server):
-    def __init__(self, app: ASGIApp, bound: socket.socket, tls: ssl.SSLContext | None = None) -> None:
+    def __init__(
+        self, app: ASGIApp, bound: socket.socket, tls: ssl.SSLContext | None = None, max_frame_bytes: int = 0
+    ) -> None:
+        """Without `max_frame_bytes` it takes no WebSocket."""
         config = uvicorn.Config(
             app,
             interface="asgi3",
             http=HttpProtocol,
-            ws="none",
+            ws="websockets-sansio" if max_frame_bytes else "none",
+            ws_max_size=max_frame_bytes,
+            ws_per_message_deflate=False,
+            ws_ping_interval=None,
             lifespan="off",
             log_config=None,
             access_log=False,

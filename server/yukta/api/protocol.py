@@ -3,6 +3,10 @@
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from yukta.contracts.frames import SOCKET_PATH
+
+_SOCKET_URL = SOCKET_PATH.encode()
+
 MAX_HEAD_BYTES = 64 * 1024
 TRANSPORT = "yukta.transport"
 """An ASGI extension, since ASGI has no way to drop a client that has stopped reading."""
@@ -42,6 +46,9 @@ class HttpProtocol(HttpToolsProtocol):
         try:
             self.parser.feed_data(data)
         except httptools.HttpParserUpgrade as upgrade:
+            if self.url == _SOCKET_URL and super()._should_upgrade():
+                self.handle_websocket_upgrade()
+                return b""
             kept = [b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade"]
             if len(kept) == len(self.headers):
                 raise httptools.HttpParserError("CONNECT is for proxies") from None

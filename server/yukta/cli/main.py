@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from yukta.cli.serve import serve
+from yukta.cli.worker import worker
 from yukta.contracts.errors import BadInput, YuktaError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve)
+app.command()(worker)
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,6 +8,13 @@ from typer import Option
 
 from yukta.contracts.labels import API_PORT
 
+NodeModules = Annotated[
+    list[str] | None,
+    Option("--nodes", metavar="MODULE", help="Load node types from this Python module. May be repeated."),
+]
+ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings, as YAML or .properties.")]
+Definitions = Annotated[list[str] | None, Option("-D", metavar="KEY=VALUE", help="Any setting. May be repeated.")]
+
 
 def serve(
     host: Annotated[
@@ -23,11 +30,9 @@ def serve(
     sessions: Annotated[
         Path | None, Option(metavar="DIR", help="Apply every session file in this folder, and again when one changes.")
     ] = None,
-    nodes: Annotated[
-        list[str] | None, Option(metavar="MODULE", help="Load node types from this Python module. May be repeated.")
-    ] = None,
-    config: Annotated[Path | None, Option(metavar="FILE", help="Settings, as YAML or .properties.")] = None,
-    define: Annotated[list[str] | None, Option("-D", metavar="KEY=VALUE", help="Any setting. May be repeated.")] = None,
+    nodes: NodeModules = None,
+    config: ConfigFile = None,
+    define: Definitions = None,
 ) -> None:
     """Run the server."""
     from platformdirs import user_data_path

@@ -48,6 +48,13 @@ def decode(text: bytes) -> Any:
         raise NotJson(str(error)) from None
 
 
+def decode_checked(text: bytes) -> Any:
+    """For JSON from another process that will be stored as it is."""
+    value = decode(text)
+    check_nesting(value, text)
+    return value
+
+
 def check_nesting(value: object, text: bytes) -> None:
     """`text` is the value's JSON; counting its brackets spares most values the walk."""
     if len(text) <= 2 * MAX_NESTING or text.count(b"[") + text.count(b"{") <= MAX_NESTING:

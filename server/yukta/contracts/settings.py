@@ -40,13 +40,13 @@ _UNIT_BYTES = {"": 1, "B": 1, "KB": 2**10, "MB": 2**20, "GB": 2**30}
 _SHORTEST_LEASE = timedelta(seconds=1)
 
 
-def _parse_size(value: object) -> int:
+def _parse_size(value: object, most_gb: int = 1) -> int:
     match = re.fullmatch(r"([0-9]{1,12}) ?([KMG]?B)?", str(value).strip().upper())
     if not match:
         raise ValueError(f"{str(value)[:40]!r} is not a size: write it as 4096, 512KB or 4MB")
     size_bytes = int(match[1]) * _UNIT_BYTES[match[2] or ""]
-    if not 1 <= size_bytes <= _UNIT_BYTES["GB"]:
-        raise ValueError(f"{value} is out of range: a size is from 1B to 1GB")
+    if not 1 <= size_bytes <= most_gb * _UNIT_BYTES["GB"]:
+        raise ValueError(f"{value} is out of range: a size is from 1B to {most_gb}GB")
     return size_bytes
 
 
@@ -86,6 +86,7 @@ def _check_path(value: object) -> object:
 
 
 Size = Annotated[int, BeforeValidator(_parse_size)]
+Memory = Annotated[int, BeforeValidator(lambda value: _parse_size(value, most_gb=65_536))]
 Port = Annotated[Count, Field(le=65535)]
 Lease = Annotated[Duration, AfterValidator(_check_lease)]
 File = Annotated[Path, BeforeValidator(_check_path)]
@@ -223,6 +224,10 @@ class WorkersSettings(_Section):
     token: Secret | None = None
     lease: Lease = timedelta(seconds=30)
     drain_timeout: Duration = timedelta(seconds=30)
+    ca_file: File | None = None
+    """What a worker checks the server's certificate against. None is the system's authorities."""
+    max_memory: Memory | None = None
+    """For a worker and its processes together. None is its container's limit."""
 
 
 class ProcessSettings(_Section):

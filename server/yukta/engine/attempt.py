@@ -1,82 +1,23 @@
-"""One message at one node: its attempts, their timeouts, and what happens when they all fail."""
+"""One try at one message, under its timeout."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
-import random
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from typing import TYPE_CHECKING, Any
 
 from yukta.contracts.durations import format_ms
-from yukta.engine.journal import printable
-from yukta.engine.message import Message
-from yukta.nodes.protocol import ERROR_PORT, ChildOutcome, NodeError, Output
+from yukta.nodes.limits import FLOOD_LINES, FLOODED, check_size
+from yukta.nodes.protocol import ChildOutcome, NodeError, Output
 from yukta.workflow import ids
-from yukta.workflow.options import OnError, Retry
 
 if TYPE_CHECKING:
-    from yukta.engine.node import NodeRun
+    from yukta.engine.job import Job
 
 log = logging.getLogger(__name__)
 
-MAX_ERROR_CHARS = 2000
-_FLOOD_LINES = 100_000
 _BLOCKED_POLL_S = 0.1
-
-
-class Job:
-    """One input, through all of its attempts."""
-
-    __slots__ = ("inputs", "message", "node", "sent")
-
-    def __init__(self, node: NodeRun, message: Message, inputs: Sequence[Message]) -> None:
-        self.node = node
-        self.message = message
-        self.inputs = inputs
-        """What the message was made of: itself, or the members of a batch."""
-        self.sent = node.progress.sent_for.pop(message.key, 0) if node.progress else 0
-        """Outputs so far, which a later attempt skips."""
-
-    async def outputs(self) -> Sequence[Output]:
-        """What is still to be sent. Raises NodeError if the node has to fail."""
-        node, execution = self.node, self.node.execution
-        if node.progress and self.message.key in node.progress.held:
-            return node.progress.held.pop(self.message.key)
-        retry = node.planned.options.retry
-        number = 1
-        while True:
-            if node.planned.processor.side_effects:
-                await execution.journal.barrier.wait()
-            try:
-                return await Attempt(self, number).run()
-            except NodeError as error:
-                cause = printable(str(error), MAX_ERROR_CHARS)
-            if retry is None or number >= retry.max_attempts:
-                return self._give_up(cause if number == 1 else f"{cause} (after {number} attempts)")
-            node.log(f"Attempt {number} of {retry.max_attempts} failed: {cause}", "WARN")
-            await execution.rest(_backoff_ms(retry, number))
-            if execution.draining:
-                raise NodeError(cause)
-            number += 1
-            node.count("retries")
-            execution.host.metrics.node_retries[node.planned.type,].inc()
-
-    def _give_up(self, cause: str) -> Sequence[Output]:
-        node = self.node
-        on_error = node.planned.options.on_error
-        if on_error is OnError.FAIL:
-            raise NodeError(cause)
-        node.count("failed")
-        node.notes["lastError"] = cause
-        node.log(f"A message failed: {cause}", "ERROR")
-        if on_error is OnError.CONTINUE:
-            return ()
-        return (Output(self.message.json, ERROR_PORT, {"error": cause, "failedNodeId": node.planned.node_id}),)
-
-
-def _backoff_ms(retry: Retry, failures: int) -> float:
-    return min(retry.backoff_ms << min(failures - 1, 32), retry.max_backoff_ms) * random.uniform(0.5, 1)
 
 
 class Attempt:
@@ -124,16 +65,15 @@ class Attempt:
         if not self._over and self._node.log(line, level):
             return
         self._dropped_lines += 1
-        if self._dropped_lines >= _FLOOD_LINES:
-            flood = f"the node flooded its log: it wrote {_FLOOD_LINES} more lines after the log was full"
+        if self._dropped_lines >= FLOOD_LINES:
             if not self._over:
-                self._node.fail(flood)
-            raise NodeError(flood)  # A loop that never awaits cannot be cancelled.
+                self._node.fail(FLOODED)
+            raise NodeError(FLOODED)  # A loop that never awaits cannot be cancelled.
 
     async def emit(self, output: Output) -> None:
         if self._over or self._node.done:
             raise asyncio.CancelledError  # It ignored its cancellation.
-        self._check_size(output)
+        check_size(output, self._node.execution.host.max_message_bytes)
         self._emitted += 1
         if self._emitted <= self._job.sent:
             await self._node.take_turns()
@@ -160,7 +100,7 @@ class Attempt:
             if node.planned.attempt_timeout_ms:
                 outputs = await self._process_in_time(node.planned.attempt_timeout_ms)
             else:
-                outputs = await node.planned.processor.process(self._job.message.json, self)
+                outputs = await self._process()
         except NodeError:
             raise
         except asyncio.CancelledError:
@@ -179,8 +119,11 @@ class Attempt:
             if node.done:
                 raise asyncio.CancelledError  # Whatever it made of its cancellation, its result no longer counts.
         for output in outputs:
-            self._check_size(output)
+            check_size(output, node.execution.host.max_message_bytes)
         return outputs[self._job.sent - self._emitted :] if self._job.sent > self._emitted else outputs
+
+    def _process(self) -> Coroutine[Any, Any, Sequence[Output]]:
+        return self._node.planned.processor.process(self._job.message.json, self)
 
     async def _process_in_time(self, timeout_ms: int) -> Sequence[Output]:
         """In a task of its own, so that a node which ignores cancellation still times out.
@@ -189,7 +132,7 @@ class Attempt:
         """
         loop = asyncio.get_running_loop()
         due = loop.time() + timeout_ms / 1000
-        task = loop.create_task(self._node.planned.processor.process(self._job.message.json, self))
+        task = loop.create_task(self._process())
         try:
             while not task.done():
                 left_s = due + self._blocked_s - (self._blocked_since or loop.time())
@@ -201,8 +144,3 @@ class Attempt:
             return task.result()
         finally:
             self._node.execution.cancel_task(task)
-
-    def _check_size(self, output: Output) -> None:
-        limit = self._node.execution.host.max_message_bytes
-        if len(output.json) > limit:
-            raise NodeError(f"the node's output is {len(output.json)} bytes; yukta.limits.max-message allows {limit}")

@@ -8,11 +8,12 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
+from yukta.contracts import payloads
 from yukta.contracts.base import MAX_INT32, Model
 from yukta.contracts.documents import NodeDocument, SessionDocument, WorkflowDocument
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.problems import MAX_PROBLEMS, place
-from yukta.engine.plan import Link, Plan, PlannedNode
+from yukta.engine.plan import Absent, Link, Placed, Plan, PlannedNode
 from yukta.nodes import children
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.protocol import ERROR_PORT, MAX_CHILD_DEPTH, Processor, Role
@@ -83,15 +84,18 @@ class Compiler:
 
     def _processor(self, node: NodeDocument, common: _CommonOptions | None) -> Processor:
         """`common` is None if it is faulty. Places are relative to the node."""
-        if common and common.engine and common.engine.placement:
-            raise BadInput.at("config.engine.placement", "this server cannot place nodes on remote workers")
         node_type = self._registry.get(node.type)
+        if common and common.engine and common.engine.placement:
+            if node_type is None:
+                return Absent()
+            if not node_type.placeable:
+                cause = "a trigger, a terminal, a batch or a sub-workflow needs the run's state"
+                raise BadInput.at("config.engine.placement", f"{node.type} cannot run on a worker: {cause}")
         if node_type is None:
             hint = suggestion(node.type, self._registry.names) or "; load your own types with --nodes MODULE"
             raise BadInput.at("type", f"unknown node type {node.type!r}{hint}")
-        own = {key: value for key, value in node.config.items() if key not in _COMMON_KEYS}
         try:
-            return node_type.build(_parse(node_type.options, own, _COMMON_KEYS), self._environment)
+            return node_type.build(_parse(node_type.options, _own_options(node), _COMMON_KEYS), self._environment)
         except BadInput as error:
             raise BadInput(list(_within("config", error.problems))) from None
 
@@ -99,6 +103,8 @@ class Compiler:
         roles = Roles()
         for node in document.nodes:
             node_type = self._registry.get(node.type)
+            if node_type is None and _is_placed(node):
+                continue
             if node_type is None:
                 roles.unknown.add(node.node_id)
             elif node_type.role is Role.TRIGGER:
@@ -114,6 +120,15 @@ def _within(prefix: str, problems: Iterable[Problem]) -> Iterator[Problem]:
 
 def _common_options(node: NodeDocument) -> _CommonOptions:
     return _parse(_CommonOptions, {key: node.config[key] for key in _COMMON_KEYS if key in node.config})
+
+
+def _is_placed(node: NodeDocument) -> bool:
+    engine = node.config.get("engine")
+    return isinstance(engine, dict) and engine.get("placement") is not None
+
+
+def _own_options(node: NodeDocument) -> dict[str, Any]:
+    return {key: value for key, value in node.config.items() if key not in _COMMON_KEYS}
 
 
 def _parse(model: type[_Options], config: Mapping[str, Any], other_keys: Sequence[str] = ()) -> _Options:
@@ -218,4 +233,5 @@ def _planned_nodes(
                 Link(child, frozenset(ports - {ANY_PORT}), ANY_PORT in ports)
                 for child, ports in ports_by_child[index].items()
             ),
+            placed=Placed(options.placement.pool, payloads.encode(_own_options(node))) if options.placement else None,
         )

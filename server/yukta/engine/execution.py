@@ -73,12 +73,15 @@ class Execution:
 
     @property
     def side_effects_in_flight(self) -> bool:
-        return any(node.attempts_in_flight and node.planned.processor.side_effects for node in self.nodes)
+        """On this server: those on workers outlive it."""
+        local = (node for node in self.nodes if node.planned.placed is None)
+        return any(node.attempts_in_flight and node.planned.processor.side_effects for node in local)
 
     def pause(self) -> None:
         if self._outcome is None:
             self.held = True
             self.clock.pause()
+            wake(self._waiters)
 
     def resume(self) -> None:
         self.held = False
@@ -122,13 +125,17 @@ class Execution:
         due = loop.time() + duration_ms / 1000
         await asyncio.sleep(0)
         while not self.draining and loop.time() < due:
-            steered = self._steered()
-            try:
-                await asyncio.wait([steered], timeout=due - loop.time())
-            finally:
-                if not steered.done():
-                    self._waiters.remove(steered)
+            await self.until_steered(timeout_s=due - loop.time())
         await self.unheld()
+
+    async def until_steered(self, *sooner: asyncio.Future[None], timeout_s: float | None = None) -> None:
+        """Until a pause, a resume or a drain."""
+        steered = self._steered()
+        try:
+            await asyncio.wait([steered, *sooner], timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            if not steered.done():
+                self._waiters.remove(steered)
 
     def _steered(self) -> asyncio.Future[None]:
         waiter = asyncio.get_running_loop().create_future()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from yukta.contracts.statuses import Status
+from yukta.dispatch.dispatcher import Dispatcher
 from yukta.metrics import Metrics
 from yukta.nodes.protocol import ChildOutcome
 from yukta.store.interface import Store
@@ -21,6 +22,7 @@ class Host:
     now_ms: Callable[[], int]
     metrics: Metrics
     max_message_bytes: int
+    dispatcher: Dispatcher
 
 
 class Supervisor(Protocol):

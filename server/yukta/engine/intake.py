@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Awaitable, Sequence
 from typing import TYPE_CHECKING
 
-from yukta.engine.attempt import Job
+from yukta.engine.job import Job
 from yukta.engine.message import Message
 from yukta.nodes.protocol import DEFAULT_PORT, Batching, NodeError, Output
 

@@ -15,15 +15,13 @@ from yukta.contracts import payloads
 from yukta.contracts.statuses import Status
 from yukta.engine.host import Host
 from yukta.engine.message import Message
+from yukta.nodes.limits import MAX_LINE_CHARS, MAX_LOG_CHARS, MAX_LOG_LINES, printable
 from yukta.nodes.protocol import Output
 from yukta.store.commit import Commit
 from yukta.store.interface import LOG_KIND, Store
 from yukta.store.retry import patiently
 from yukta.workflow.run import Task
 
-MAX_LOG_LINES = 10_000
-MAX_LOG_CHARS = 2**21
-MAX_LINE_CHARS = 8192
 _PAGE_BYTES = 2**18
 
 Entry = dict[str, Any]
@@ -121,13 +119,6 @@ class Journal:
         # Users' values take the exact encoder: orjson has no integers beyond 64 bits.
         exact = {name: orjson.Fragment(payloads.encode_stored(value)) for name, value in entry.items()}
         self.append(Kind(entry["kind"]), exact)
-
-
-def printable(text: str, max_chars: int) -> str:
-    """Bounded, and free of lone surrogates, which no JSON encoder takes."""
-    if len(text) > max_chars:
-        text = f"{text[:max_chars]}… ({len(text) - max_chars} more characters)"
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def task_of(node_end: Entry) -> Task:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from yukta.contracts.durations import format_ms
 from yukta.contracts.statuses import UNFINISHED, Status
 from yukta.engine import intake
-from yukta.engine.attempt import Job
 from yukta.engine.clock import Timer
 from yukta.engine.inbox import CAPACITY, Inbox
+from yukta.engine.job import Job
 from yukta.engine.message import Message
 from yukta.engine.plan import PlannedNode
 from yukta.engine.progress import NodeProgress, recorded_outputs
@@ -43,6 +43,7 @@ class NodeRun:
         self.notes: dict[str, Any] = {}
         self.failed_parents = 0
         self.attempts_in_flight = 0
+        self.awaiting_worker = 0
         self._task: asyncio.Task[None] | None = None
         self._deadline: Timer | None = None
         self._started_at_ms: int | None = None
@@ -67,6 +68,8 @@ class NodeRun:
         # What it had begun or not yet taken when it ended, and what its parents have sent it since.
         if self.done and (discarded := self._received - self._processed - self.notes.get("dropped", 0)):
             metadata["discarded"] = discarded
+        if self.awaiting_worker and not self.done and (placed := self.planned.placed):
+            metadata["waiting"] = self.execution.host.dispatcher.shortage(placed.pool, self.planned.type)
         ended_at_ms = self._end.ended_at_ms if self._end else ended_at_ms
         return Task(self.planned.node_id, self.planned.type, self.status, self._started_at_ms, ended_at_ms, metadata)
 
@@ -96,12 +99,27 @@ class NodeRun:
 
     def mark_running(self) -> None:
         if self.status is Status.PENDING:
-            self.status = Status.RUNNING
+            self.status = Status.RUNNING if self.planned.placed is None else Status.QUEUED
             self._started_at_ms = self._started_at_ms or self.execution.host.now_ms()
             if deadline_ms := self.planned.options.deadline_ms:
-                cause = f"the node did not end within its deadline of {format_ms(deadline_ms)}"
-                self._deadline = self.execution.clock.after(deadline_ms, lambda: self.fail(cause, Status.TIMED_OUT))
+                self._deadline = self.execution.clock.after(deadline_ms, self._miss_deadline)
             self.execution.supervisor.changed()
+
+    def _miss_deadline(self) -> None:
+        cause = f"the node did not end within its deadline of {format_ms(self.planned.options.deadline_ms)}"
+        shortage = self.snapshot().metadata.get("waiting")
+        self.fail(f"{cause}: {shortage}" if shortage else cause, Status.TIMED_OUT)
+
+    def found_worker(self, name: str) -> None:
+        self.notes["worker"] = name
+        if self.status is Status.QUEUED:
+            self.status = Status.RUNNING
+        self.execution.supervisor.changed()
+
+    def give_way_to_drain(self) -> None:
+        """For work that has not begun."""
+        if self.execution.draining and not self.planned.processor.instant:
+            raise NodeError("the run was stopped before a worker took this message")
 
     def fail(self, cause: str, status: Status = Status.FAILURE) -> None:
         if not self.done:

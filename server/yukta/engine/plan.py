@@ -1,8 +1,9 @@
 """A validated workflow in the form that the engine runs. All of its runs share it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from yukta.nodes.protocol import ERROR_PORT, Processor, Role
+from yukta.nodes.protocol import ERROR_PORT, Attempt, NodeError, Output, Processor, Role
 from yukta.workflow.options import Checkpoint, EngineOptions
 
 
@@ -22,6 +23,29 @@ class Link:
 
 
 @dataclass(frozen=True, slots=True)
+class Placed:
+    """What a worker needs to run a node."""
+
+    pool: str
+    options_json: bytes
+
+    @property
+    def reads_start(self) -> bool:
+        """Otherwise the start payload need not travel with each message."""
+        return b"${" in self.options_json and b"start" in self.options_json
+
+
+class Absent(Processor):
+    """Stands for a placed type that only the workers have. It is planned as a user's node with side effects."""
+
+    side_effects = True
+    ports = None
+
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
+        raise NodeError("this node type is not installed on the server")
+
+
+@dataclass(frozen=True, slots=True)
 class PlannedNode:
     node_id: str
     type: str
@@ -31,6 +55,7 @@ class PlannedNode:
     """The lesser of `engine.elementTimeoutMs` and `timeoutSeconds`; 0 for none."""
     parents: tuple[int, ...]
     links: tuple[Link, ...]
+    placed: Placed | None
     recorded: bool = field(init=False)
     """Its progress is in the journal. A trigger's never is, since the start payload says it all."""
 

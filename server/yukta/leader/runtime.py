@@ -24,9 +24,7 @@ class Runtime:
         self.sessions_dir = sessions_dir
         self.now_ms = now_ms
         self.metrics = Metrics()
-        self.environment = NodeEnvironment(
-            settings.limits.max_message, settings.egress.allowed_hosts, settings.process.allowed_commands
-        )
+        self.environment = NodeEnvironment.of(settings)
         self.compiler = Compiler(registry, self.environment)
         self.metrics.abandoned_threads.set_function(lambda: self.environment.abandoned_threads)
 

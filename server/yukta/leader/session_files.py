@@ -13,8 +13,8 @@ from yukta.config.documents import read_document
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput, Conflict, NotFound, Refused
 from yukta.contracts.problems import problems_of
-from yukta.engine.journal import printable
 from yukta.leader.sessions import Sessions
+from yukta.nodes.limits import printable
 
 log = logging.getLogger(__name__)
 

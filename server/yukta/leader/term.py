@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from yukta.contracts.errors import Refused
+from yukta.dispatch.dispatcher import Dispatcher
+from yukta.dispatch.views import show_workers
 from yukta.engine.host import Host
 from yukta.leader.audit import Audit
 from yukta.leader.controls import Controls
@@ -36,7 +38,11 @@ class Term:
         self._runtime = runtime
         self._took_over = took_over
         self._writer = Writer(store, epoch, runtime.now_ms, self)
-        host = Host(store, self._writer, epoch, runtime.now_ms, runtime.metrics, settings.limits.max_message)
+        lease_s = settings.workers.lease.total_seconds()
+        self.dispatcher = Dispatcher(self._writer, epoch, runtime.now_ms, lease_s, lambda run: run in self.runs.running)
+        host = Host(
+            store, self._writer, epoch, runtime.now_ms, runtime.metrics, settings.limits.max_message, self.dispatcher
+        )
 
         self.audit = Audit(host)
         self.sessions = Sessions(runtime, host, self.audit, lambda session_id: self.runs.is_busy(session_id))
@@ -63,11 +69,13 @@ class Term:
                 await self._recover()
                 tasks.create_task(self.session_files.watch())
                 tasks.create_task(self.cleaner.run())
+                tasks.create_task(self.dispatcher.watch())
                 on_ready()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
             self.runs.close()
+            self.dispatcher.close()
             self.streams.closed.set()
             self._runtime.metrics.show_no_usage()
 
@@ -76,10 +84,12 @@ class Term:
         await patiently(self.sessions.load)
         await patiently(self.limits.load)
         await patiently(lambda: self.drain.load(self._took_over))
+        await patiently(lambda: self.dispatcher.load(self.runs.host.store))
         await recover_runs(self.runs, self.sessions.definitions, self._runtime.settings.restart.auto_resume)
         await self.session_files.synchronize()
         scheduler = self.runs.scheduler
         self._runtime.metrics.show_usage(lambda: scheduler.running, lambda: scheduler.queued, self._oldest_wait_s)
+        show_workers(self.dispatcher, self._runtime.metrics)
         self.runs.launching = True
         self.runs.advance()
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Self
 
 import aiohttp
 
+from yukta.contracts.settings import Settings
 from yukta.nodes.egress import EgressPolicy, GuardedResolver
 from yukta.nodes.threads import ThreadPool
 
@@ -30,6 +32,10 @@ class NodeEnvironment:
         # These are never abandoned: killing its program frees a thread.
         self.program_threads = ThreadPoolExecutor(MAX_PROGRAMS, "yukta-program")
         self._http: aiohttp.ClientSession | None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.limits.max_message, settings.egress.allowed_hosts, settings.process.allowed_commands)
 
     @property
     def abandoned_threads(self) -> int:

@@ -31,6 +31,13 @@ class NodeType:
     build: Callable[[Any, NodeEnvironment], Processor]
     """Takes an instance of `options`. Raises `BadInput` with places relative to `config`."""
     role: Role = Role.PROCESSOR
+    blocking: bool = False
+    """A plain function: it needs a thread on a server, and a process on a worker."""
+
+    @property
+    def placeable(self) -> bool:
+        """It keeps no state between messages, and needs nothing of its run."""
+        return self.role is Role.PROCESSOR and self.name not in ("AGGREGATE", children.TYPE)
 
 
 class NodeRegistry:
@@ -92,7 +99,10 @@ def load_registry(modules: Sequence[str]) -> NodeRegistry:
 
 def function_type(declared: Declaration) -> NodeType:
     description = inspect.getdoc(declared.function) or ""
-    return NodeType(declared.name, description, functions.AnyOptions, partial(functions.build, declared))
+    blocking = not inspect.iscoroutinefunction(declared.function) and not inspect.isasyncgenfunction(declared.function)
+    return NodeType(
+        declared.name, description, functions.AnyOptions, partial(functions.build, declared), blocking=blocking
+    )
 
 
 def _import(module: str) -> ModuleType:

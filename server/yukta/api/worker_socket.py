@@ -1,0 +1,83 @@
+"""The one WebSocket: the workers' way in. It has their token where the routes have API keys."""
+
+import hmac
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from starlette.types import Receive, Scope, Send
+
+from yukta.api.access import LoopbackGuard, Unauthenticated
+from yukta.api.answers import failure
+from yukta.api.call import not_leader
+from yukta.contracts import frames
+from yukta.contracts.errors import BadInput, Refused, YuktaError
+from yukta.contracts.settings import Settings
+from yukta.dispatch.connection import Connection
+from yukta.dispatch.dispatcher import Dispatcher
+from yukta.leader.leadership import Leadership
+
+log = logging.getLogger(__name__)
+
+_TOO_BIG = 1009
+_QUIET_S = 1
+
+
+class WorkerSocket:
+    def __init__(self, settings: Settings, leadership: Leadership) -> None:
+        self._settings = settings
+        self._leadership = leadership
+        self._quiet_until = 0.0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        address = "at {}:{}".format(*scope["client"])
+        await receive()
+        try:
+            dispatcher = self._admit(dict(scope["headers"]))
+        except YuktaError as error:
+            # Anyone can knock, and must not be able to fill the log.
+            if not isinstance(error, Refused) and time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + _QUIET_S
+                log.warning("Refused worker %s: %s", address, error)
+            response = failure(error, scope["path"], "")
+            response.headers[frames.REFUSAL_HEADER] = str(error)
+            await response(scope, receive, send)
+            return
+
+        async def next_message() -> bytes:
+            event = await receive()
+            if event["type"] == "websocket.receive":
+                message: bytes = event.get("bytes") or event.get("text", "").encode()
+                return message
+            if event.get("code") == _TOO_BIG:
+                raise frames.ProtocolError(f"oversized frame: {event.get('reason')}")
+            raise ConnectionError
+
+        async def send_message(message: bytes) -> None:
+            try:
+                await send({"type": "websocket.send", "bytes": message})
+            except (OSError, RuntimeError) as error:  # uvicorn raises the latter once it has closed the socket itself.
+                raise ConnectionError from error
+
+        await send({"type": "websocket.accept"})
+        await Connection(dispatcher, address, self._settings.limits.max_message).serve(next_message, send_message)
+        with suppress(OSError, RuntimeError):
+            await send({"type": "websocket.close"})
+
+    def _admit(self, headers: Mapping[bytes, bytes]) -> Dispatcher:
+        if not self._settings.has_keys:
+            LoopbackGuard().check(headers)
+        if token := self._settings.workers.token:
+            expected = f"Bearer {token.get_secret_value()}".encode()
+            if not hmac.compare_digest(headers.get(b"authorization", b""), expected):
+                raise Unauthenticated("the workers' token is missing or wrong: set yukta.workers.token on both sides")
+        elif self._settings.has_keys:
+            raise Unauthenticated("a server with API keys takes no workers until yukta.workers.token is set on it")
+        protocol = headers.get(frames.PROTOCOL_HEADER.lower().encode(), b"")[:20].decode("latin-1")
+        if protocol != frames.PROTOCOL:
+            cause = f"the server speaks protocol version {frames.PROTOCOL} and the worker {protocol!a}"
+            raise BadInput.at("", f"{cause}: run the same release on both")
+        if (term := self._leadership.term) is None:
+            raise not_leader()
+        return term.dispatcher

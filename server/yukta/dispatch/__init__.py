@@ -1,0 +1,1 @@
+"""The leader's side of remote workers."""

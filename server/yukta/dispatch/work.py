@@ -1,0 +1,106 @@
+"""One attempt of a placed node, as the leader sees it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+from yukta.contracts import frames, payloads
+from yukta.contracts.frames import ProtocolError
+from yukta.nodes.protocol import ERROR_PORT, NodeError, Output
+from yukta.store.commit import wake
+
+if TYPE_CHECKING:
+    from yukta.dispatch.worker import Worker
+
+_UNCLAIMED_LINES = 100
+
+
+class Outcome(Enum):
+    DONE = auto()
+    """It has `results` or an `error`."""
+    HANDED_BACK = auto()
+    LOST = auto()
+
+
+class Work:
+    """Whoever submitted it reads it, and then releases it. Work from an earlier term has no reader until claimed."""
+
+    def __init__(self, work_id: str, key: str, run_id: str, next_place: int) -> None:
+        self.id = work_id
+        self.key = key
+        self.run_id = run_id
+        self.worker: Worker | None = None
+        self.committed_place = next_place
+        self.emitted: deque[tuple[int, Output]] = deque()
+        self.outcome: Outcome | None = None
+        self.results: Sequence[Output] = ()
+        self.error: str | None = None
+        self.dropped_lines = 0
+        self.cancelled = False
+        self.released = False
+        self._next_place = next_place
+        self._log: Callable[[str, str], None] | None = None
+        self._unclaimed_lines: list[frames.Logged] = []
+        self._waiters: list[asyncio.Future[None]] = []
+
+    def change(self) -> asyncio.Future[None]:
+        """It has found a worker, emitted, or ended."""
+        self._waiters = [waiter for waiter in self._waiters if not waiter.done()]
+        self._waiters.append(asyncio.get_running_loop().create_future())
+        return self._waiters[-1]
+
+    def log_to(self, log: Callable[[str, str], None]) -> None:
+        self._log = log
+        while self._unclaimed_lines:
+            self.logged(self._unclaimed_lines.pop(0))
+
+    def assign(self, worker: Worker) -> None:
+        self.worker = worker
+        wake(self._waiters)
+
+    def logged(self, frame: frames.Logged) -> None:
+        if self._log is not None:
+            with suppress(NodeError):  # A flood, which has already failed its node.
+                self._log(frame.line, frame.level)
+        elif len(self._unclaimed_lines) < _UNCLAIMED_LINES:
+            self._unclaimed_lines.append(frame)
+
+    def add(self, frame: frames.Emitted, bodies: Sequence[bytes]) -> None:
+        if frame.place < self._next_place or self.cancelled or self.outcome:
+            return  # A worker that reconnects sends again all that is not committed.
+        if frame.place > self._next_place or frame.place >= self.committed_place + frames.WINDOW:
+            raise ProtocolError(f"output {frame.place} of work {self.id} is out of turn")
+        (output,) = _outputs([frame.port], bodies)
+        self._next_place += 1
+        self.emitted.append((frame.place, output))
+        wake(self._waiters)
+
+    def finish(self, frame: frames.Ended, bodies: Sequence[bytes]) -> None:
+        self.results, self.error, self.dropped_lines = _outputs(frame.ports, bodies), frame.error, frame.dropped_lines
+        self.end(Outcome.HANDED_BACK if frame.handed_back else Outcome.DONE)
+
+    def end(self, outcome: Outcome) -> None:
+        self.outcome = self.outcome or outcome
+        wake(self._waiters)
+
+
+def _outputs(ports: Sequence[str], bodies: Sequence[bytes]) -> list[Output]:
+    """Checked, since they go into the journal as they are."""
+    if len(bodies) != 2 * len(ports) or ERROR_PORT in ports:
+        raise ProtocolError("malformed frame: each output needs a port other than 'error', a payload and metadata")
+    outputs = []
+    for port, json, metadata_json in zip(ports, bodies[::2], bodies[1::2], strict=True):
+        try:
+            metadata = None if metadata_json == b"null" else payloads.decode_checked(metadata_json)
+            payloads.decode_checked(json)
+        except payloads.NotJson as error:
+            raise ProtocolError(f"malformed frame: an output is not JSON: {error}") from None
+        if not isinstance(metadata, dict | None):
+            raise ProtocolError("malformed frame: an output's metadata is not an object")
+        outputs.append(Output(json, port, metadata))
+    return outputs

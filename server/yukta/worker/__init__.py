@@ -1,0 +1,1 @@
+"""`yukta worker`: runs the nodes that a leader sends it."""
