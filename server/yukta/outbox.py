@@ -13,7 +13,7 @@ class Outbox:
     def __init__(self) -> None:
         self._frames: deque[bytes] = deque()
         self._filled = asyncio.Event()
-        self._closing = False
+        self.closed = asyncio.Event()
 
     def __bool__(self) -> bool:
         return bool(self._frames)
@@ -24,12 +24,12 @@ class Outbox:
 
     def close(self) -> None:
         """`deliver` returns once it has sent what is here."""
-        self._closing = True
+        self.closed.set()
         self._filled.set()
 
     async def deliver(self, send: Callable[[bytes], Awaitable[None]]) -> None:
         frames = self._frames
-        while frames or not self._closing:
+        while frames or not self.closed.is_set():
             if not frames:
                 self._filled.clear()
                 await self._filled.wait()

@@ -3,8 +3,10 @@ import asyncio
 import pytest
 
 from tests.support.server import eventually
-from tests.support.term import Source, Valve, graph, settle, statuses
+from tests.support.term import Source, Valve, both_ways, graph, settle, statuses
 from yukta.contracts.errors import Conflict
+
+pytestmark = both_ways
 
 DOUBLE = {"type": "MAPPER", "config": {"mapping": {"twice": "payload * 2"}}}
 

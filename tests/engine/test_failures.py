@@ -5,8 +5,10 @@ from contextlib import suppress
 import pytest
 
 from tests.support.server import eventually
-from tests.support.term import graph, statuses
-from yukta.engine.journal import MAX_LOG_LINES
+from tests.support.term import both_ways, graph, statuses
+from yukta.nodes.limits import MAX_LOG_LINES
+
+pytestmark = both_ways
 
 
 async def echo(payload, ctx):

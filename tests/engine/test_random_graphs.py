@@ -7,8 +7,10 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.term import graph
+from tests.support.term import both_ways, graph
 from yukta.contracts.errors import Conflict
+
+pytestmark = both_ways
 
 
 class RandomGraph:

@@ -3,19 +3,23 @@ import asyncio
 import pytest
 
 from tests.support.server import eventually
-from tests.support.term import Source, Valve, graph, statuses
+from tests.support.term import Source, Valve, both_ways, graph, statuses
+from yukta.contracts.frames import WINDOW
 from yukta.engine.inbox import CAPACITY
+
+pytestmark = both_ways
 
 
 async def test_a_slow_node_slows_its_producer(leader):
     source, slow = Source(1000), Valve()
+    ahead = CAPACITY + (WINDOW if leader.places else 0)
     run_id = await leader.start(graph("in>a>b>out", a=leader.step(source.numbers, True), b=leader.step(slow.step)))
 
     await slow.reached(1)
-    assert source.sent <= 1 + CAPACITY
+    assert source.sent <= 1 + ahead
     slow.allow(300)
     await slow.reached(301)
-    assert 301 < source.sent <= 301 + CAPACITY
+    assert 301 < source.sent <= 301 + ahead
 
     slow.allow(700)
     assert (await leader.finished(run_id))["status"] == "SUCCESS"

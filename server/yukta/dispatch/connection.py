@@ -34,14 +34,17 @@ class Connection:
     async def serve(self, receive: Callable[[], Awaitable[bytes]], send: Callable[[bytes], Awaitable[None]]) -> None:
         """Until either side ends it. `receive` and `send` raise ConnectionError then; `receive` also ProtocolError."""
         reading = asyncio.create_task(self._read(receive))
+        sending = asyncio.create_task(self._send(send))
         try:
-            with suppress(ConnectionError, TimeoutError):
-                async with asyncio.timeout(None) as patience:
-                    loop = asyncio.get_running_loop()
-                    reading.add_done_callback(lambda _: patience.reschedule(loop.time() + _FAREWELL_S))
-                    await self._outbox.deliver(send)
+            await self._outbox.closed.wait()
+            await asyncio.wait([sending], timeout=_FAREWELL_S)  # A worker that has frozen reads nothing more.
         finally:
             reading.cancel()
+            sending.cancel()
+
+    async def _send(self, send: Callable[[bytes], Awaitable[None]]) -> None:
+        with suppress(ConnectionError):  # The reader hears of it too, after the frames that came before.
+            await self._outbox.deliver(send)
 
     async def _read(self, receive: Callable[[], Awaitable[bytes]]) -> None:
         try:
