@@ -39,10 +39,11 @@ class _Context:
     _waiting_lines: deque[tuple[str, str]]
     _flood: str | None = None
 
-    def __init__(self, attempt: Attempt, config_json: bytes) -> None:
+    def __init__(self, attempt: Attempt, config_json: bytes, on_loop: bool = True) -> None:
+        """Off an event loop, `attempt.log` must take calls from any thread."""
         self._attempt = attempt
         self._config_json = config_json
-        self._loop = asyncio.get_running_loop()
+        self._loop = asyncio.get_running_loop() if on_loop else None
         self._loop_thread = threading.get_ident()
         self._flush_due = False
         self.attempt = attempt.number
@@ -65,7 +66,7 @@ class _Context:
 
     def log(self, line: object, level: str = "INFO") -> None:
         entry = _printable(str(line)), _printable(str(level)).upper()
-        if threading.get_ident() == self._loop_thread:
+        if self._loop is None or threading.get_ident() == self._loop_thread:
             self._attempt.log(*entry)
             return
         # Lines cross in batches, so that a thread which logs in a tight loop cannot flood the event loop.
@@ -197,6 +198,25 @@ class _Generator(_Function):
             raise
         lease.end()
         return ()
+
+
+def run_blocking(
+    processor: Processor, json: bytes, attempt: Attempt, emit: Callable[[Output], None]
+) -> Sequence[Output]:
+    """`process` for a plain function or generator, on this thread and with no event loop."""
+    assert isinstance(processor, _Plain | _Generator)
+    ctx = _Context(attempt, processor._config_json, on_loop=False)
+    result = processor._call(ctx, processor._function, payloads.decode(json), ctx)
+    if isinstance(processor, _Plain):
+        return processor._outputs(ctx, result)
+    try:
+        while (item := processor._call(ctx, next, result, _EXHAUSTED)) is not _EXHAUSTED:
+            for message in processor._outputs(ctx, item):
+                emit(message)
+    finally:
+        with suppress(NodeError):  # It is logged, and must not hide what ended the attempt.
+            processor._call(ctx, result.close)
+    return ()
 
 
 def build(declared: Declaration, options: AnyOptions, environment: NodeEnvironment) -> Processor:
