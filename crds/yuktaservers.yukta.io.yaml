@@ -32,6 +32,9 @@ spec:
     - name: Replicas
       type: integer
       jsonPath: .status.readyReplicas
+    - name: Workers
+      type: integer
+      jsonPath: .status.workers
     - name: Reason
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].reason
@@ -218,16 +221,16 @@ spec:
                     description: More labels for the pods.
                     maxProperties: 64
                     type: object
-                    x-kubernetes-validations:
+                    x-kubernetes-validations: &id003
                     - message: yukta.io/ labels are the operator's
                       rule: self.all(key, !key.startsWith('yukta.io/'))
                   annotations:
                     additionalProperties:
                       type: string
-                    description: More annotations for the pods. Changing one restarts them, standbys first.
+                    description: More annotations for the pods. Changing one restarts them; a server's go standbys first.
                     maxProperties: 64
                     type: object
-                    x-kubernetes-validations:
+                    x-kubernetes-validations: &id004
                     - message: yukta.io/ annotations are the operator's
                       rule: self.all(key, !key.startsWith('yukta.io/'))
                     - message: the AppArmor profile cannot be changed
@@ -248,17 +251,17 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                           description: Where its value comes from, as in a Pod.
-                      required:
+                      required: &id005
                       - name
                       type: object
-                      x-kubernetes-validations:
+                      x-kubernetes-validations: &id006
                       - message: the operator sets POD_NAME, POD_NAMESPACE and POD_IP
                         rule: '!(self.name in [''POD_NAME'', ''POD_NAMESPACE'', ''POD_IP''])'
                       - message: set value or valueFrom, not both
                         rule: '!(has(self.value) && has(self.valueFrom))'
                     maxItems: 256
                     type: array
-                    x-kubernetes-list-map-keys:
+                    x-kubernetes-list-map-keys: &id007
                     - name
                     x-kubernetes-list-type: map
                   envFrom:
@@ -305,10 +308,10 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                           description: An inline CSI volume, as in a Pod.
-                      required:
+                      required: &id008
                       - name
                       type: object
-                      x-kubernetes-validations:
+                      x-kubernetes-validations: &id009
                       - message: names that start with yukta- are taken
                         rule: '!self.name.startsWith(''yukta-'')'
                       - message: a volume has exactly one of configMap, secret, emptyDir, persistentVolumeClaim, projected,
@@ -317,7 +320,7 @@ spec:
                           has(self.projected), has(self.downwardAPI), has(self.csi)].exists_one(given, given)'
                     maxItems: 32
                     type: array
-                    x-kubernetes-list-map-keys:
+                    x-kubernetes-list-map-keys: &id010
                     - name
                     x-kubernetes-list-type: map
                   volumeMounts:
@@ -340,16 +343,16 @@ spec:
                         readOnly:
                           type: boolean
                           description: Forbid writes.
-                      required:
+                      required: &id011
                       - name
                       - mountPath
                       type: object
-                      x-kubernetes-validations:
+                      x-kubernetes-validations: &id012
                       - message: the operator mounts /yukta
                         rule: '!(self.mountPath + ''/'').startsWith(''/yukta/'')'
                     maxItems: 32
                     type: array
-                    x-kubernetes-list-map-keys:
+                    x-kubernetes-list-map-keys: &id013
                     - mountPath
                     x-kubernetes-list-type: map
                   nodeSelector:
@@ -395,11 +398,270 @@ spec:
                     maxItems: 16
                     type: array
                 type: object
-                x-kubernetes-validations:
+                x-kubernetes-validations: &id014
                 - message: every entry of volumeMounts must name an entry of volumes
                   rule: '!has(self.volumeMounts) || self.volumeMounts.all(mount, has(self.volumes) && self.volumes.exists(volume,
                     volume.name == mount.name))'
                 description: Additions to the pods.
+              workerPools:
+                description: Pods that run the nodes placed on them. A change here replaces no server pod.
+                items:
+                  properties:
+                    name:
+                      description: What nodes name in engine.placement.pool.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    image:
+                      maxLength: 512
+                      pattern: ^\S+$
+                      type: string
+                      description: An image built from Yukta's, of the server's release. The default is the server's.
+                    nodes:
+                      description: Python modules in the image that define node types.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-zA-Z_][a-zA-Z0-9_]*(\.[a-zA-Z_][a-zA-Z0-9_]*)*$
+                        type: string
+                      maxItems: 64
+                      type: array
+                    capacity:
+                      description: Attempts that one worker runs at once. The default is 4.
+                      maximum: 1024
+                      minimum: 1
+                      type: integer
+                    replicas:
+                      maximum: 1000
+                      minimum: 0
+                      type: integer
+                      description: A fixed number of workers. With neither this nor autoscaling, the count is left to an HPA
+                        or KEDA.
+                    autoscaling:
+                      properties:
+                        minReplicas:
+                          description: The fewest workers. The default is 0.
+                          maximum: 1000
+                          minimum: 0
+                          type: integer
+                        maxReplicas:
+                          description: The most workers.
+                          maximum: 1000
+                          minimum: 1
+                          type: integer
+                        scaleDownDelay:
+                          x-kubernetes-int-or-string: true
+                          pattern: ^(0|(([0-9]{1,12}(?:\.[0-9]{1,6})?)(ms|s|m|h|d)){1,5})$
+                          x-kubernetes-validations:
+                          - rule: type(self) in [string] || self == 0
+                            message: a duration needs a unit, as in 30s or 5m
+                          description: How long a worker must have been surplus before it goes. The default is 5m.
+                      required:
+                      - maxReplicas
+                      type: object
+                      x-kubernetes-validations:
+                      - message: minReplicas cannot be more than maxReplicas
+                        rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
+                      description: Follow the pool's running and waiting attempts, from and to zero.
+                    settings:
+                      description: Settings by their dotted keys, such as yukta.workers.drain-timeout. A change replaces the
+                        workers.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    resources:
+                      properties:
+                        requests:
+                          additionalProperties:
+                            minimum: 0
+                            pattern: ^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$
+                            x-kubernetes-int-or-string: true
+                          description: What the scheduler reserves, such as cpu and memory.
+                          maxProperties: 16
+                          type: object
+                        limits:
+                          additionalProperties:
+                            minimum: 0
+                            pattern: ^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$
+                            x-kubernetes-int-or-string: true
+                          description: What the container may not exceed.
+                          maxProperties: 16
+                          type: object
+                      type: object
+                      description: The container's resources. When empty, it requests 100m CPU and 256Mi of memory, with a
+                        limit of 1Gi.
+                    podTemplate:
+                      properties:
+                        labels:
+                          additionalProperties:
+                            maxLength: 63
+                            type: string
+                          description: More labels for the pods.
+                          maxProperties: 64
+                          type: object
+                          x-kubernetes-validations: *id003
+                        annotations:
+                          additionalProperties:
+                            type: string
+                          description: More annotations for the pods. Changing one restarts them; a server's go standbys first.
+                          maxProperties: 64
+                          type: object
+                          x-kubernetes-validations: *id004
+                        env:
+                          description: More environment variables.
+                          items:
+                            properties:
+                              name:
+                                description: The variable's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              value:
+                                type: string
+                                description: Its value.
+                              valueFrom:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                                description: Where its value comes from, as in a Pod.
+                            required: *id005
+                            type: object
+                            x-kubernetes-validations: *id006
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-map-keys: *id007
+                          x-kubernetes-list-type: map
+                        envFrom:
+                          description: ConfigMaps and Secrets whose entries become environment variables, as in a Pod.
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          maxItems: 32
+                          type: array
+                        volumes:
+                          description: More volumes. There is no hostPath.
+                          items:
+                            properties:
+                              name:
+                                description: The name by which volumeMounts refers to it.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              configMap:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                                description: A ConfigMap, as in a Pod.
+                              secret:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                                description: A Secret, as in a Pod.
+                              emptyDir:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                                description: Scratch space, as in a Pod.
+                              persistentVolumeClaim:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                                description: An existing claim, as in a Pod.
+                              projected:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                                description: Several sources in one folder, as in a Pod.
+                              downwardAPI:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                                description: The pod's own fields, as in a Pod.
+                              csi:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                                description: An inline CSI volume, as in a Pod.
+                            required: *id008
+                            type: object
+                            x-kubernetes-validations: *id009
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-map-keys: *id010
+                          x-kubernetes-list-type: map
+                        volumeMounts:
+                          description: Where those volumes appear.
+                          items:
+                            properties:
+                              name:
+                                description: A volume of podTemplate.volumes.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              mountPath:
+                                description: Where it appears in the container.
+                                maxLength: 1024
+                                pattern: ^/
+                                type: string
+                              subPath:
+                                type: string
+                                description: Mount only this part of the volume.
+                              readOnly:
+                                type: boolean
+                                description: Forbid writes.
+                            required: *id011
+                            type: object
+                            x-kubernetes-validations: *id012
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-map-keys: *id013
+                          x-kubernetes-list-type: map
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          description: Labels that a node must have.
+                          maxProperties: 64
+                          type: object
+                        affinity:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: Scheduling constraints, as in a Pod.
+                        tolerations:
+                          description: Taints that the pods tolerate, as in a Pod.
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          maxItems: 64
+                          type: array
+                        topologySpreadConstraints:
+                          description: As in a Pod. They replace the default, which prefers different nodes.
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          maxItems: 16
+                          type: array
+                        priorityClassName:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                          description: The pods' PriorityClass.
+                        imagePullSecrets:
+                          description: Secrets for pulling the image, beside the operator's own.
+                          items:
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required: *id002
+                            type: object
+                          maxItems: 16
+                          type: array
+                      type: object
+                      x-kubernetes-validations: *id014
+                      description: Additions to the workers' pods, which take nothing from the server's podTemplate.
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set replicas or autoscaling, not both
+                    rule: '!(has(self.replicas) && has(self.autoscaling))'
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
             type: object
             x-kubernetes-validations:
             - message: 'more than one replica needs spec.database: SQLite cannot be shared'
@@ -466,6 +728,34 @@ spec:
               updatedReplicas:
                 description: Pods that match the current spec.
                 type: integer
+              workers:
+                description: Worker pods that are ready, in all pools.
+                type: integer
+              workerPools:
+                items:
+                  properties:
+                    name:
+                      description: The pool's name.
+                      type: string
+                    replicas:
+                      description: Workers that are wanted.
+                      type: integer
+                    readyReplicas:
+                      description: Workers that are connected to the leader.
+                      type: integer
+                    problem:
+                      type: string
+                      description: Why a worker does not start, and what to do about it.
+                  required:
+                  - name
+                  - replicas
+                  - readyReplicas
+                  type: object
+                type: array
+                description: Each pool's workers.
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               sessionFiles:
                 additionalProperties:
                   type: string

@@ -47,6 +47,7 @@ def _servers() -> Json:
         _column("Ready", "string", f"{_READY}.status"),
         _column("Leader", "string", ".status.leader"),
         _column("Replicas", "integer", ".status.readyReplicas"),
+        _column("Workers", "integer", ".status.workers"),
     ]
     return _definition(Kind.YuktaServer, "ys", schema, columns)
 

@@ -11,10 +11,11 @@ from kubernetes.aio.client.configuration import Configuration
 
 from yukta.contracts.labels import SERVER_LABEL
 from yukta_operator.loops import Loops
+from yukta_operator.manifests.names import POOL_LABEL
 from yukta_operator.objects import Kind, ServerKey
 
 _WATCH_S = 300
-_OWNED_AND_WATCHED = (Kind.Pod, Kind.StatefulSet)
+_OWNED_AND_WATCHED = (Kind.Pod, Kind.StatefulSet, Kind.Deployment)
 
 
 def kopf_settings() -> kopf.OperatorSettings:
@@ -69,7 +70,8 @@ def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -
     async def workload_changed(namespace: str, labels: dict[str, str], **_: Any) -> None:
         if name := labels.get(SERVER_LABEL):
             servers.wake(ServerKey(namespace, name))
-            limits.wake(ServerKey(namespace, name))
+            if POOL_LABEL not in labels:
+                limits.wake(ServerKey(namespace, name))
 
     on(Kind.YuktaServer)(server_changed)
     on(Kind.SchedulerLimits)(limits_changed)

@@ -64,6 +64,12 @@ class Kube:
         body = manifest | {"metadata": manifest["metadata"] | precondition}
         return await self._request("PATCH", _path_of(manifest), _AS_OPERATOR, body, _APPLY)
 
+    async def patch(self, item: Json, changes: Json) -> Json:
+        """A merge patch. It fails on another object of the same name."""
+        body = changes | {"metadata": changes.get("metadata", {}) | {"uid": item["metadata"]["uid"]}}
+        query = {"fieldManager": OPERATOR}
+        return await self._request("PATCH", _path_of(item), query, body, "application/merge-patch+json")
+
     async def replace_status(self, item: Json, status: Json) -> None:
         patch = [
             {"op": "test", "path": "/metadata/uid", "value": item["metadata"]["uid"]},

@@ -18,6 +18,8 @@ from yukta_operator.resources.conditions import Blocked, Reason
 
 _TIMEOUT = aiohttp.ClientTimeout(total=6, sock_connect=2)
 _MAX_ANSWER_BYTES = 8 * 2**20
+_PAGE_SIZE = "1000"
+_MAX_PAGES = 20
 _LIMITS = "/api/scheduler/limits"
 _FINAL_REFUSALS = frozenset({HTTPStatus.BAD_REQUEST, HTTPStatus.CONFLICT, HTTPStatus.REQUEST_ENTITY_TOO_LARGE})
 
@@ -59,12 +61,35 @@ class Leader:
     async def session_file_problems(self) -> dict[str, str]:
         return dict((await self._call("GET", "/actuator/health")).get("sessionFiles") or {})
 
+    async def pools(self) -> list[Json]:
+        return await self._every_page("/api/workers/pools")
+
+    async def workers(self) -> list[Json]:
+        return await self._every_page("/api/workers")
+
+    async def _every_page(self, path: str) -> list[Json]:
+        items, query = [], {"limit": _PAGE_SIZE}
+        for _ in range(_MAX_PAGES):
+            answer, cursor = await self._exchange("GET", path, query)
+            items += answer["data"]
+            if cursor is None:
+                return items
+            query["cursor"] = cursor
+        raise Blocked(Reason.REFUSED, f"The leader {self.pod} has more than {_MAX_PAGES} pages of {path}.")
+
     async def _call(self, method: str, path: str, managed_by: str | None = None, body: Json | None = None) -> Json:
+        answer, _ = await self._exchange(method, path, {"managedBy": managed_by} if managed_by else {}, body)
+        return answer
+
+    async def _exchange(
+        self, method: str, path: str, query: dict[str, str], body: Json | None = None
+    ) -> tuple[Json, str | None]:
+        """The answer, and the cursor of its next page."""
         try:
             async with self.http.request(
                 method,
                 self.url.with_path(path),
-                params={"managedBy": managed_by} if managed_by else None,
+                params=query,
                 json=body,
                 headers={"Authorization": f"Bearer {self.token}"},
                 timeout=_TIMEOUT,
@@ -79,7 +104,7 @@ class Leader:
         if response.status != HTTPStatus.OK:
             reason = Reason.REFUSED if response.status in _FINAL_REFUSALS else Reason.LEADER_UNREACHABLE
             raise Blocked(reason, f"The leader {self.pod} answered {response.status}: {answer.get('message')}")
-        return answer
+        return answer, response.headers.get("X-Next-Cursor")
 
 
 async def _read_json(response: aiohttp.ClientResponse) -> Json:

@@ -22,6 +22,7 @@ from yukta_operator.manifests.pod import ImageDefaults
 from yukta_operator.objects import Kind
 from yukta_operator.probes import serve_probes
 from yukta_operator.reconcilers.limits import LimitsReconciler
+from yukta_operator.reconcilers.scaling import Autoscaler
 from yukta_operator.reconcilers.server import ServerReconciler
 
 log = logging.getLogger(__name__)
@@ -44,8 +45,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--version", action="version", version=version("yukta"))
     add("--namespace", action="append", default=[], type=_namespace, help="watch only this one; repeatable")
     add("--image", help="the image of servers that name none")
-    add("--image-pull-policy", choices=["Always", "IfNotPresent", "Never"], help="for the servers' pods")
-    add("--image-pull-secret", action="append", default=[], metavar="NAME", help="for the servers' pods; repeatable")
+    add("--image-pull-policy", choices=["Always", "IfNotPresent", "Never"], help="for server and worker pods")
+    add("--image-pull-secret", action="append", default=[], metavar="NAME", help="for those pods; repeatable")
     add("--metrics-host", metavar="HOST", help="where /livez, /readyz and /metrics listen (default: every address)")
     add("--metrics-port", type=_port, default=METRICS_PORT, metavar="PORT", help="their port (default: %(default)s)")
     commands = parser.add_subparsers(dest="command", metavar="[COMMAND]")
@@ -79,10 +80,12 @@ async def _operate(client: ApiClient, options: argparse.Namespace) -> None:
     watching = asyncio.Event()
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(serve_probes(options.metrics_host, options.metrics_port, watching))
-        # No cap on connections: each server needs two at most, and those that hang must not hold up the others.
+        # No cap on connections: each server needs three at most, and those that hang must not hold up the others.
         http = await stack.enter_async_context(aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)))
-        servers = Loops(Kind.YuktaServer, lambda key: ServerReconciler(key, kube, http, images))
+        autoscaler = Autoscaler(kube, http)
+        servers = Loops(Kind.YuktaServer, lambda key: ServerReconciler(key, kube, http, images, autoscaler))
         limits = Loops(Kind.SchedulerLimits, lambda key: LimitsReconciler(key, kube, http))
+        stack.push_async_callback(autoscaler.close)
         stack.push_async_callback(servers.close)
         stack.push_async_callback(limits.close)
 

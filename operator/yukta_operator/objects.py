@@ -19,6 +19,7 @@ class Kind(Enum):
     SchedulerLimits = (API_VERSION, "schedulerlimits")
     ConfigMap = ("v1", "configmaps")
     CustomResourceDefinition = ("apiextensions.k8s.io/v1", "customresourcedefinitions")
+    Deployment = ("apps/v1", "deployments")
     Event = ("v1", "events")
     Lease = ("coordination.k8s.io/v1", "leases")
     Pod = ("v1", "pods")

@@ -1,10 +1,13 @@
 """Reads the Secrets and the ConfigMap that a spec names, and says what is wrong with them."""
 
+import secrets
 from base64 import b64decode
 
 from yukta.contracts.errors import BadInput
 from yukta.contracts.settings import check_secret, settings_from_keys
 from yukta_operator.kube import Kube
+from yukta_operator.manifests import names
+from yukta_operator.manifests.workers import Trust
 from yukta_operator.objects import Json, Kind
 from yukta_operator.resources.conditions import Blocked, Reason
 from yukta_operator.resources.fields import SecretKeyRef
@@ -44,6 +47,27 @@ async def check_mounts(kube: Kube, namespace: str, spec: ServerSpec) -> None:
         if await kube.get(Kind.ConfigMap, namespace, name) is None:
             message = f"ConfigMap {name} does not exist. Create it, or correct spec.sessionsFrom."
             raise Blocked(Reason.CONFIG_MAP_MISSING, message)
+
+
+async def read_workers_token(kube: Kube, namespace: str, server: str) -> str:
+    """A new one if its Secret does not exist yet."""
+    reference = SecretKeyRef(name=names.workers_secret(server), key=names.TOKEN_ENTRY)
+    secret = await kube.get(Kind.Secret, namespace, reference.name)
+    if secret is None:
+        return secrets.token_urlsafe()
+    try:
+        check_secret(token := secret_entry(secret, reference.key))
+    except ValueError as error:
+        raise _unusable(reference, str(error)) from None
+    return token
+
+
+async def read_trust(kube: Kube, namespace: str, spec: ServerSpec) -> Trust | None:
+    if spec.tls is None or not spec.worker_pools:
+        return None
+    secret = await kube.get(Kind.Secret, namespace, spec.tls.secret_name)
+    entry = "ca.crt" if secret_entry(secret, "ca.crt") else "tls.crt"
+    return Trust(spec.tls.secret_name, entry, secret_entry(secret, entry))
 
 
 async def _read(kube: Kube, namespace: str, reference: SecretKeyRef, field: str) -> str:

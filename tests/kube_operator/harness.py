@@ -149,6 +149,8 @@ class MockLeader(ThreadingHTTPServer):
         self.document, self.managed_by, self.source = {}, None, "settings"
         self.changes, self.keys = [], set()
         self.session_files = {}
+        self.lists = {}
+        """By path. They are served one item to a page."""
         self.refusal = None
         self.answering = threading.Event()
         self.answering.set()
@@ -164,6 +166,11 @@ class _LeaderRequest(BaseHTTPRequestHandler):
         leader = self.server
         leader.answering.wait()
         leader.keys.add(self.headers["Authorization"].removeprefix("Bearer "))
+        url = urlsplit(self.path)
+        if url.path.startswith("/api/workers"):
+            items, first = leader.lists.get(url.path, []), int(parse_qs(url.query).get("cursor", [0])[0])
+            self._answer(200, {"data": items[first : first + 1]}, first + 1 if items[first + 1 :] else None)
+            return
         figures = {"running": 3, "queued": 7, "source": leader.source, "revision": len(leader.changes)}
         data = {"maxConcurrent": 0} | leader.document | figures
         self._answer(200, {"sessionFiles": leader.session_files} if "health" in self.path else {"data": data})
@@ -185,8 +192,10 @@ class _LeaderRequest(BaseHTTPRequestHandler):
         leader.changes.append(document)
         self.do_GET()
 
-    def _answer(self, status, body):
+    def _answer(self, status, body, cursor=None):
         self.send_response(status)
+        if cursor:
+            self.send_header("X-Next-Cursor", cursor)
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
 

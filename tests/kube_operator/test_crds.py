@@ -85,6 +85,10 @@ REFUSED = [
     (server(podTemplate={"volumeMounts": [{"name": "none", "mountPath": "/a"}]}), "must name an entry"),
     (server(podTemplate={"labels": {"yukta.io/role": "leader"}}), "the operator's"),
     (server(podTemplate={"env": [{"name": "POD_NAME", "value": "x"}]}), "the operator sets"),
+    (server(workerPools=[{"name": "a", "replicas": 1, "autoscaling": {"maxReplicas": 2}}]), "not both"),
+    (server(workerPools=[{"name": "a", "autoscaling": {"minReplicas": 3, "maxReplicas": 2}}]), "cannot be more than"),
+    (server(workerPools=[{"name": "a"}, {"name": "a"}]), "Duplicate value"),
+    (server(workerPools=[{"name": "a", "nodes": ["$(HOME)"]}]), "nodes[0]"),
 ]
 
 

@@ -16,7 +16,7 @@ KEY = {"name": "shop", "role": "OPERATOR", "sessions": ["a,b"], "secretRef": {"n
 def template(**fields):
     spec = ServerSpec.model_validate(fields)
     return pod_template(
-        "main", spec, build_config("main", spec), ImageDefaults("yukta:1", "Never", ("pull",)), "digest"
+        "main", spec, build_config("main", spec), ImageDefaults("yukta:1", "Never", ("pull",)), "digest", "token"
     )
 
 

@@ -47,7 +47,13 @@ def test_a_server_gets_its_objects_and_becomes_ready_with_a_leader(cluster, oper
     verdict(cluster, MAIN, "Starting")
     assert set(owned(cluster)) == {
         *(f"{kind}/main" for kind in ("StatefulSet", "Service", "Lease", "ServiceAccount", "Role", "RoleBinding")),
-        *("Service/main-pods", "Secret/main-admin", "Secret/main-operator", "ConfigMap/main-config"),
+        *(
+            "Service/main-pods",
+            "Secret/main-admin",
+            "Secret/main-operator",
+            "Secret/main-workers",
+            "ConfigMap/main-config",
+        ),
     }
     make_ready(cluster, "main-0", new_leader().address)
     verdict(cluster, MAIN, "NoLeader")

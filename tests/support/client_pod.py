@@ -49,6 +49,10 @@ class ClientPod:
     def request(self, method, path, body=None, address=None):
         return self._send([(address or self._service, method, path, body)])[0]
 
+    def follow(self, path, until):
+        """The lines of a stream, up to the first that has the text `until`."""
+        return self.script((_SCRIPTS / "follow.py").read_text(), [self._service, path, until])
+
     def start(self, names):
         """Start one run of `hold` for each name, in order."""
         starts = ({"sessionId": "shop", "workflowId": "hold", "payload": {"name": name}} for name in names)

@@ -76,7 +76,7 @@ class Cluster:
     def diagnostics(self):
         """What someone would look at first when a test in this namespace fails."""
         commands = [
-            ("get", "pods,statefulsets,services,leases,persistentvolumeclaims", "--show-labels"),
+            ("get", "pods,statefulsets,deployments,services,leases,persistentvolumeclaims", "--show-labels"),
             ("get", "yuktaservers,schedulerlimits", "-o", "yaml"),
             ("events",),
         ]

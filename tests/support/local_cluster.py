@@ -56,11 +56,12 @@ def start_node_cluster():
             yield cluster
 
 
-def build_image(cluster, tag, folder=REPOSITORY):
+def build_image(cluster, tag, folder=REPOSITORY, **arguments):
     """Build the folder's Dockerfile and give the image to a cluster from `start_node_cluster`."""
     archive = cluster.state / "image.tar"
+    flags = [f"--build-arg={name}={value}" for name, value in arguments.items()]
     with locked(_IMAGES.name):
-        run(_SCRIPTS / "images.sh", "build", tag, folder, archive, env=cluster.environment)
+        run(_SCRIPTS / "images.sh", "build", tag, folder, archive, *flags, env=cluster.environment)
     run(_SCRIPTS / "cluster.sh", "import", archive, env=cluster.environment)
     archive.unlink()
 

@@ -106,10 +106,13 @@ class Release:
     def status(self):
         return self.cluster.get("yuktaserver", self.name)["status"]
 
-    def pods(self, selector=None):
+    def pods(self, selector=None, component="server"):
         """The server's pods, by name."""
-        selectors = filter(None, [f"yukta.io/server={self.name}", selector])
+        selectors = filter(None, [f"yukta.io/server={self.name}", f"app.kubernetes.io/component={component}", selector])
         return {pod["metadata"]["name"]: pod for pod in self.cluster.list("pods", "-l", ",".join(selectors))}
+
+    def workers(self):
+        return self.pods(component="worker")
 
     def leaders(self):
         """The names of the pods that the Service selects."""

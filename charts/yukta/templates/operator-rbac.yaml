@@ -3,6 +3,7 @@
 - {apiGroups: [yukta.io], resources: [schedulerlimits], verbs: [list, watch]}
 - {apiGroups: [yukta.io], resources: [yuktaservers/status, schedulerlimits/status], verbs: [patch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps, serviceaccounts, services], verbs: [get, create, patch]}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [get, create, patch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, create, patch, delete]}

@@ -1,4 +1,4 @@
-"""The settings file of a server's pods."""
+"""The settings file of a server's pods, and of its workers."""
 
 import hashlib
 from dataclasses import dataclass
@@ -9,8 +9,11 @@ import yaml
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.labels import METRICS_PORT
 from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, HaMode, Role, flatten_keys, settings_from_keys
-from yukta_operator.manifests.names import KEYS_DIR, TLS_DIR
+from yukta_operator.manifests.names import KEYS_DIR, TLS_DIR, TRUST_FILE
+from yukta_operator.objects import Json
+from yukta_operator.resources.pod_template import PodTemplate
 from yukta_operator.resources.server import ServerSpec
+from yukta_operator.resources.worker_pool import WorkerPool
 
 _FIXED = "the operator sets it"
 _NOT_FOR_USERS = {
@@ -27,10 +30,11 @@ _NOT_FOR_USERS = {
     "yukta.operator.key-file": _FIXED,
     "yukta.server.host": _FIXED,
     "yukta.server.port": _FIXED,
+    "yukta.workers.token": "it is in the Secret NAME-workers",
 }
-_VARIABLES_NOT_FOR_USERS = {
-    key.upper().replace(".", "_").replace("-", "_"): cure for key, cure in _NOT_FOR_USERS.items()
-}
+_NOT_FOR_WORKERS = _NOT_FOR_USERS | {"yukta.workers.ca-file": "it follows spec.tls"}
+# So that placing a node changes neither what it may do nor how much it may carry.
+_INHERITED_BY_WORKERS = ("yukta.egress.", "yukta.limits.", "yukta.process.", "yukta.workers.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,17 +50,35 @@ class Config:
 
 def build_config(name: str, spec: ServerSpec) -> Config:
     """Raises BadInput for settings with which a pod would not start."""
-    given = flatten_keys(spec.settings)
-    problems = [Problem(key, f"it cannot be set here: {_NOT_FOR_USERS[key]}") for key in given if key in _NOT_FOR_USERS]
+    values = _users_settings(spec.settings, spec.pod_template, _NOT_FOR_USERS) | _own_settings(name, spec)
+    return Config(yaml.safe_dump(values), settings_from_keys(values).execution.shutdown_timeout)
+
+
+def build_worker_config(spec: ServerSpec, pool: WorkerPool) -> Config:
+    """Raises BadInput for settings with which a worker would not start."""
+    values = {key: value for key, value in flatten_keys(spec.settings).items() if key.startswith(_INHERITED_BY_WORKERS)}
+    try:
+        values |= _users_settings(pool.settings, pool.pod_template, _NOT_FOR_WORKERS)
+        values |= {"yukta.metrics.port": METRICS_PORT, "yukta.server.host": "0.0.0.0"}
+        if spec.tls:
+            values["yukta.workers.ca-file"] = f"{TLS_DIR}/{TRUST_FILE}"
+        return Config(yaml.safe_dump(values), settings_from_keys(values).workers.drain_timeout)
+    except BadInput as error:
+        raise BadInput.at(f"spec.workerPools[{pool.name}]", str(error)) from None
+
+
+def _users_settings(settings: Json, pod_template: PodTemplate, refused: dict[str, str]) -> dict[str, object]:
+    given = flatten_keys(settings)
+    variables = {key.upper().replace(".", "_").replace("-", "_"): cure for key, cure in refused.items()}
+    problems = [Problem(key, f"it cannot be set here: {refused[key]}") for key in given if key in refused]
     problems += [
         Problem(f"podTemplate.env[{variable.name}]", f"it cannot be set here: {cure}")
-        for variable in spec.pod_template.env
-        if (cure := _VARIABLES_NOT_FOR_USERS.get(variable.name))
+        for variable in pod_template.env
+        if (cure := variables.get(variable.name))
     ]
     if problems:
         raise BadInput(problems)
-    values = given | _own_settings(name, spec)
-    return Config(yaml.safe_dump(values), settings_from_keys(values).execution.shutdown_timeout)
+    return given
 
 
 def _own_settings(name: str, spec: ServerSpec) -> dict[str, object]:

@@ -6,17 +6,27 @@ from yukta_operator.resources.pod_template import OWN_MOUNT_ROOT, OWN_VOLUME_PRE
 
 OPERATOR = "yukta-operator"
 TOKEN_ENTRY = "token"
+POOL_LABEL = f"{GROUP}/pool"
 
 CONFIG_ANNOTATION = f"{GROUP}/config"
 """On a pod: the entry of the ConfigMap that it reads."""
 DATABASE_ANNOTATION = f"{GROUP}/database"
 """On a pod: a keyed digest of its database URL, so that a new URL makes it out of date."""
+WORKERS_TOKEN_ANNOTATION = f"{GROUP}/workers-token"
+"""On a pod: a digest of the workers' token, which it reads only when it starts."""
+TRUST_ANNOTATION = f"{GROUP}/trust"
+"""On a worker: a digest of the certificates that it trusts, which it reads only when it starts."""
+SETTINGS_ANNOTATION = f"{GROUP}/settings"
+"""On a worker: its settings file."""
+AUTOSCALING_ANNOTATION = f"{GROUP}/autoscaling"
+"""On a Deployment: how to scale it. So scaling goes on while a newer spec cannot be applied."""
 
 CONFIG_DIR = f"{OWN_MOUNT_ROOT}/config"
 DATA_DIR = f"{OWN_MOUNT_ROOT}/data"
 KEYS_DIR = f"{OWN_MOUNT_ROOT}/keys"
 SESSIONS_DIR = f"{OWN_MOUNT_ROOT}/sessions"
 TLS_DIR = f"{OWN_MOUNT_ROOT}/tls"
+TRUST_FILE = "ca.crt"
 
 
 def admin_secret(server: str) -> str:
@@ -25,6 +35,14 @@ def admin_secret(server: str) -> str:
 
 def operator_secret(server: str) -> str:
     return f"{server}-operator"
+
+
+def workers_secret(server: str) -> str:
+    return f"{server}-workers"
+
+
+def deployment(server: str, pool: str) -> str:
+    return f"{server}-worker-{pool}"
 
 
 def config_map(server: str) -> str:
@@ -42,6 +60,23 @@ def pods(server: str, count: int) -> list[str]:
 def selector(server: str) -> dict[str, str]:
     """Picks the leader and the standbys, and no other pod that belongs to the server."""
     return {SERVER_LABEL: server, "app.kubernetes.io/component": "server"}
+
+
+def worker_selector(server: str) -> dict[str, str]:
+    return {SERVER_LABEL: server, "app.kubernetes.io/component": "worker"}
+
+
+def pool_selector(server: str, pool: str) -> dict[str, str]:
+    return worker_selector(server) | {POOL_LABEL: pool}
+
+
+def pool_of(item: Json) -> str | None:
+    labels: dict[str, str] = item["metadata"].get("labels", {})
+    return labels.get(POOL_LABEL)
+
+
+def as_query(selector: dict[str, str]) -> str:
+    return ",".join(f"{label}={value}" for label, value in selector.items())
 
 
 def labels(server: str) -> dict[str, str]:

@@ -12,16 +12,16 @@ _RBAC_GROUP = "rbac.authorization.k8s.io"
 
 
 def token_secret(server: Json, name: str, token: str) -> Json:
-    return _owned(server, Kind.Secret, name, stringData={names.TOKEN_ENTRY: token})
+    return owned_by(server, Kind.Secret, name, stringData={names.TOKEN_ENTRY: token})
 
 
 def lease(server: Json) -> Json:
     """Its spec belongs to the pods."""
-    return _owned(server, Kind.Lease, name_of(server))
+    return owned_by(server, Kind.Lease, name_of(server))
 
 
 def config_map(server: Json, files: Mapping[str, str]) -> Json:
-    return _owned(server, Kind.ConfigMap, names.config_map(name_of(server)), data=dict(files))
+    return owned_by(server, Kind.ConfigMap, names.config_map(name_of(server)), data=dict(files))
 
 
 def access(server: Json, pod_names: Iterable[str]) -> list[Json]:
@@ -39,9 +39,9 @@ def access(server: Json, pod_names: Iterable[str]) -> list[Json]:
     role = {"apiGroup": _RBAC_GROUP, "kind": "Role", "name": name}
     account = {"kind": "ServiceAccount", "name": name, "namespace": server["metadata"]["namespace"]}
     return [
-        _owned(server, Kind.ServiceAccount, name),
-        _owned(server, Kind.Role, name, rules=rules),
-        _owned(server, Kind.RoleBinding, name, roleRef=role, subjects=[account]),
+        owned_by(server, Kind.ServiceAccount, name),
+        owned_by(server, Kind.Role, name, rules=rules),
+        owned_by(server, Kind.RoleBinding, name, roleRef=role, subjects=[account]),
     ]
 
 
@@ -57,8 +57,8 @@ def services(server: Json) -> list[Json]:
         "ports": [api, metrics],
     }
     return [
-        _owned(server, Kind.Service, name, spec=leader),
-        _owned(server, Kind.Service, names.headless_service(name), spec=every_pod),
+        owned_by(server, Kind.Service, name, spec=leader),
+        owned_by(server, Kind.Service, names.headless_service(name), spec=every_pod),
     ]
 
 
@@ -69,7 +69,7 @@ def disruption_budget(server: Json) -> Json:
         "unhealthyPodEvictionPolicy": "AlwaysAllow",
         "selector": {"matchLabels": names.selector(name)},
     }
-    return _owned(server, Kind.PodDisruptionBudget, name, spec=budget)
+    return owned_by(server, Kind.PodDisruptionBudget, name, spec=budget)
 
 
 def stateful_set(server: Json, spec: ServerSpec, template: Json) -> Json:
@@ -85,7 +85,7 @@ def stateful_set(server: Json, spec: ServerSpec, template: Json) -> Json:
     }
     if not spec.database:
         workload["volumeClaimTemplates"] = [_data_claim(spec)]
-    return _owned(server, Kind.StatefulSet, name, spec=workload)
+    return owned_by(server, Kind.StatefulSet, name, spec=workload)
 
 
 def _data_claim(spec: ServerSpec) -> Json:
@@ -95,7 +95,7 @@ def _data_claim(spec: ServerSpec) -> Json:
     return {"metadata": {"name": DATA_VOLUME}, "spec": claim}
 
 
-def _owned(server: Json, kind: Kind, name: str, **content: object) -> Json:
+def owned_by(server: Json, kind: Kind, name: str, **content: object) -> Json:
     owner = Kind.YuktaServer.header | {"name": name_of(server), "uid": server["metadata"]["uid"], "controller": True}
     metadata = {
         "name": name,

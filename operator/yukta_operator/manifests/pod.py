@@ -1,6 +1,8 @@
-"""The template of a server's pods."""
+"""The template of a server's pods, and what it shares with a worker's."""
 
+import hashlib
 from dataclasses import dataclass
+from datetime import timedelta
 from math import ceil
 
 from yukta.contracts.labels import API_PORT, METRICS_PORT
@@ -8,14 +10,15 @@ from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME
 from yukta_operator.manifests import names
 from yukta_operator.manifests.config import Config
 from yukta_operator.objects import Json
+from yukta_operator.resources.pod_template import PodTemplate, Resources
 from yukta_operator.resources.server import ServerSpec
 
+CONFIG_FILE = "yukta.yaml"
 DATA_VOLUME = names.volume(names.DATA_DIR)
 
 _USER_ID = 10001
 _GROUP_READS = 0o440
 _EXIT_MARGIN_S = 15
-_CONFIG_FILE = "yukta.yaml"
 _DEFAULT_RESOURCES = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}
 _COPIED_TO_POD = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName")
 
@@ -29,31 +32,76 @@ class ImageDefaults:
     pull_secrets: tuple[str, ...] = ()
 
 
-def pod_template(name: str, spec: ServerSpec, config: Config, images: ImageDefaults, database_digest: str) -> Json:
-    extra = spec.pod_template.model_dump(mode="json", exclude_none=True)
-    volumes = _volumes(name, spec, config)
-    mounts = {path: volume["name"] for path, volume in volumes.items()} | {names.DATA_DIR: DATA_VOLUME}
-    own_mounts = [{"name": volume, "mountPath": path} for path, volume in mounts.items()]
-    user_paths = {mount["mountPath"] for mount in extra["volumeMounts"]}
-    container = _container(spec, images) | {
-        "env": [*_environment(spec), *extra["env"]],
-        "envFrom": extra["envFrom"],
-        "volumeMounts": [mount for mount in own_mounts if mount["mountPath"] not in user_paths] + extra["volumeMounts"],
-    }
-    pull_secrets = dict.fromkeys([*images.pull_secrets, *(each.name for each in spec.pod_template.image_pull_secrets)])
-    annotations = {names.CONFIG_ANNOTATION: config.entry}
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """What sets a server's pod apart from a worker's."""
+
+    container: Json
+    identity: Json
+    labels: dict[str, str]
+    selector: dict[str, str]
+    annotations: dict[str, str]
+    volumes: dict[str, Json]
+    """Their sources, by the path where each is mounted."""
+    time_to_stop: timedelta
+
+
+def pod_template(
+    name: str, spec: ServerSpec, config: Config, images: ImageDefaults, database_digest: str, workers_token: str
+) -> Json:
+    command = ["yukta", "serve", "--host", "0.0.0.0", "--config", f"{names.CONFIG_DIR}/{CONFIG_FILE}"]
+    command += ["--data-dir", names.DATA_DIR]
+    if spec.sessions_from:
+        command += ["--sessions", names.SESSIONS_DIR]
+    annotations = {names.CONFIG_ANNOTATION: config.entry, names.WORKERS_TOKEN_ANNOTATION: digest(workers_token)}
     if spec.database:
         annotations[names.DATABASE_ANNOTATION] = database_digest
+    workload = Workload(
+        container={
+            "name": "server",
+            "image": spec.image or images.image,
+            "command": command,
+            "ports": [{"name": "api", "containerPort": API_PORT}, {"name": "metrics", "containerPort": METRICS_PORT}],
+            "env": [*_environment(spec), token_variable(name)],
+            # The StatefulSet adds SQLite's volume.
+            "volumeMounts": [] if spec.database else [{"name": DATA_VOLUME, "mountPath": names.DATA_DIR}],
+        },
+        identity={"serviceAccountName": name},
+        labels=names.labels(name),
+        selector=names.selector(name),
+        annotations=annotations,
+        volumes=_volumes(name, spec, config),
+        time_to_stop=config.shutdown_timeout,
+    )
+    return restricted_pod(workload, spec.resources, spec.pod_template, images)
+
+
+def restricted_pod(workload: Workload, resources: Resources, additions: PodTemplate, images: ImageDefaults) -> Json:
+    extra = additions.model_dump(mode="json", exclude_none=True)
+    volumes = workload.volumes | {"/tmp": {"emptyDir": {}}}
+    mounts = [{"name": names.volume(path), "mountPath": path} for path in volumes]
+    mounts += workload.container.get("volumeMounts", ())
+    user_paths = {mount["mountPath"] for mount in extra["volumeMounts"]}
+    container = {
+        **workload.container,
+        **_container(resources, images),
+        "env": [*workload.container["env"], *extra["env"]],
+        "envFrom": extra["envFrom"],
+        "volumeMounts": [mount for mount in mounts if mount["mountPath"] not in user_paths] + extra["volumeMounts"],
+    }
+    pull_secrets = dict.fromkeys([*images.pull_secrets, *(each.name for each in additions.image_pull_secrets)])
     return {
         "metadata": {
-            "labels": extra["labels"] | names.labels(name),
-            "annotations": extra["annotations"] | annotations,
+            "labels": extra["labels"] | workload.labels | workload.selector,
+            "annotations": extra["annotations"] | workload.annotations,
         },
         "spec": {
-            "serviceAccountName": name,
+            **workload.identity,
             # A Service named yukta would otherwise inject YUKTA_PORT and its like.
             "enableServiceLinks": False,
-            "terminationGracePeriodSeconds": ceil(config.shutdown_timeout.total_seconds()) + _EXIT_MARGIN_S,
+            # The sandbox's first process then reaps the orphans of the programs that nodes run.
+            "shareProcessNamespace": True,
+            "terminationGracePeriodSeconds": ceil(workload.time_to_stop.total_seconds()) + _EXIT_MARGIN_S,
             "securityContext": {
                 "runAsNonRoot": True,
                 "runAsUser": _USER_ID,
@@ -63,30 +111,31 @@ def pod_template(name: str, spec: ServerSpec, config: Config, images: ImageDefau
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
             "containers": [container],
-            "volumes": [*volumes.values(), *extra["volumes"]],
+            "volumes": [*({"name": names.volume(path), **each} for path, each in volumes.items()), *extra["volumes"]],
             "imagePullSecrets": [{"name": secret} for secret in pull_secrets],
-            "topologySpreadConstraints": [_spread_over_nodes(name)],
+            "topologySpreadConstraints": [_spread_over_nodes(workload.selector)],
             **{field: extra[field] for field in _COPIED_TO_POD if extra.get(field)},
         },
     }
 
 
-def _container(spec: ServerSpec, images: ImageDefaults) -> Json:
-    command = ["yukta", "serve", "--host", "0.0.0.0", "--config", f"{names.CONFIG_DIR}/{_CONFIG_FILE}"]
-    command += ["--data-dir", names.DATA_DIR]
-    if spec.sessions_from:
-        command += ["--sessions", names.SESSIONS_DIR]
+def token_variable(server: str) -> Json:
+    source = {"name": names.workers_secret(server), "key": names.TOKEN_ENTRY}
+    return {"name": "YUKTA_WORKERS_TOKEN", "valueFrom": {"secretKeyRef": source}}
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _container(resources: Resources, images: ImageDefaults) -> Json:
     container = {
-        "name": "server",
-        "image": spec.image or images.image,
-        "command": command,
-        "ports": [{"name": "api", "containerPort": API_PORT}, {"name": "metrics", "containerPort": METRICS_PORT}],
-        "resources": spec.resources.model_dump(mode="json", exclude_defaults=True) or _DEFAULT_RESOURCES,
+        "resources": resources.model_dump(mode="json", exclude_defaults=True) or _DEFAULT_RESOURCES,
         "startupProbe": _probe("/livez", period_s=1, failures=300),
         "readinessProbe": _probe("/readyz", period_s=2, failures=5),
         # Generous: restarting a server that is only busy would make an overload worse.
         "livenessProbe": _probe("/livez", period_s=10, failures=6),
-        # So that the status can quote why the server exited.
+        # So that the status can quote why the process exited.
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {
             "allowPrivilegeEscalation": False,
@@ -115,8 +164,7 @@ def _environment(spec: ServerSpec) -> list[Json]:
 
 
 def _volumes(name: str, spec: ServerSpec, config: Config) -> dict[str, Json]:
-    """By the path where each is mounted. SQLite's volume is not here: the StatefulSet adds it."""
-    config_file = {"name": names.config_map(name), "items": [{"key": config.entry, "path": _CONFIG_FILE}]}
+    config_file = {"name": names.config_map(name), "items": [{"key": config.entry, "path": CONFIG_FILE}]}
     keys = [
         _key_file(names.admin_secret(name), names.TOKEN_ENTRY, SINGLE_KEY_NAME),
         _key_file(names.operator_secret(name), names.TOKEN_ENTRY, OPERATOR_KEY_NAME),
@@ -125,7 +173,6 @@ def _volumes(name: str, spec: ServerSpec, config: Config) -> dict[str, Json]:
     sources: dict[str, Json] = {
         names.CONFIG_DIR: {"configMap": config_file},
         names.KEYS_DIR: {"projected": {"sources": keys, "defaultMode": _GROUP_READS}},
-        "/tmp": {"emptyDir": {}},
     }
     if spec.database:
         sources[names.DATA_DIR] = {"emptyDir": {}}
@@ -133,17 +180,17 @@ def _volumes(name: str, spec: ServerSpec, config: Config) -> dict[str, Json]:
         sources[names.SESSIONS_DIR] = {"configMap": {"name": spec.sessions_from.config_map_ref.name}}
     if spec.tls:
         sources[names.TLS_DIR] = {"secret": {"secretName": spec.tls.secret_name, "defaultMode": _GROUP_READS}}
-    return {path: {"name": names.volume(path), **source} for path, source in sources.items()}
+    return sources
 
 
 def _key_file(secret: str, entry: str, file_name: str) -> Json:
     return {"secret": {"name": secret, "items": [{"key": entry, "path": file_name}]}}
 
 
-def _spread_over_nodes(name: str) -> Json:
+def _spread_over_nodes(selector: dict[str, str]) -> Json:
     return {
         "maxSkew": 1,
         "topologyKey": "kubernetes.io/hostname",
         "whenUnsatisfiable": "ScheduleAnyway",
-        "labelSelector": {"matchLabels": names.selector(name)},
+        "labelSelector": {"matchLabels": selector},
     }

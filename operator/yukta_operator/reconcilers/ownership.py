@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from yukta_operator.kube import Kube
+from yukta_operator.manifests.workers import policy_of
 from yukta_operator.objects import Json, Kind, controller_of, is_controlled_by, name_of
 from yukta_operator.resources.conditions import Blocked, Reason
 
@@ -27,7 +28,7 @@ def refuse_foreign(item: Json | None, owner: Json | None, server_name: str) -> N
 class OwnedObjects:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        self._applied: dict[tuple[str, str], tuple[Json, str]] = {}
+        self._applied: dict[tuple[str, str], tuple[Json, object]] = {}
         """The last manifest applied to each object, and the version that it gave. While both stand, nothing is sent."""
 
     async def read(self, server: Json, manifests: Sequence[Json]) -> list[Json | None]:
@@ -42,7 +43,31 @@ class OwnedObjects:
         if Kind[manifest["kind"]] in _CREATED_ONCE:
             return live or await self._kube.create(manifest)
         key = (manifest["kind"], name_of(manifest))
-        if live is None or self._applied.get(key) != (manifest, live["metadata"]["resourceVersion"]):
-            live = await self._kube.apply(manifest, live)
-            self._applied[key] = (manifest, live["metadata"]["resourceVersion"])
+        if live is None or self._applied.get(key) != (manifest, _version(live)):
+            live = await self._kube.apply(_with_count(manifest, live), live)
+            self._applied[key] = (manifest, _version(live))
         return live
+
+    async def delete(self, live: Json) -> None:
+        await self._kube.delete(live)
+        self._applied.pop((live["kind"], name_of(live)), None)
+
+
+def _version(live: Json) -> object:
+    metadata = live["metadata"]
+    if live["kind"] == Kind.Deployment.name:
+        # Its status changes with every worker that comes or goes.
+        return metadata["uid"], metadata["generation"], metadata.get("labels")
+    return metadata["resourceVersion"]
+
+
+def _with_count(manifest: Json, live: Json | None) -> Json:
+    """Keeps the count of a Deployment that an autoscaler sizes. Left out, it would fall back to 1."""
+    if manifest["kind"] != Kind.Deployment.name or "replicas" in manifest["spec"]:
+        return manifest
+    if live is None:
+        policy = policy_of(manifest)
+        return manifest | {"spec": manifest["spec"] | {"replicas": policy.min_replicas}} if policy else manifest
+    unless_scaled_since = {"resourceVersion": live["metadata"]["resourceVersion"]}
+    count = {"replicas": live["spec"]["replicas"]}
+    return manifest | {"metadata": manifest["metadata"] | unless_scaled_since, "spec": manifest["spec"] | count}

@@ -17,12 +17,15 @@ from yukta_operator.diagnosis import diagnose
 from yukta_operator.kube import Kube, KubeError
 from yukta_operator.leader import Leader
 from yukta_operator.manifests import names, owned
-from yukta_operator.manifests.config import Config, build_config
+from yukta_operator.manifests.config import Config, build_config, build_worker_config
 from yukta_operator.manifests.pod import ImageDefaults, pod_template
+from yukta_operator.manifests.workers import deployment, worker_template
 from yukta_operator.objects import Json, Kind, ServerKey, is_controlled_by, is_terminating, name_of
 from yukta_operator.pods import Fleet, is_ready
 from yukta_operator.reconcilers.ownership import OwnedObjects, refuse_foreign
-from yukta_operator.references import check_mounts, read_database_url, secret_entry
+from yukta_operator.reconcilers.pools import check_pools, read_deployments
+from yukta_operator.reconcilers.scaling import Autoscaler
+from yukta_operator.references import check_mounts, read_database_url, read_trust, read_workers_token, secret_entry
 from yukta_operator.resources.conditions import Blocked, Reason, State, Verdict
 from yukta_operator.resources.server import ServerSpec
 from yukta_operator.rollout import Replace, WaitFor, next_step
@@ -36,34 +39,52 @@ _MAX_PROBLEM_LENGTH = 500
 
 
 class ServerReconciler:
-    def __init__(self, key: ServerKey, kube: Kube, http: aiohttp.ClientSession, images: ImageDefaults) -> None:
+    def __init__(
+        self, key: ServerKey, kube: Kube, http: aiohttp.ClientSession, images: ImageDefaults, autoscaler: Autoscaler
+    ) -> None:
+        self._key = key
         self._name, self._namespace = key.name, key.namespace
         self._kube = kube
         self._http = http
         self._images = images
+        self._autoscaler = autoscaler
         self._objects = OwnedObjects(kube)
 
     async def reconcile(self) -> float | None:
         server = await self._kube.get(Kind.YuktaServer, self._namespace, self._name)
         if server is None or is_terminating(server):
+            self._autoscaler.forget(self._key)
             return None
         fleet = await self._observe(server)
         try:
-            spec, config = self._check(server)
-            fleet = replace(fleet, stateful_set=await self._converge(server, spec, config, fleet))
+            spec, config, pool_configs = self._check(server)
+            fleet = replace(fleet, stateful_set=await self._converge(server, spec, config, pool_configs, fleet))
             verdict = await self._roll(server, spec, fleet)
         except Blocked as blocked:
             verdict = blocked.verdict
+        deployments = await read_deployments(self._kube, server)
+        self._autoscaler.follow(self._key, server, fleet.leader, deployments)
+        # While the server is down no worker is ready, and that is not the worker's fault.
+        is_serving = verdict.reason.state is State.READY
+        pools = await check_pools(self._kube, server, deployments, self._latest_warning if is_serving else None)
+        if is_serving:
+            stalls = (pool.trouble for pool in pools if pool.stalls)
+            verdict = next(stalls, None) or self._autoscaler.trouble(self._key) or verdict
         if verdict.reason.state is State.STALLED and fleet.leader and is_ready(fleet.leader):
             verdict = replace(verdict, message=f"{verdict.message} The leader {name_of(fleet.leader)} still serves.")
         session_files = await self._session_files(server, fleet)
         if session_files and verdict.reason.state is State.READY:
             verdict = replace(verdict, message=f"{verdict.message} Some sessions are bad: see status.sessionFiles.")
-        await write_status(self._kube, server, verdict, fleet.figures() | {"sessionFiles": session_files or None})
+        figures = fleet.figures() | {
+            "workers": sum(pool.ready for pool in pools),
+            "workerPools": [pool.figures() for pool in pools] or None,
+            "sessionFiles": session_files or None,
+        }
+        await write_status(self._kube, server, verdict, figures)
         return _RESYNC_S[verdict.reason.state]
 
     async def _observe(self, server: Json) -> Fleet:
-        selector = ",".join(f"{label}={value}" for label, value in names.selector(self._name).items())
+        selector = names.as_query(names.selector(self._name))
         stateful_set, pods, lease = await asyncio.gather(
             self._kube.get(Kind.StatefulSet, self._namespace, self._name),
             self._kube.select(Kind.Pod, self._namespace, labelSelector=selector),
@@ -73,23 +94,31 @@ class ServerReconciler:
             stateful_set = None
         return Fleet(stateful_set, {name_of(pod): pod for pod in pods if is_controlled_by(pod, stateful_set)}, lease)
 
-    def _check(self, server: Json) -> tuple[ServerSpec, Config]:
+    def _check(self, server: Json) -> tuple[ServerSpec, Config, dict[str, Config]]:
         try:
             spec = ServerSpec.model_validate(server["spec"])
             if not (spec.image or self._images.image):
                 raise BadInput.at("spec.image", "it is needed, because the operator was started without --image")
-            return spec, build_config(self._name, spec)
+            config = build_config(self._name, spec)
+            return spec, config, {pool.name: build_worker_config(spec, pool) for pool in spec.worker_pools}
         except ValidationError as error:
             problem = BadInput(problems_of(error, "spec"))
         except BadInput as error:
             problem = error
         raise Blocked(Reason.INVALID_SPEC, f"The spec was not applied ({problem}).")
 
-    async def _converge(self, server: Json, spec: ServerSpec, config: Config, fleet: Fleet) -> Json:
+    async def _converge(
+        self, server: Json, spec: ServerSpec, config: Config, pool_configs: dict[str, Config], fleet: Fleet
+    ) -> Json:
         """Checks everything before it writes anything. Returns the StatefulSet."""
         database_url = await read_database_url(self._kube, self._namespace, spec)
         await check_mounts(self._kube, self._namespace, spec)
-        manifests = await self._manifests(server, spec, config, fleet, database_url)
+        workers_token = await read_workers_token(self._kube, self._namespace, self._name)
+        trust = await read_trust(self._kube, self._namespace, spec)
+        manifests = await self._manifests(server, spec, config, fleet, database_url, workers_token)
+        for pool in spec.worker_pools:
+            template = worker_template(server, spec, pool, pool_configs[pool.name], self._images, workers_token, trust)
+            manifests.append(deployment(server, pool, template))
         found = await self._objects.read(server, manifests)
         # The Role names these pods, so it must not exist while one of the names is another pod's.
         for name in set(names.pods(self._name, spec.pod_count)) - fleet.pods.keys():
@@ -104,10 +133,13 @@ class ServerReconciler:
             budget = await self._kube.get(Kind.PodDisruptionBudget, self._namespace, self._name)
             if budget and is_controlled_by(budget, server):
                 await self._kube.delete(budget)
-        return written[-1]
+        for name, live in (await read_deployments(self._kube, server)).items():
+            if name not in pool_configs:
+                await self._objects.delete(live)
+        return next(each for each in written if each["kind"] == Kind.StatefulSet.name)
 
     async def _manifests(
-        self, server: Json, spec: ServerSpec, config: Config, fleet: Fleet, database_url: str
+        self, server: Json, spec: ServerSpec, config: Config, fleet: Fleet, database_url: str, workers_token: str
     ) -> list[Json]:
         """In the order of writing: the StatefulSet comes last, after all that its pods need."""
         key_secret, config_map = await asyncio.gather(
@@ -120,16 +152,18 @@ class ServerReconciler:
         readers = [*fleet.pods.values(), *([fleet.stateful_set["spec"]["template"]] if fleet.stateful_set else [])]
         in_use = {reader["metadata"].get("annotations", {}).get(names.CONFIG_ANNOTATION) for reader in readers}
         files = {entry: text for entry, text in (config_map or {}).get("data", {}).items() if entry in in_use}
+        template = pod_template(self._name, spec, config, self._images, database_digest, workers_token)
         return [
             owned.token_secret(server, names.admin_secret(self._name), secrets.token_urlsafe()),
             owned.token_secret(server, names.operator_secret(self._name), token),
+            owned.token_secret(server, names.workers_secret(self._name), workers_token),
             owned.lease(server),
             owned.config_map(server, files | {config.entry: config.text}),
             # A pod that is being scaled away still has to hand over.
             *owned.access(server, {*names.pods(self._name, spec.pod_count), *fleet.pods}),
             *owned.services(server),
             *([owned.disruption_budget(server)] if spec.pod_count > 1 else []),
-            owned.stateful_set(server, spec, pod_template(self._name, spec, config, self._images, database_digest)),
+            owned.stateful_set(server, spec, template),
         ]
 
     async def _roll(self, server: Json, spec: ServerSpec, fleet: Fleet) -> Verdict:

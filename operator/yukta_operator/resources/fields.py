@@ -16,6 +16,7 @@ ID_PATTERN = rf"^\.?{_ID_PART}(\.{_ID_PART})*\.?$"
 
 ObjectName = Annotated[str, Field(max_length=253, pattern=rf"^{_LABEL}(\.{_LABEL})*$")]
 ShortName = Annotated[str, Field(max_length=63, pattern=rf"^{_LABEL}$")]
+Image = Annotated[str, Field(max_length=512, pattern=r"^\S+$")]
 SessionId = Annotated[Id, WithJsonSchema({"type": "string", "maxLength": MAX_ID_LENGTH, "pattern": ID_PATTERN})]
 Quantity = Annotated[
     str | int, WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": _QUANTITY, "minimum": 0})

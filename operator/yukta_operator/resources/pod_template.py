@@ -114,7 +114,7 @@ class PodTemplate(Model):
             (f"self.all(key, !key.startsWith('{_APP_ARMOR}'))", "the AppArmor profile cannot be changed"),
         ),
     )
-    """More annotations for the pods. Changing one restarts them, standbys first."""
+    """More annotations for the pods. Changing one restarts them; a server's go standbys first."""
     env: tuple[EnvVar, ...] = Field(default=(), max_length=256, json_schema_extra=unique_by("name"))
     """More environment variables."""
     env_from: tuple[Verbatim, ...] = Field(default=(), max_length=32)

@@ -6,6 +6,7 @@ from yukta.contracts.base import Model
 from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, Role
 from yukta_operator.resources.conditions import Status
 from yukta_operator.resources.fields import (
+    Image,
     NameRef,
     ObjectName,
     Quantity,
@@ -16,6 +17,7 @@ from yukta_operator.resources.fields import (
     unique_by,
 )
 from yukta_operator.resources.pod_template import PodTemplate, Resources
+from yukta_operator.resources.worker_pool import MAX_POOLS, WorkerPool, WorkerPoolStatus
 
 MAX_REPLICAS = 9
 
@@ -87,7 +89,7 @@ class ServerSpec(Model):
     """PostgreSQL. Without it, the store is SQLite on a volume claim. It cannot be added or removed later."""
     storage: Storage = Storage.model_construct()
     """The volume claim for SQLite, which outlives this resource. Unused with a database. It cannot change later."""
-    image: str | None = Field(default=None, max_length=512, pattern=r"^\S+$")
+    image: Image | None = None
     """The server's image. The default is the operator's own."""
     auto_resume: bool = True
     """Whether runs that a restart or takeover interrupted carry on by themselves. The default is true."""
@@ -103,6 +105,8 @@ class ServerSpec(Model):
     """The container's resources. When empty, it requests 100m CPU and 256Mi of memory, with a limit of 1Gi."""
     pod_template: PodTemplate = PodTemplate.model_construct()
     """Additions to the pods."""
+    worker_pools: tuple[WorkerPool, ...] = Field(default=(), max_length=MAX_POOLS, json_schema_extra=unique_by("name"))
+    """Pods that run the nodes placed on them. A change here replaces no server pod."""
 
     @property
     def pod_count(self) -> int:
@@ -120,5 +124,9 @@ class ServerStatus(Status):
     """Pods that are ready, as the leader or as a standby."""
     updated_replicas: int = 0
     """Pods that match the current spec."""
+    workers: int = 0
+    """Worker pods that are ready, in all pools."""
+    worker_pools: tuple[WorkerPoolStatus, ...] | None = Field(default=None, json_schema_extra=unique_by("name"))
+    """Each pool's workers."""
     session_files: dict[str, str] | None = None
     """Entries of sessionsFrom that could not be applied, each with its problem. Their last good version stays."""

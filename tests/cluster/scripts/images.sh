@@ -1,7 +1,7 @@
 #!/bin/bash
 # Local images, no registry. Layers are kept in $KC_IMAGES.
 #   images.sh base               pause image, and a stand-in for python:3.11-slim
-#   images.sh build TAG DIR TAR  build DIR/Dockerfile on that base, into the archive TAR
+#   images.sh build TAG DIR TAR  build DIR/Dockerfile on that base, into the archive TAR; further flags go to buildah
 set -euo pipefail
 . "$(dirname "$0")/env.sh"
 : "${KC_IMAGES:?directory for image storage and archives}"
@@ -43,7 +43,7 @@ build)
   # RUN steps use this machine's network and CA bundle, so pip works as it does outside.
   ca=/etc/ssl/certs/ca-certificates.crt; printf '[global]\ncert = %s\n' $ca >"$TMPDIR/pip.conf"
   b build "${POLICY[@]}" --isolation chroot --pull-never --layers \
-    -v $ca:$ca:ro -v "$TMPDIR/pip.conf:/etc/pip.conf:ro" -t "$2" "$3" >&2
+    -v $ca:$ca:ro -v "$TMPDIR/pip.conf:/etc/pip.conf:ro" "${@:5}" -t "$2" "$3" >&2
   save "$2" "$4" ;;
 *) sed -n '2,4p' "$0" >&2; exit 2 ;;
 esac
