@@ -9,7 +9,7 @@ from tests.support.postgres import Postgres
 from tests.support.release import open_node_cluster
 from tests.support.tools import CannotHost
 
-pytest_plugins = ["tests.support.server", "tests.support.ledger", "tests.support.term"]
+pytest_plugins = ["tests.support.server", "tests.support.ledger", "tests.support.term", "tests.support.worker"]
 
 # A first run fetches programs and builds images inside the first test's set-up.
 _CLUSTER_TIMEOUT_SECONDS = 900

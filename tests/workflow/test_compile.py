@@ -76,7 +76,11 @@ def test_the_lesser_timeout_holds(compiler, element_ms, seconds, expected_ms):
             "nodes[mid].config.engine.retry.maxAtempts",
             "'maxAttempts'",
         ),
-        (workflow(delay(engine={"placement": {}})), "nodes[mid].config.engine.placement", "remote workers"),
+        (
+            workflow(node("mid", "AGGREGATE", size=2, engine={"placement": {}})),
+            "nodes[mid].config.engine.placement",
+            "cannot run on a worker",
+        ),
         (workflow(delay(timeoutSeconds="1")), "nodes[mid].config.timeoutSeconds", "number"),
         (workflow(nodes=[delay()]), "nodes[mid].nodeId", "duplicate"),
         (workflow(nodes=[delay("lost")]), "nodes[lost]", "unreachable"),
