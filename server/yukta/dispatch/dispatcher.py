@@ -6,6 +6,7 @@ next, it says what it holds and sends all that again, and whatever the leader ha
 
 import asyncio
 import logging
+import secrets
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -40,7 +41,9 @@ class Dispatcher:
         self._writer = writer
         self._now_ms = now_ms
         self._is_running = is_running
-        self._work_ids = (f"{epoch}-{number}" for number in count(1))
+        # Workers outlive a database that is wiped or restored, and with it the epochs begin again.
+        term_id = f"{epoch}.{secrets.token_hex(4)}"
+        self._work_ids = (f"{term_id}-{number}" for number in count(1))
         self.expected: dict[str, str] = {}
         """The pools of the last leader's workers that have yet to come back, by worker id."""
         self._unclaimed: dict[str, Work] = {}

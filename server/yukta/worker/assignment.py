@@ -51,6 +51,11 @@ class Assignment:
             self._cancelled, self._handed_back = True, hand_back
             self._task.cancel()
 
+    def abandon(self) -> None:
+        """Stop, and say nothing more."""
+        self._send = lambda _: True
+        self.cancel()
+
     def held(self) -> frames.Held:
         return frames.Held(self.order.work, self.order.key, self.order.run, self._committed_place)
 

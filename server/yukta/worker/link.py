@@ -48,19 +48,24 @@ class Link:
         async with aiohttp.ClientSession() as http, asyncio.TaskGroup() as tasks:
             tasks.create_task(self._obey_lease())
             pause_s = _FIRST_PAUSE_S
-            for url in cycle(self._urls):
+            urls = cycle(self._urls)
+            url = next(urls)
+            while True:
                 try:
                     await self._converse(http, url)
                 except ProtocolError as error:
                     if self._heard_at is None:
                         raise YuktaError(f"{url} refused this worker: {error}") from None
                     self._report(url, f"it refused this worker: {error}")
+                    self.connected = False  # Do not hurry back.
                 except (aiohttp.ClientError, OSError) as error:
                     self._report(url, str(error) or "no answer in time")
-                pause_s = _FIRST_PAUSE_S if self.connected else min(1.5 * pause_s, _LONGEST_PAUSE_S)
+                if self.connected:
+                    pause_s = _FIRST_PAUSE_S  # The same server first: if it still leads, it waits only a moment.
+                else:
+                    url, pause_s = next(urls), min(1.5 * pause_s, _LONGEST_PAUSE_S)
                 self.connected, self._worker.outbox = False, None
                 await asyncio.sleep(pause_s * random.uniform(0.5, 1) / len(self._urls))
-        raise AssertionError("there is always a next server to try")
 
     async def _converse(self, http: aiohttp.ClientSession, url: str) -> NoReturn:
         socket = await self._dial(http, url)
@@ -77,6 +82,9 @@ class Link:
                 if loop.time() - max(dialled_at, self._heard_at or 0) > _MISSED_HEARTBEATS * period_s:
                     raise ConnectionError("it has gone silent")
                 self._worker.send(frames.Heartbeat())
+        except ProtocolError:
+            self._worker.abandon_all()
+            raise
         finally:
             sending.cancel()
             reading.cancel()
@@ -109,6 +117,8 @@ class Link:
                     self._troubles.clear()
                     log.info("Connected to %s, in pool %s", url, self._worker.pool)
             self._heard_at = loop.time()
+        if message.data == aiohttp.WSCloseCode.MESSAGE_TOO_BIG:
+            raise ProtocolError(f"oversized frame: {message.extra}")
         raise ConnectionError(f"it closed the connection ({message.extra or socket.close_code})")
 
     async def _obey_lease(self) -> NoReturn:

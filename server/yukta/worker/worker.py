@@ -70,6 +70,13 @@ class Worker:
             assignment.cancel(hand_back=True)
         return len(running)
 
+    def abandon_all(self) -> None:
+        """The leader has refused a frame. Sending it again at each connection would shut this worker out for good."""
+        for assignment in self._assignments.values():
+            assignment.abandon()
+        self._assignments.clear()
+        self._changed.set()
+
     async def drain(self, timeout_s: float) -> None:
         """Take nothing new, and return when the leader has all results, or has been handed back the rest."""
         self._leaving = True
