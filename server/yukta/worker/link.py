@@ -37,6 +37,9 @@ class Link:
             self._tls = ssl.create_default_context(cafile=settings.ca_file) if settings.ca_file else None
         except OSError as error:
             raise YuktaError(f"yukta.workers.ca-file: cannot load {settings.ca_file}: {error}") from None
+        if self._tls:
+            # The file may hold the server's own certificate, whoever signed it.
+            self._tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         self._decoder: frames.Decoder[frames.FromLeader] = frames.Decoder(frames.FromLeader)
         self._lease_s = settings.lease.total_seconds()
         self._heard_at: float | None = None
