@@ -78,7 +78,7 @@ def pod_template(
 
 def restricted_pod(workload: Workload, resources: Resources, additions: PodTemplate, images: ImageDefaults) -> Json:
     extra = additions.model_dump(mode="json", exclude_none=True)
-    volumes = workload.volumes | {"/tmp": {"emptyDir": {}}}
+    volumes: dict[str, Json] = workload.volumes | {"/tmp": {"emptyDir": {}}}
     mounts = [{"name": names.volume(path), "mountPath": path} for path in volumes]
     mounts += workload.container.get("volumeMounts", ())
     user_paths = {mount["mountPath"] for mount in extra["volumeMounts"]}
