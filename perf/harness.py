@@ -61,12 +61,12 @@ class Bench:
 
 
 @asynccontextmanager
-async def bench(database="sqlite", settings=None, nodes=()):
-    """A leading server on loopback, with an empty store of its own."""
+async def bench(database="sqlite", settings=None, nodes=(), connections=100):
+    """A leading server on loopback, with an empty store of its own. `connections` bounds its client; 0 does not."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="yukta-perf-")))
         postgres = stack.enter_context(Postgres(settings=_POSTGRES_SETTINGS)) if database == "postgres" else None
-        async with aiohttp.ClientSession() as http:
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=connections)) as http:
             server = Server(http, folder, settings, database_url=postgres and postgres.url(), nodes=nodes)
             try:
                 await server.start()

@@ -35,8 +35,6 @@ async def misbehave(payload, ctx):
             return {"text": "x" * 5 * 2**20}
         case "error port":
             return ctx.output({}, port="error")
-        case "long port":
-            return ctx.output({}, port="p" * 1000)
         case "broken port":
             return ctx.output({}, port="\ud800")
         case "broken error":

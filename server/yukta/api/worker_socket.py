@@ -28,7 +28,7 @@ class WorkerSocket:
     def __init__(self, settings: Settings, leadership: Leadership) -> None:
         self._settings = settings
         self._leadership = leadership
-        self._quiet_until = 0.0
+        self._quiet_until: dict[type[YuktaError], float] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         address = "at {}:{}".format(*scope["client"])
@@ -36,9 +36,9 @@ class WorkerSocket:
         try:
             dispatcher = self._admit(dict(scope["headers"]))
         except YuktaError as error:
-            # Anyone can knock, and must not be able to fill the log.
-            if not isinstance(error, Refused) and time.monotonic() >= self._quiet_until:
-                self._quiet_until = time.monotonic() + _QUIET_S
+            # Anyone can knock, and must not be able to fill the log, or hide another kind of refusal.
+            if not isinstance(error, Refused) and time.monotonic() >= self._quiet_until.get(type(error), 0):
+                self._quiet_until[type(error)] = time.monotonic() + _QUIET_S
                 log.warning("Refused worker %s: %s", address, error)
             response = failure(error, scope["path"], "")
             response.headers[frames.REFUSAL_HEADER] = str(error)

@@ -114,7 +114,7 @@ class _PlacedAttempt(Attempt):
             raise
         name = work.worker.name if work.worker else ""
         if work.outcome is not Outcome.DONE:
-            raise _Interrupted(f"worker {name} {'was lost' if work.outcome is Outcome.LOST else 'handed the work back'}")
+            raise _Interrupted(f"worker {name} {'was lost' if work.outcome is Outcome.LOST else 'handed it back'}")
         if work.dropped_lines:
             self._node.execution.host.metrics.dropped_log_lines.inc(work.dropped_lines)
         if work.error is not None:
