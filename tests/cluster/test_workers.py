@@ -61,3 +61,20 @@ def test_a_pool_grows_from_zero_survives_a_deleted_worker_and_shrinks_back(relea
     wait_for(lambda: not release.workers() and release.status()["workerPools"] == at_zero, "the pool to empty")
     assert "Scaled pool heavy from 0 to 1" in cluster.kubectl("events", "--for=yuktaserver/main").stdout
     assert release.processes() == servers
+
+
+def test_a_worker_verifies_a_server_with_tls_and_orphans_are_reaped(release, tmp_path):
+    cluster = release.cluster
+    new_key = ("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes")
+    ca, ca_key, certificate, key = (tmp_path / name for name in ("ca.crt", "ca.key", "tls.crt", "tls.key"))
+    cluster.run(*new_key, "-subj", "/CN=ca", "-out", ca, "-keyout", ca_key)
+    signed = ("-CA", ca, "-CAkey", ca_key, "-addext", f"subjectAltName=DNS:main.{cluster.namespace}.svc")
+    cluster.run(*new_key, *signed, "-subj", "/CN=main", "-out", certificate, "-keyout", key)
+    cluster.kubectl("create", "secret", "tls", "main-tls", f"--cert={certificate}", f"--key={key}")
+    release.install(spec={"tls": {"secretName": "main-tls"}, "workerPools": [{"name": "default", "replicas": 1}]})
+    wait_for(lambda: release.status()["workers"] == 1, "the worker to connect")
+
+    for pod in (*release.pods(), *release.workers()):
+        orphan = cluster.kubectl("exec", pod, "--", "sh", "-c", "sleep 0.2 & echo $!").stdout.strip()
+        look = ("exec", pod, "--", "ls", "/proc")
+        wait_for(lambda o=orphan, look=look: o not in cluster.kubectl(*look).stdout.split(), "it to be reaped", 30)
