@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,8 @@ def verdict(met, target):
 class Bench:
     server: Server
     postgres: Postgres | None
+    second_server: Callable[[], Server]
+    """Makes another like the first, not yet started."""
 
     def rss_mib(self):
         return rss_mib(self.server.process.pid)
@@ -67,14 +70,22 @@ async def bench(database="sqlite", settings=None, nodes=(), connections=100):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="yukta-perf-")))
         postgres = stack.enter_context(Postgres(settings=_POSTGRES_SETTINGS)) if database == "postgres" else None
         async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=connections)) as http:
-            server = Server(http, folder, settings, database_url=postgres and postgres.url(), nodes=nodes)
+            servers = []
+
+            def new_server():
+                url = postgres and postgres.url()
+                servers.append(Server(http, folder / str(len(servers)), settings, database_url=url, nodes=nodes))
+                return servers[-1]
+
             try:
+                server = new_server()
                 await server.start()
                 await server.leading()
-                yield Bench(server, postgres)
+                yield Bench(server, postgres, new_server)
             finally:
-                if server.process is not None:
-                    await server.kill()
+                for server in servers:
+                    if server.process is not None:
+                        await server.kill()
 
 
 def start_request(session_id, workflow_id, payload, wait=None):

@@ -1,6 +1,7 @@
 """Puts the server process together."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -16,6 +17,7 @@ from yukta.api.tls import Certificate
 from yukta.contracts.errors import BadInput, YuktaError
 from yukta.contracts.frames import FRAME_OVERHEAD_BYTES
 from yukta.contracts.settings import Settings
+from yukta.election.peers import HttpPeers
 from yukta.leader.leadership import Leadership
 from yukta.leader.runtime import Runtime
 from yukta.nodes.registry import load_registry
@@ -59,13 +61,15 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
     database_url = settings.database.url
     store = await open_store(database_url.get_secret_value() if database_url else None, data_dir)
     runtime = Runtime(settings, registry, sessions_dir)
-    leadership = Leadership(settings, store, runtime)
+    peers = HttpPeers(settings)
+    leadership = Leadership(settings, store, runtime, peers)
     app = api_app(settings, keyring, leadership, runtime)
     max_frame_bytes = settings.limits.max_message + FRAME_OVERHEAD_BYTES
     listeners = [Listener(app, api_socket, certificate.context if certificate else None, max_frame_bytes)]
     if metrics_socket:
         listeners.append(Listener(monitoring_app(settings, leadership, runtime), metrics_socket))
 
+    _calm_garbage_collector()
     _stop_on_signals(leadership)
     try:
         async with asyncio.TaskGroup() as tasks:
@@ -82,9 +86,17 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
             for chore in chores:
                 chore.cancel()
     finally:
+        await peers.close()
         await runtime.close()
         await store.close()
     log.info("Stopped")
+
+
+def _calm_garbage_collector() -> None:
+    """Runs are freed by reference counts. At its usual pace the collector would mostly walk modules and the queue."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
 
 
 def _with_bound_port(settings: Settings, bound: socket.socket) -> Settings:

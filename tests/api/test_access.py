@@ -15,7 +15,7 @@ KEYS = {
         {"name": "tenant", "role": "ADMIN", "key": "tenant-secret", "sessions": ["shop"]},
     ],
 }
-PUBLIC = {"/livez", "/readyz", "/actuator/health"}
+PUBLIC = {"/livez": 200, "/readyz": 200, "/actuator/health": 200, "/peer/vigil/x": 410}
 
 
 def least_role(method, path):
@@ -34,7 +34,7 @@ async def test_every_route_needs_its_role(serve):
         path = re.sub(r"\{\w+\}", "x", route.path)
         for key in (None, "wrong", KEYS["yukta.api-keys"][0]["key"]):
             reply = await server.api.with_key(key).request(route.method, path)
-            assert reply.status == (200 if path in PUBLIC else 401), (route.method, path, key)
+            assert reply.status == PUBLIC.get(path, 401), (route.method, path, key)
         needed = list(roles).index(least_role(route.method, path))
         for rank, key in enumerate(roles.values()):
             reply = await server.api.with_key(key).request(route.method, path)

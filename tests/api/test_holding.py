@@ -13,5 +13,5 @@ async def test_a_client_that_disconnects_leaves_no_waiter():
     messages.put_nowait({"type": "http.disconnect"})
     waiter = asyncio.get_running_loop().create_future()
     with pytest.raises(HTTPException, match="disconnected"):
-        await Call(None, None, ANYONE, {}, b"", b"", messages.get).while_connected(waiter)
+        await Call(None, None, ANYONE, "GET", "/", {}, b"", b"", messages.get, 0).while_connected(waiter)
     assert waiter.cancelled()

@@ -31,7 +31,7 @@ async def reachable():
 
 async def test_a_claim_whose_answer_was_lost_is_released():
     lease = LossyLease()
-    campaign = Campaign(lease, ME, Elector(ME.identity))
+    campaign = Campaign(lease, ME, Elector(ME.identity), peers=None)
     winning = asyncio.create_task(campaign.win(reachable))
     await until(lambda: lease.writes)
     winning.cancel()
@@ -42,7 +42,7 @@ async def test_a_claim_whose_answer_was_lost_is_released():
 async def test_a_conflict_with_its_own_renewal_does_not_depose_a_leader_but_a_rival_does():
     lease, elector = LossyLease(), Elector(ME.identity)
     elector.observe(await lease.read(), 0)
-    campaign = Campaign(lease, ME, elector)
+    campaign = Campaign(lease, ME, elector, peers=None)
     keeping = asyncio.create_task(campaign.keep(lambda: True))
     await until(lambda: lease.writes > 3 or keeping.done())
     assert not keeping.done()

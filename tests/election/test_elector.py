@@ -72,3 +72,23 @@ def test_a_predecessor_is_waited_for_unless_a_lock_proves_it_dead(alone, holder,
 def test_the_advertised_url(monkeypatch, settings, url):
     monkeypatch.setenv("POD_IP", "fd00::7")
     assert advertise_url(Settings.model_validate(settings)) == url
+
+
+@pytest.mark.parametrize(
+    ("gone", "heartbeats", "claim_in_s"),
+    [("main-1_b", [7, 7], 0), (None, [7, 7], 5), ("main-1_b", [7, 8], 5), ("main-1_earlier", [7, 7], 5)],
+)
+def test_an_early_claim_takes_both_signs_of_that_process(elector, gone, heartbeats, claim_in_s):
+    elector.gone = gone
+    for now, count in enumerate(heartbeats):
+        elector.observe_heartbeat(count, now, now)
+    assert watch(elector, held(1), [0, 1]) == claim_in_s
+
+
+def test_a_heartbeat_has_not_stopped_because_the_database_was_away_or_slow(elector):
+    elector.gone = "main-1_b"
+    elector.observe_heartbeat(7, 0, 0)
+    elector.lose_contact()
+    elector.observe_heartbeat(7, 10, 12)
+    elector.observe_heartbeat(7, 12.1, 14)
+    assert watch(elector, held(1), [14]) == 6

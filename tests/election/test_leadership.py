@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.support.candidates import until
+from tests.support.ports import free_port
 from tests.support.postgres import Postgres
 from tests.support.relay import relay_to
 from yukta.election.lease import CannotElect
@@ -60,15 +61,16 @@ async def test_a_stop_during_recovery_releases_the_lease(candidates, postgres_ur
 
 
 async def test_a_clean_stop_hands_over_without_waiting_for_expiry(candidates, postgres_url):
-    leader = await candidates.start(postgres_url, lease="1h", advertise_url="http://one:1")
+    url = f"http://127.0.0.1:{free_port()}"
+    leader = await candidates.start(postgres_url, lease="1h", advertise_url=url)
     old = await until(lambda: leader.term)
     standby = await candidates.start(postgres_url)
     await until(lambda: standby._election and standby._election.elector.rival)
-    assert standby._election.elector.rival.advertise_url == "http://one:1"
+    assert standby._election.elector.rival.advertise_url == url
 
     leader.wound_down.clear()
     leader.stop()
-    assert await until(lambda: old.wound_down) == (30, True)
+    assert await until(lambda: old.wound_down) == (0.3, True)
     assert (leader.term, standby.term) == (old, None)
     leader.wound_down.set()
     new = await until(lambda: standby.term)

@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 from prometheus_client import Gauge
 
+from tests.support.ports import free_port
 from yukta.contracts.settings import Settings
+from yukta.election.peers import HttpPeers
 from yukta.leader import leadership
 from yukta.store.connect import open_store
 
@@ -51,7 +53,8 @@ class Candidate(leadership.Leadership):
         self.recovered.set()
         self.wound_down.set()
         self.metrics = SimpleNamespace(leader=Gauge("yukta_leader", "", registry=None))
-        super().__init__(Settings.model_validate({"ha": ha}), store, self)
+        settings = Settings.model_validate({"ha": {"advertise_url": f"http://127.0.0.1:{free_port()}"} | ha})
+        super().__init__(settings, store, self, HttpPeers(settings))
         self.task = asyncio.create_task(self.run())
 
     @property
@@ -78,4 +81,5 @@ class Candidates:
             candidate.task.cancel()
         await asyncio.gather(*(candidate.task for candidate in self._all), return_exceptions=True)
         for candidate in self._all:
+            await candidate.peers.close()
             await candidate.store.close()

@@ -18,6 +18,7 @@ from yukta.store.interface import Fenced, StoreUnavailable
 
 log = logging.getLogger(__name__)
 
+EVENT_STREAM = "text/event-stream"
 REQUEST_RATE = "request_rate"
 TOO_MANY_STREAMS = "too_many_streams"
 

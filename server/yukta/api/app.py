@@ -12,7 +12,7 @@ from yukta.api.access import Keyring
 from yukta.api.answers import failure
 from yukta.api.gate import OPENAPI_PATH, Gate
 from yukta.api.openapi import Description, responses_of
-from yukta.api.routes import actuator, admin, limits, monitoring, runs, sessions, streams, workers
+from yukta.api.routes import actuator, admin, limits, monitoring, peers, runs, sessions, streams, workers
 from yukta.api.routing import Route, Routes
 from yukta.contracts.errors import NotFound
 from yukta.contracts.settings import Settings
@@ -27,6 +27,7 @@ TOPICS = (
     workers.routes,
     admin.routes,
     monitoring.routes,
+    peers.routes,
     actuator.routes,
 )
 

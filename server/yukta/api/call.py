@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Container, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
@@ -20,6 +21,7 @@ from yukta.leader.runtime import Runtime
 from yukta.leader.term import Term
 
 MAX_QUERY_FIELDS = 100
+LONGEST_WAIT = timedelta(minutes=5)
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 ResultT = TypeVar("ResultT")
@@ -27,6 +29,11 @@ ResultT = TypeVar("ResultT")
 
 def not_leader() -> Refused:
     return Refused(RefusalReason.NOT_LEADER, "this server is not the leader; try again, or try another server")
+
+
+async def disconnection(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 def validated(model: type[ModelT], value: object) -> ModelT:
@@ -41,10 +48,14 @@ class Call:
     leadership: Leadership
     runtime: Runtime
     caller: Caller
+    method: str
+    path: str
     headers: Mapping[bytes, bytes]
     query_string: bytes
     body: bytes
     receive: Receive
+    arrived_at: float
+    """By the event loop's clock."""
 
     @property
     def term(self) -> Term:
@@ -95,8 +106,7 @@ class Call:
         """Cancels the work when the client disconnects."""
 
         async def expire_on_disconnect(patience: asyncio.Timeout) -> None:
-            while (await self.receive())["type"] != "http.disconnect":
-                pass
+            await disconnection(self.receive)
             patience.reschedule(0)
 
         try:

@@ -13,7 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from yukta.api.access import STRANGER, Caller, Keyring, LoopbackGuard, Unauthenticated
 from yukta.api.answers import failure
 from yukta.api.call import Call, not_leader
-from yukta.api.routing import Route
+from yukta.api.forwarding import forward
+from yukta.api.routing import API_PREFIX, Route
 from yukta.api.throttle import Throttled
 from yukta.api.worker_socket import WorkerSocket
 from yukta.contracts.errors import BadInput
@@ -43,7 +44,10 @@ class Gate:
         """With no keyring nobody is asked for a key, as on the metrics port."""
         self._app = app
         self._lean_routes = [route for route in routes if route.lean]
-        self._public_paths = {OPENAPI_PATH, *(route.path for route in routes if route.role is None)}
+        self._public_paths = [
+            re.compile(re.escape(OPENAPI_PATH)),
+            *(route.pattern for route in routes if route.role is None),
+        ]
         self._max_body_bytes = settings.limits.max_body
         self._keyring = keyring
         self._loopback_guard = None if settings.has_keys else LoopbackGuard()
@@ -73,7 +77,12 @@ class Gate:
         try:
             caller = self._admit(scope["method"], path, headers)
             body = await self._read_body(headers, receive)
-            call = Call(self._leadership, self._runtime, caller, headers, scope["query_string"], body, receive)
+            leadership, now = self._leadership, asyncio.get_running_loop().time()
+            request = (scope["method"], path, headers, scope["query_string"], body, receive, now)
+            call = Call(leadership, self._runtime, caller, *request)
+            if leadership.handover is not None and path.startswith(API_PREFIX):
+                await (await forward(call))(scope, receive, send_with_id)
+                return
             for route in self._lean_routes:
                 if route.method == scope["method"] and (match := route.pattern.fullmatch(path)):
                     response = await route.serve(call, match.groupdict())
@@ -94,10 +103,10 @@ class Gate:
         try:
             caller = self._keyring.identify(headers)
         except Unauthenticated:
-            if path in self._public_paths:
+            if any(public.fullmatch(path) for public in self._public_paths):
                 return STRANGER
             raise
-        if path.startswith("/api/"):
+        if path.startswith(API_PREFIX) and self._leadership.handover is None:
             if self._leadership.term is None:
                 if method == "POST" and path == START_PATH:
                     self._runtime.metrics.rejected[RefusalReason.NOT_LEADER].inc()

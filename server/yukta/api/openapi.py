@@ -5,10 +5,10 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel
 
+from yukta.api.answers import EVENT_STREAM
 from yukta.api.routing import Route
 from yukta.contracts.wire import Failure
 
-EVENT_STREAM = "text/event-stream"
 LAST_EVENT_ID = "Last-Event-ID"
 """A route that reads this header is an event stream."""
 

@@ -11,8 +11,11 @@ from pydantic import BaseModel
 from starlette.responses import Response
 
 from yukta.api.call import Call, validated
-from yukta.contracts.errors import BadInput, Problem
+from yukta.api.forwarding import forward, may_repeat
+from yukta.contracts.errors import BadInput, Problem, Refused
 from yukta.contracts.settings import Role
+
+API_PREFIX = "/api/"
 
 Handler = Callable[..., Awaitable[Response]]
 HandlerT = TypeVar("HandlerT", bound=Handler)
@@ -53,7 +56,15 @@ class Route:
     def pattern(self) -> re.Pattern[str]:
         return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", self.path))
 
-    def serve(self, call: Call, parameters: Mapping[str, str]) -> Awaitable[Response]:
+    async def serve(self, call: Call, parameters: Mapping[str, str]) -> Response:
+        try:
+            return await self._handle(call, parameters)
+        except Refused as refusal:
+            if call.path.startswith(API_PREFIX) and may_repeat(call, refusal):
+                return await forward(call)
+            raise
+
+    def _handle(self, call: Call, parameters: Mapping[str, str]) -> Awaitable[Response]:
         if self.role:
             call.caller.require(self.role)
         if "session_id" in parameters:

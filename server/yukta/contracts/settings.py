@@ -212,6 +212,8 @@ class HaSettings(_Section):
     mode: HaMode | None = None
     """None is `postgres` with PostgreSQL, and no election with SQLite."""
     lease: Lease = timedelta(seconds=6)
+    handover_grace: Duration = timedelta(milliseconds=300)
+    """For nodes in flight when the leader stops and has a successor. Starts wait meanwhile."""
     lease_name: str = Field(default="yukta", pattern=r"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$")
     advertise_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
 

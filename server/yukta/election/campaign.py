@@ -9,6 +9,7 @@ from typing import NoReturn
 from yukta.election.elector import Elector
 from yukta.election.lease import Holder, Lease, LeaseUnavailable
 from yukta.election.trouble import Trouble
+from yukta.election.vigil import Peers, Vigil
 
 log = logging.getLogger("yukta.election")
 
@@ -39,11 +40,12 @@ class Timing:
 
 
 class Campaign:
-    def __init__(self, lease: Lease, me: Holder, elector: Elector) -> None:
+    def __init__(self, lease: Lease, me: Holder, elector: Elector, peers: Peers) -> None:
         self._lease = lease
         self._me = me
         self._elector = elector
         self._timing = Timing(me.duration_s)
+        self._vigil = Vigil(peers, elector, self._timing.poll_s)
         self._trouble = Trouble("use the lease")
         self._may_hold = False
 
@@ -51,23 +53,34 @@ class Campaign:
         """Stand by until the lease is this server's."""
         self._elector.lose_contact()
         announced = None
-        while True:
-            try:
-                if await could_lead():
-                    await self._read()
-                    if self._elector.claim_in_s() == 0 and await self._swap(self._me):
-                        self._trouble.clear()
-                        return
-                    self._trouble.clear()
-                else:
-                    self._elector.lose_contact()
-            except LeaseUnavailable as error:
-                self._trouble.report(error)
-                self._elector.lose_contact()
-            if (rival := self._elector.rival) and rival != announced:
-                log.info("Standing by: %s holds the lease", rival.identity)
-                announced = rival
-            await asyncio.sleep(min(self._elector.claim_in_s() or self._timing.poll_s, self._timing.poll_s))
+        try:
+            while not await self._try_to_claim(could_lead):
+                if (rival := self._elector.rival) and rival != announced:
+                    log.info("Standing by: %s holds the lease", rival.identity)
+                    announced = rival
+                self._vigil.watch(rival)
+                await self._vigil.rest(min(self._elector.claim_in_s() or self._timing.poll_s, self._timing.poll_s))
+        finally:
+            self._vigil.watch(None)
+
+    async def _try_to_claim(self, could_lead: Callable[[], Awaitable[bool]]) -> bool:
+        if not await could_lead():
+            self._elector.lose_contact()
+            return False
+        try:
+            await self._read()
+            rival, died = self._elector.rival, self._elector.rival_died
+            won = self._elector.claim_in_s() == 0 and await self._swap(self._me)
+        except LeaseUnavailable as error:
+            self._trouble.report(error)
+            self._elector.lose_contact()
+            return False
+        self._trouble.clear()
+        if won and rival:
+            log.warning(
+                "Took the lease from %s: %s", rival.identity, "its process has died" if died else "it had lapsed"
+            )
+        return won
 
     async def keep(self, fit: Callable[[], bool]) -> NoReturn:
         """Renew while `fit`. Only seeing another holder ends it: silence deposes nobody, as the epoch guards writes."""

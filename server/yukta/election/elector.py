@@ -7,6 +7,10 @@ from yukta.election.lease import Holder, LeaseRecord
 # counts for no more than this share of the lease.
 _LONGEST_GAP = 1 / 3
 
+HEARTBEAT_S = 0.2
+"""Between a leader's heartbeats in the database, while it has a standby."""
+_HEARTBEAT_STOPPED_S = 3 * HEARTBEAT_S
+
 
 class Elector:
     def __init__(self, identity: str, alone_in_pod: bool = False) -> None:
@@ -15,6 +19,10 @@ class Elector:
         self._alone_in_pod = alone_in_pod
         self._looked_at: float | None = None
         self._silence_s = 0.0
+        self._heartbeat: int | None = None
+        self._heartbeat_since = self._heartbeat_seen_at = 0.0
+        self.gone: str | None = None
+        """A process whose connection was reset, and is now refused."""
         self.record: LeaseRecord | None = None
         self.saw_live_leader = False
         """Another process wrote the record while this one watched. A record left by a dead one does not count."""
@@ -41,9 +49,14 @@ class Elector:
             self._silence_s += min(now - self._looked_at, record.holder.duration_s * _LONGEST_GAP)
         self._looked_at = now
 
+    def observe_heartbeat(self, count: int, asked_at: float, answered_at: float) -> None:
+        if count != self._heartbeat:
+            self._heartbeat, self._heartbeat_since = count, answered_at
+        self._heartbeat_seen_at = asked_at
+
     def lose_contact(self) -> None:
         """The lease or the database is out of reach. The wait starts over, so that an outage's end deposes nobody."""
-        self._looked_at = None
+        self._looked_at = self._heartbeat = None
         self._silence_s = 0.0
 
     def claim_in_s(self) -> float | None:
@@ -53,4 +66,11 @@ class Elector:
         rival = self.rival
         if rival is None or (self._alone_in_pod and pod_of_holder(rival.identity) == pod_of_holder(self._identity)):
             return 0.0
-        return max(0.0, rival.duration_s - self._silence_s)
+        return 0.0 if self.rival_died else max(0.0, rival.duration_s - self._silence_s)
+
+    @property
+    def rival_died(self) -> bool:
+        """It takes both signs: a network fault can give the first, and a slow database the second."""
+        quiet_s = self._heartbeat_seen_at - self._heartbeat_since
+        stopped = self._heartbeat is not None and quiet_s >= _HEARTBEAT_STOPPED_S
+        return stopped and self.rival is not None and self.rival.identity == self.gone

@@ -19,9 +19,12 @@ class RoleLabels(Protocol):
 
 
 async def keep_labels(
-    labels: RoleLabels, serving: Callable[[], bool], changed: asyncio.Event, timing: Timing
+    labels: RoleLabels, serving: Callable[[], bool | None], changed: asyncio.Event, timing: Timing
 ) -> NoReturn:
-    """Also checks now and then, since a deposed leader's last patch may land late."""
+    """Also checks now and then, since a deposed leader's last patch may land late.
+
+    `serving` is None during a handover: the label stays until the successor, which by then has its own, clears it.
+    """
     trouble = Trouble("label the leader's pod")
     others_cleared = False
     while True:
@@ -31,7 +34,8 @@ async def keep_labels(
         pause_s = timing.lease_s
         try:
             # In this order the Service is never left without an endpoint.
-            await labels.set_own(serving())
+            if (leader := serving()) is not None:
+                await labels.set_own(leader)
             if serving() and not others_cleared and not changed.is_set():
                 await labels.clear_others()
                 others_cleared = True

@@ -13,17 +13,22 @@ from typing import Any, NoReturn
 from yukta.contracts.settings import Settings
 from yukta.election.campaign import Campaign, Deposed, Timing
 from yukta.election.connect import Election, open_election
+from yukta.election.elector import HEARTBEAT_S
+from yukta.election.peers import HttpPeers
 from yukta.election.routing import keep_labels
 from yukta.election.trouble import Trouble
+from yukta.leader.handover import Handover
 from yukta.leader.runtime import Runtime
 from yukta.leader.term import Term
+from yukta.store.commit import wake
 from yukta.store.interface import Fenced, SharedStore, Store, StoreUnavailable
 
 log = logging.getLogger(__name__)
 
 
 class Leadership:
-    def __init__(self, settings: Settings, store: Store, runtime: Runtime) -> None:
+    def __init__(self, settings: Settings, store: Store, runtime: Runtime, peers: HttpPeers) -> None:
+        self.peers = peers
         self._settings = settings
         self._store = store
         self._runtime = runtime
@@ -36,12 +41,20 @@ class Leadership:
         self._has_led = False
         self.term: Term | None = None
         """Set only while it is recovered and serving."""
+        self.handover: Handover | None = None
+        """Set from the moment at which a leader that is told to stop finds that it has a successor."""
+        self.vigils: list[asyncio.Future[None]] = []
+        """One for each standby that watches this leader; resolved when it releases the lease."""
         runtime.metrics.leader.set(0)
+
+    @property
+    def identity(self) -> str | None:
+        return self._election.me.identity if self._election else None
 
     @property
     def ready(self) -> bool:
         """Serving, or able to take over from a leader. A lone server is not ready before it serves."""
-        if self.term is not None:
+        if self.term is not None or self.handover is not None:
             return True
         has_peer = self._election is not None and self._election.elector.saw_live_leader
         return has_peer and self._reaches_store and not self._stopping.is_set()
@@ -55,16 +68,14 @@ class Leadership:
             self._election = election
             work = [self._take_turns(election)]
             if election.labels:
-                work.append(
-                    keep_labels(election.labels, lambda: self.term is not None, self._role_changed, self._timing)
-                )
+                work.append(keep_labels(election.labels, self._serving, self._role_changed, self._timing))
             try:
                 await _race(*work)
             finally:
                 self._election = None
 
     async def _take_turns(self, election: Election) -> None:
-        campaign = Campaign(election.lease, election.me, election.elector)
+        campaign = Campaign(election.lease, election.me, election.elector, self.peers)
         pause_s = 0.0
         while not self._stopping.is_set():
             try:
@@ -78,8 +89,11 @@ class Leadership:
                 log.warning("Giving up the lease, as the term cannot begin: %s", _first(reasons))
             finally:
                 await campaign.release()
+                wake(self.vigils)
             pause_s = 2 * self._timing.poll_s  # Another server gets the first chance.
         await self._withdraw(election)
+        if self.handover is not None:
+            await self.handover.see_through(election, self.peers)
 
     async def _stand_by(self, election: Election, campaign: Campaign, pause_s: float) -> None:
         await asyncio.sleep(pause_s)
@@ -96,7 +110,7 @@ class Leadership:
 
         async def supervise() -> None:
             try:
-                await _race(self._watch_epoch(epoch), self._wind_down_on_stop(term, election))
+                await _race(self._keep_heartbeat(epoch), self._wind_down_on_stop(term, election))
             finally:
                 # At once: the term may take a while to cancel its work.
                 self._set_term(None)
@@ -113,20 +127,34 @@ class Leadership:
 
     async def _wind_down_on_stop(self, term: Term, election: Election) -> None:
         await self._stopping.wait()
-        if self.term is not None:
-            grace_s = self._settings.execution.shutdown_timeout.total_seconds()
-            await term.wind_down(grace_s, await self._has_successor(election))
+        if self.term is None:
+            return
+        grace_s = self._settings.execution.shutdown_timeout.total_seconds()
+        if successor := await self._has_successor(election):
+            log.info("Handing over to a standby")
+            self.handover = Handover(patience_s=grace_s)
+            grace_s = min(grace_s, self._settings.ha.handover_grace.total_seconds())
+        await term.wind_down(grace_s, successor)
 
-    async def _watch_epoch(self, epoch: int) -> NoReturn:
-        """A leader with nothing to commit would not notice the fence."""
+    async def _keep_heartbeat(self, epoch: int) -> NoReturn:
+        """It also watches the epoch: a leader with nothing to commit would not notice the fence."""
+        watched = True
 
-        async def check() -> None:
-            if (stored := await self._store.read_epoch()) != epoch:
+        async def beat() -> None:
+            nonlocal watched
+            if isinstance(self._store, SharedStore):
+                stored, watched = await self._store.heartbeat(epoch)
+            else:
+                stored, watched = await self._store.read_epoch(), False
+            if stored != epoch:
                 raise Fenced(f"the store is in epoch {stored}, not {epoch}")
 
         while True:
-            await asyncio.sleep(self._timing.renew_s)
-            await self._probe(check())
+            await asyncio.sleep(min(HEARTBEAT_S, self._timing.renew_s) if watched else self._timing.renew_s)
+            await self._probe(beat())
+
+    def _serving(self) -> bool | None:
+        return None if self.handover is not None else self.term is not None
 
     def _fit_to_lead(self) -> bool:
         return self._reaches_store and not (self.term is not None and self.term.stalled)
@@ -152,7 +180,10 @@ class Leadership:
     async def _offer(self, election: Election) -> None:
         await self._store.check_schema()
         if isinstance(self._store, SharedStore):
-            await self._store.offer_standby(election.me.identity, self._timing.lease_s)
+            loop = asyncio.get_running_loop()
+            asked_at = loop.time()
+            heartbeat = await self._store.offer_standby(election.me.identity, self._timing.lease_s)
+            election.elector.observe_heartbeat(heartbeat, asked_at, loop.time())
 
     async def _withdraw(self, election: Election) -> None:
         if isinstance(self._store, SharedStore) and self._reaches_store:

@@ -45,6 +45,7 @@ class Accepted(NamedTuple):
 class Starts:
     def __init__(self, runs: Runs, sessions: Sessions, drain: Drain, settings: Settings) -> None:
         self.shutting_down = False
+        self.has_successor = False
         self._runs = runs
         self._host = runs.host
         self._sessions = sessions
@@ -76,6 +77,8 @@ class Starts:
         """The checks that every kind of start passes, in the order of their refusal reasons."""
         self._runs.require_open()
         self._host.writer.require_available()
+        if self.has_successor:
+            raise Refused(RefusalReason.NOT_LEADER, "This server is handing over to another")
         if self.shutting_down:
             raise Refused(RefusalReason.SHUTDOWN, "The server is shutting down and takes no new runs", 5)
         if self._drain.active:

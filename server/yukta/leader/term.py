@@ -95,7 +95,7 @@ class Term:
 
     async def wind_down(self, grace_s: float, successor: bool) -> None:
         """Take no new runs, give running work its grace, and commit. Queued runs stay queued."""
-        self.starts.shutting_down = True
+        self.starts.shutting_down, self.starts.has_successor = True, successor
         self.runs.launching = False
         # A successor that resumes runs needs only the side effects under way to finish, not the whole runs.
         hand_over = successor and self._runtime.settings.restart.auto_resume

@@ -243,8 +243,15 @@ class SharedStore(Store):
         """Write the lease if its version is still the stored one, and return the next version; otherwise None."""
 
     @abstractmethod
-    async def offer_standby(self, identity: str, valid_s: float) -> None:
-        """Tell the leader that it has a successor. Being a write, it also shows that this server could lead."""
+    async def offer_standby(self, identity: str, valid_s: float) -> int:
+        """Tell the leader that it has a successor, and return the count of its heartbeats.
+
+        Being a write, it also shows that this server could lead.
+        """
+
+    @abstractmethod
+    async def heartbeat(self, epoch: int) -> tuple[int, bool]:
+        """Counted only in the current epoch. Returns that epoch, and whether a standby is watching."""
 
     @abstractmethod
     async def withdraw_standby(self, identity: str) -> None: ...

@@ -76,8 +76,12 @@ class PostgresStore(SqlStore, SharedStore):
         version: int | None = await self._update_lease("swap_lease", *lease)
         return version
 
-    async def offer_standby(self, identity: str, valid_s: float) -> None:
-        await self._update_lease("offer_standby", identity, valid_s)
+    async def offer_standby(self, identity: str, valid_s: float) -> int:
+        return int(await self._update_lease("offer_standby", identity, valid_s))
+
+    async def heartbeat(self, epoch: int) -> tuple[int, bool]:
+        current, watched = await self._update_lease("heartbeat", epoch)
+        return current, bool(watched)
 
     async def withdraw_standby(self, identity: str) -> None:
         await self._update_lease("withdraw_standby", identity)

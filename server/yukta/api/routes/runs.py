@@ -7,8 +7,9 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 from starlette.responses import Response
 
-from yukta.api.answers import plain, success
-from yukta.api.call import Call, validated
+from yukta.api.answers import plain, success, whole
+from yukta.api.call import LONGEST_WAIT, Call, validated
+from yukta.api.forwarding import follow
 from yukta.api.gate import START_PATH
 from yukta.api.routes.paging import MAX_PAGE, PageQuery, page
 from yukta.api.routing import Routes
@@ -26,7 +27,6 @@ from yukta.workflow.run import Run
 
 routes = Routes("runs")
 
-LONGEST_WAIT = timedelta(minutes=5)
 IDEMPOTENCY_KEY = "Idempotency-Key"
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -84,12 +84,20 @@ class PriorityQuery(Model):
 async def start_run(call: Call, query: WaitQuery) -> Response:
     """Answers once the run is stored. A repeated Idempotency-Key gets the first run, and Idempotency-Replayed."""
     accepted = await call.term.starts.start(_start_request(call))
-    data = _accepted_view(accepted)
+    data: object = _accepted_view(accepted)
     if query.wait:
         # The run is accepted whatever happens now, and an error would invite the client to start another.
         with suppress(Refused, StoreUnavailable, NotFound):
-            data = await _view(call, await call.term.reads.find(accepted.run_id), query.wait)
+            data = await _awaited(call, accepted.run_id, query.wait) or data
     return success("Run accepted", data, 202, {"Idempotency-Replayed": "true"} if accepted.replayed else None)
+
+
+async def _awaited(call: Call, run_id: str, wait: timedelta) -> object | None:
+    try:
+        return await _view(call, await call.term.reads.find(run_id), wait)
+    except Refused:
+        view = await follow(call, run_id)
+        return view and whole(view)
 
 
 def _start_request(call: Call) -> StartRequest:

@@ -10,12 +10,12 @@ from pydantic import Field
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from yukta.api.answers import failure
-from yukta.api.call import Call, not_leader
-from yukta.api.openapi import EVENT_STREAM, LAST_EVENT_ID
+from yukta.api.answers import EVENT_STREAM, failure
+from yukta.api.call import Call, disconnection, not_leader
+from yukta.api.openapi import LAST_EVENT_ID
 from yukta.api.protocol import TRANSPORT
 from yukta.api.routes.paging import PageQuery, page
-from yukta.api.routes.runs import find_run as find_run
+from yukta.api.routes.runs import find_run
 from yukta.api.routing import Routes
 from yukta.contracts import wire
 from yukta.contracts.errors import BadInput, NotFound
@@ -97,7 +97,7 @@ class _EventStream(Response):
         ]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         relay = asyncio.create_task(self._relay(scope, send))
-        tasks = [relay, asyncio.create_task(_disconnect(receive)), asyncio.create_task(self._streams.closed.wait())]
+        tasks = [relay, asyncio.create_task(disconnection(receive)), asyncio.create_task(self._streams.closed.wait())]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -112,7 +112,7 @@ class _EventStream(Response):
         transport = scope["extensions"][TRANSPORT]
         if not transport.is_closing() and transport.get_write_buffer_size():
             transport.abort()  # Closing would wait for the reader.
-            await _disconnect(receive)
+            await disconnection(receive)
 
     async def _relay(self, scope: Scope, send: Send) -> bool:
         """False if the reader has stalled."""
@@ -138,11 +138,6 @@ class _EventStream(Response):
                         ping_due = time.monotonic() + PING_S
         except Exception as error:
             yield _interruption(error, scope)
-
-
-async def _disconnect(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
 
 
 def _failure(error: Exception, scope: Scope) -> Response:

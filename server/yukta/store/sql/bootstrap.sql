@@ -15,7 +15,8 @@ CREATE TABLE IF NOT EXISTS yukta_lease (
     holder        TEXT   NOT NULL,  -- empty while nobody holds it
     advertise_url TEXT   NOT NULL,
     duration_ms   BIGINT NOT NULL,
+    heartbeat     BIGINT NOT NULL,  -- the leader raises it several times a second
     standby       TEXT   NOT NULL,  -- the server that last offered to take over
     standby_until TIMESTAMPTZ       -- only a hint for a leader that stops, so a clock will do
 );
-INSERT INTO yukta_lease VALUES (1, 0, '', '', 0, '', NULL) ON CONFLICT DO NOTHING;
+INSERT INTO yukta_lease VALUES (1, 0, '', '', 0, 0, '', NULL) ON CONFLICT DO NOTHING;

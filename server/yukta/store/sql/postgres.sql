@@ -30,7 +30,13 @@ WHERE id = 1 AND version = $1 RETURNING version;
 
 -- name: offer_standby
 -- Good for $2 seconds.
-UPDATE yukta_lease SET standby = $1, standby_until = now() + make_interval(secs => $2) WHERE id = 1;
+UPDATE yukta_lease SET standby = $1, standby_until = now() + make_interval(secs => $2) WHERE id = 1
+RETURNING heartbeat;
+
+-- name: heartbeat
+-- A deposed leader's does not count.
+UPDATE yukta_lease SET heartbeat = heartbeat + (yukta_epoch.epoch = $1)::INTEGER FROM yukta_epoch
+RETURNING ARRAY[yukta_epoch.epoch, coalesce(standby_until > now() AND standby <> holder, false)::INTEGER];
 
 -- name: withdraw_standby
 -- Leaves another server's offer alone.

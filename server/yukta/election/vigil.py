@@ -1,0 +1,85 @@
+"""A standby's connection to the leader. Its end is news of a handover, or the first sign of a death."""
+
+import asyncio
+from contextlib import suppress
+from enum import Enum, auto
+from typing import Protocol
+
+from yukta.election.elector import Elector
+from yukta.election.lease import Holder
+
+_HURRIED_POLL_S = 0.04
+_HURRY_S = 2.0
+
+
+class Presence(Enum):
+    SERVING = auto()
+    GONE = auto()
+    """The connection was refused, or another process answered."""
+    UNKNOWN = auto()
+
+
+class Parting(Enum):
+    RELEASED = auto()
+    """The leader ended the connection itself, having given up the lease."""
+    RESET = auto()
+    NEVER_MET = auto()
+
+
+class Peers(Protocol):
+    async def presence(self, holder: Holder) -> Presence:
+        """It has a deadline."""
+
+    async def attend(self, holder: Holder) -> Parting:
+        """Hold a connection to that very process for as long as it leads."""
+
+
+class Vigil:
+    """Only a process that was reached can be found gone: a wrong address or a firewall is no sign of death."""
+
+    def __init__(self, peers: Peers, elector: Elector, retry_s: float) -> None:
+        self._peers = peers
+        self._elector = elector
+        self._retry_s = retry_s
+        self._watched: Holder | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._news = asyncio.Event()
+        self._hurry_until = 0.0
+
+    def watch(self, holder: Holder | None) -> None:
+        if holder != self._watched:
+            if self._task is not None:
+                self._task.cancel()
+            self._watched = holder
+            self._task = asyncio.create_task(self._keep(holder)) if holder else None
+
+    async def rest(self, duration_s: float) -> None:
+        """Between two looks at the lease. News cuts it short."""
+        if asyncio.get_running_loop().time() < self._hurry_until:
+            duration_s = min(duration_s, _HURRIED_POLL_S)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(duration_s):
+                await self._news.wait()
+        self._news.clear()
+
+    async def _keep(self, holder: Holder) -> None:
+        while True:
+            parting = await self._peers.attend(holder)
+            if parting is not Parting.NEVER_MET:
+                self._hurry()
+            if parting is Parting.RESET:
+                await self._look_for(holder)
+            await asyncio.sleep(self._retry_s)
+
+    async def _look_for(self, holder: Holder) -> None:
+        """A dying process closes its sockets one by one, so the first try may still be accepted."""
+        pause_s = _HURRIED_POLL_S
+        while (presence := await self._peers.presence(holder)) is not Presence.SERVING:
+            self._elector.gone = holder.identity if presence is Presence.GONE else None
+            await asyncio.sleep(pause_s)
+            pause_s = min(2 * pause_s, self._retry_s)
+        self._elector.gone = None
+
+    def _hurry(self) -> None:
+        self._hurry_until = asyncio.get_running_loop().time() + _HURRY_S
+        self._news.set()
