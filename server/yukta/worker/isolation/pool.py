@@ -26,7 +26,7 @@ class ProcessPool:
     ) -> None:
         """`max_memory_bytes` is for the worker and its children together. None is the container's limit, if any."""
         self._modules = list(modules)
-        self._max_message_bytes = environment.max_message_bytes
+        self._environment = environment
         self._slots = asyncio.Semaphore(capacity)
         self._idle: list[Child] = []
         self._busy: set[Child] = set()
@@ -70,7 +70,8 @@ class ProcessPool:
 
     def _start(self) -> Child:
         max_data_bytes = None if self._limit_bytes is None else max(self._budget_bytes(), _MIN_DATA_BYTES)
-        return Child(Setup(self._modules, sys.path, self._max_message_bytes, max_data_bytes), self._out_of_memory)
+        max_message_bytes = self._environment.max_message_bytes  # The leader's, once it has said so.
+        return Child(Setup(self._modules, sys.path, max_message_bytes, max_data_bytes), self._out_of_memory)
 
     async def _release(self, child: Child) -> None:
         try:
