@@ -1,0 +1,121 @@
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.simulation.database import Database
+from tests.simulation.faults import KINDS
+from tests.simulation.world import simulate, verdict
+from yukta.admission.scheduler import Scheduler
+from yukta.engine.journal import Journal
+from yukta.leader import recovery
+from yukta.leader.runs import Runs
+from yukta.store.writer import Writer
+
+SEEDS = 200
+SEEDS_A_TEST = 40
+OUTCOMES = (
+    "takeovers",
+    "early takeovers",
+    "takeovers at expiry",
+    "handovers",
+    "fenced commits",
+    "repeated commits",
+    "failed commits",
+    "slow writes",
+    "lost replies",
+    "lost answers to clients",
+    "replayed starts",
+    "steps resumed",
+    "aborted runs",
+)
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, SEEDS_A_TEST))
+def test_promises_hold_under_faults(first):
+    counts = Counter()
+    for seed in range(first, first + SEEDS_A_TEST):
+        record = simulate(seed)
+        assert not record.violations, verdict(seed, record)
+        counts += record.counts
+    assert [what for what in (*KINDS, *OUTCOMES) if not counts[what]] == [], "these never happened"
+
+
+def test_a_seed_gives_the_same_trace_in_any_process():
+    trace = simulate(7).trace
+    assert simulate(8).trace != trace
+    assert simulate(7).trace == trace
+    replay = subprocess.run(
+        [sys.executable, "-m", "tests.simulation", "--seed", "7"],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"PYTHONHASHSEED": "1"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert replay.stdout.startswith("\n".join(trace))
+
+
+def remove_the_fence(monkeypatch):
+    monkeypatch.setattr(Database, "fences", lambda self, epoch: False)
+
+
+def forget_running_slots(monkeypatch):
+    release = Scheduler.release
+    monkeypatch.setattr(Scheduler, "restore_running", lambda self, ticket: None)
+    monkeypatch.setattr(Scheduler, "release", lambda self, ticket, now: ticket._workflow and release(self, ticket, now))
+
+
+def forget_to_resume(monkeypatch):
+    monkeypatch.setattr(Runs, "carry_on", lambda self, live: None)
+
+
+def forget_priorities(monkeypatch):
+    from_row = recovery.from_row
+
+    def without_priority(row):
+        run = from_row(row)
+        run.priority = 0
+        return run
+
+    monkeypatch.setattr(recovery, "from_row", without_priority)
+
+
+def forget_keys(monkeypatch):
+    monkeypatch.setattr(Database, "run_with_key", lambda *_: None)
+
+
+def forget_finished_steps(monkeypatch):
+    monkeypatch.setattr(Journal, "raise_barrier", lambda self: None)
+
+
+def answer_before_the_commit(monkeypatch):
+    async def confirm(*_):
+        pass
+
+    monkeypatch.setattr(Writer, "confirm", confirm)
+
+
+@pytest.mark.parametrize(
+    ("mutate", "promise"),
+    [
+        (remove_the_fence, "one writer an epoch"),
+        (forget_running_slots, "caps hold"),
+        (forget_to_resume, "everything ends"),
+        (forget_priorities, "order kept"),
+        (forget_keys, "started once"),
+        (forget_finished_steps, "started once"),
+        (answer_before_the_commit, "no run lost"),
+    ],
+)
+def test_it_catches_a_planted_fault(monkeypatch, mutate, promise):
+    mutate(monkeypatch)
+    for seed in range(SEEDS):
+        record = simulate(seed)
+        if record.violations and record.violations[0][0] == promise:
+            assert f"--seed {seed}" in verdict(seed, record)
+            return
+    pytest.fail(f"no seed broke {promise!r}")
