@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+from tests.support.certificates import create_tls_secret
 from tests.support.cluster import wait_for
 from tests.support.local_cluster import build_image
 from tests.support.tools import REPOSITORY, CannotHost
@@ -65,12 +66,7 @@ def test_a_pool_grows_from_zero_survives_a_deleted_worker_and_shrinks_back(relea
 
 def test_a_worker_verifies_a_server_with_tls_and_orphans_are_reaped(release, tmp_path):
     cluster = release.cluster
-    new_key = ("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes")
-    ca, ca_key, certificate, key = (tmp_path / name for name in ("ca.crt", "ca.key", "tls.crt", "tls.key"))
-    cluster.run(*new_key, "-subj", "/CN=ca", "-out", ca, "-keyout", ca_key)
-    signed = ("-CA", ca, "-CAkey", ca_key, "-addext", f"subjectAltName=DNS:main.{cluster.namespace}.svc")
-    cluster.run(*new_key, *signed, "-subj", "/CN=main", "-out", certificate, "-keyout", key)
-    cluster.kubectl("create", "secret", "tls", "main-tls", f"--cert={certificate}", f"--key={key}")
+    create_tls_secret(cluster, tmp_path)
     release.install(spec={"tls": {"secretName": "main-tls"}, "workerPools": [{"name": "default", "replicas": 1}]})
     wait_for(lambda: release.status()["workers"] == 1, "the worker to connect")
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.cluster import wait_for
+from tests.support.load import PER_SECOND, running_load
+from tests.support.server import chain, delay, session
 
 _SCRIPTS = Path(__file__).with_name("in_pod")
 _LEDGER = "127.0.0.1:8080"
@@ -32,10 +34,11 @@ class Answer:
 class ClientPod:
     """It applies the session `shop`, whose workflow `hold` blocks in the ledger until it is released."""
 
-    def __init__(self, cluster, image, server):
+    def __init__(self, cluster, image, server, authority=None):
+        """`authority` is the certificate to trust, for a server with TLS."""
         self._cluster = cluster
-        self._service = f"{server}:9858"
-        cluster.apply(_pod(image, server))
+        self._service = f"{server}.{cluster.namespace}.svc:9858"
+        cluster.apply(_pod(image, server, authority))
         cluster.kubectl("wait", "--for=condition=Ready", "pod/client", "--timeout=180s")
         wait_for(self.limits, "the Service to reach a leader")
         answer = self.request("POST", "/api/sessions", _session(cluster.get("pod", "client")["status"]["podIP"]))
@@ -57,6 +60,20 @@ class ClientPod:
         """Start one run of `hold` for each name, in order."""
         starts = ({"sessionId": "shop", "workflowId": "hold", "payload": {"name": name}} for name in names)
         return self._send([(self._service, "POST", "/api/workflow/start", start) for start in starts])
+
+    def load(self):
+        """A context in which 100 runs of 50 ms start each second, in the session `load`. It gives a `Load`."""
+        answer = self.request("POST", "/api/sessions", session("load", work=chain(delay(50))))
+        assert answer.status == 200, answer
+        given = json.dumps([self._service, {"sessionId": "load", "workflowId": "work"}, PER_SECOND])
+        source = (_SCRIPTS / "load.py").read_text()
+        return running_load(self._cluster, "exec", "-i", "client", "--", "python", "-c", source, given)
+
+    def fill(self, count):
+        """Start this many runs of `hold`, in no order, and count the answers by status."""
+        start = {"sessionId": "shop", "workflowId": "hold", "payload": {"name": "filler"}}
+        statuses = self.script((_SCRIPTS / "fill.py").read_text(), [self._service, start, count])
+        return {int(status): number for status, number in statuses.items()}
 
     def limits(self):
         """The limits in force, with `running` and `queued`; empty while no leader answers."""
@@ -127,7 +144,7 @@ def _session(ledger_host):
     return {"sessionId": "shop", "workflows": {"hold": {"nodes": nodes, "edges": edges}}}
 
 
-def _pod(image, server):
+def _pod(image, server, authority):
     container = {
         "name": "client",
         "image": image,
@@ -137,6 +154,8 @@ def _pod(image, server):
         "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1},
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
     }
+    if authority:
+        container["env"].append({"name": "SERVER_CA", "value": authority})
     spec = {
         "containers": [container],
         "automountServiceAccountToken": False,

@@ -4,7 +4,7 @@ import os
 import platform
 import shutil
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.support.cluster import Cluster
@@ -64,6 +64,28 @@ def build_image(cluster, tag, folder=REPOSITORY, **arguments):
         run(_SCRIPTS / "images.sh", "build", tag, folder, archive, *flags, env=cluster.environment)
     run(_SCRIPTS / "cluster.sh", "import", archive, env=cluster.environment)
     archive.unlink()
+
+
+def signal_container(cluster, pod, signal):
+    """Signal the main process of a pod's container, behind the kubelet's back."""
+    (container,) = pod["status"]["containerStatuses"]
+    _on_node(cluster, "signal", signal.name, container["containerID"].removeprefix("containerd://"))
+
+
+@contextmanager
+def api_cut_off(cluster, *pods):
+    """Drop what these pods send to the API server, by rules in the cluster's own network namespace."""
+    with ExitStack() as rules:
+        for pod in pods:
+            _on_node(cluster, "api-rule", "-I", pod["status"]["podIP"])
+            rules.callback(_on_node, cluster, "api-rule", "-D", pod["status"]["podIP"])
+        yield
+
+
+def _on_node(cluster, *arguments):
+    if not cluster.state:
+        raise CannotHost("faults are injected only into the local cluster")
+    run(_SCRIPTS / "cluster.sh", *arguments, env=cluster.environment)
 
 
 @contextmanager

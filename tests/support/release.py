@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.client_pod import ClientPod
-from tests.support.cluster import Cluster
+from tests.support.cluster import Cluster, wait_for
 from tests.support.local_cluster import NODE_ADDRESS, build_image, client_program, start_node_cluster
 from tests.support.postgres import Postgres
 from tests.support.tools import REPOSITORY, CannotHost
@@ -26,11 +26,11 @@ class NodeCluster:
     machine_address: str | None
     """Where pods reach this machine."""
 
-    def postgres(self):
+    def postgres(self, settings=None):
         """A `Postgres` that pods can reach."""
         if not self.machine_address:
             raise CannotHost("PostgreSQL for a named cluster needs YUKTA_TEST_MACHINE_ADDRESS")
-        return Postgres(host=self.machine_address, network=self.cluster)
+        return Postgres(host=self.machine_address, settings=settings, network=self.cluster)
 
     @contextmanager
     def release(self):
@@ -86,11 +86,42 @@ class Release:
         self.cluster.helm("install", self.name, CHART, "--values=-", input=json.dumps(values))
         self.wait_until_ready()
 
+    def upgrade(self, *flags, **changes):
+        """`helm upgrade` with these fields of the server's spec replaced; None removes one. It does not wait."""
+        values = json.loads(self.cluster.helm("get", "values", self.name, "--output=json").stdout)
+        spec = values["server"]["spec"] | changes
+        values["server"]["spec"] = {field: value for field, value in spec.items() if value is not None}
+        self.cluster.helm("upgrade", self.name, CHART, "--values=-", *flags, input=json.dumps(values))
+
+    def wait_for_pair(self):
+        """The pods of the leader and of a standby that watches it."""
+
+        def pair():
+            pods, leaders = self.pods(), self.leaders()
+            if len(pods) != 2 or len(leaders) != 1 or any("deletionTimestamp" in p["metadata"] for p in pods.values()):
+                return None
+            leader, (standby,) = pods.pop(leaders[0]), pods.values()
+            log = self.cluster.kubectl("logs", standby["metadata"]["name"], check=False).stdout
+            watches = f"//{leader['status']['podIP']}:" in log.rpartition("Watching the leader at")[2]
+            return watches and standby["status"]["containerStatuses"][0]["ready"] and (leader, standby)
+
+        return wait_for(pair, "a leader and its standby", interval_seconds=0.5)
+
+    @contextmanager
+    def operator_away(self):
+        self.cluster.kubectl("scale", f"deployment/{self.name}-operator", "--replicas=0")
+        try:
+            operators = ("pods", "-l", "app.kubernetes.io/name=yukta-operator")
+            wait_for(lambda: not self.cluster.list(*operators), "the operator to stop")
+            yield
+        finally:
+            self.cluster.kubectl("scale", f"deployment/{self.name}-operator", "--replicas=1")
+
     def wait_until_ready(self, kind="yuktaserver", name=name):
         self.cluster.kubectl("wait", "--for=condition=Ready", f"{kind}/{name}", "--timeout=240s")
 
-    def client(self):
-        return ClientPod(self.cluster, self.image, self.name)
+    def client(self, authority=None):
+        return ClientPod(self.cluster, self.image, self.name, authority)
 
     def apply_limits(self, name=name, **limits):
         spec = {"serverRef": {"name": self.name}, **limits}

@@ -5,6 +5,8 @@
 #                         net/mount/pid/cgroup/ipc/uts namespaces with no link to the outside (root)
 #   cluster.sh exec CMD   run CMD with KUBECONFIG set, in the cluster's network
 #   cluster.sh import TAR load an image archive (node only)
+#   cluster.sh signal SIGNAL ID  send it to the main process of that container (node only)
+#   cluster.sh api-rule -I|-D IP add or delete a rule that drops that pod's packets to the API server (node only)
 #   cluster.sh down       stop everything; logs stay in $KC_STATE/log
 set -euo pipefail
 SELF=$(readlink -f "$0"); . "$(dirname "$SELF")/env.sh"
@@ -174,6 +176,8 @@ init() {
 init_pid() { local p; p=$(cat "$S/ns.pid"); ours "$p" && tr -d ' ' <"/proc/$p/task/$p/children"; }
 inside() { nsenter -t "$(init_pid)" "$@"; }
 import() { inside --mount --pid ctr -a "$SOCK" -n k8s.io images import - <"$1"; }
+signal() { inside --mount --pid ctr -a "$SOCK" -n k8s.io tasks kill --signal "$1" "$2"; }
+api_rule() { inside --net iptables --wait "$1" INPUT -s "$2" -p tcp --dport "$KC_API_PORT" -j DROP; }
 node_ready() { [ "$(inside --net kubectl get node node -o \
   'jsonpath={.status.conditions[?(@.type=="Ready")].status}{.spec.taints}')" = True ]; }
 
@@ -206,7 +210,9 @@ case "${1:-} ${2:-}" in
 "down ") down ;;
 "exec "?*) shift; [ -f "$S/ns.pid" ] || exec "$@"; exec nsenter -t "$(init_pid)" --net "$@" ;;
 "import "?*) import "$2" ;;
+"signal "?*) signal "$2" "$3" ;;
+"api-rule -"[ID]) api_rule "$2" "$3" ;;
 "_enter ") enter ;;
 "_init ") init ;;
-*) sed -n '2,8p' "$SELF" >&2; exit 2 ;;
+*) sed -n '2,10p' "$SELF" >&2; exit 2 ;;
 esac

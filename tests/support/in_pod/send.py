@@ -2,12 +2,16 @@
 
 import json
 import os
+import ssl
 import sys
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
 
 def send(address, method, path, body):
-    connection = HTTPConnection(address, timeout=10)
+    if (authority := os.environ.get("SERVER_CA")) and address.endswith(":9858"):
+        connection = HTTPSConnection(address, timeout=10, context=ssl.create_default_context(cadata=authority))
+    else:
+        connection = HTTPConnection(address, timeout=10)
     headers = {"Content-Type": "application/json", "X-API-Key": os.environ["YUKTA_TOKEN"]}
     try:
         connection.request(method, path, None if body is None else json.dumps(body), headers)
