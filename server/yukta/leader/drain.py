@@ -33,4 +33,6 @@ class Drain:
 
     def view(self) -> dict[str, Any]:
         running, queued = self._runs.scheduler.running, self._runs.scheduler.queued
-        return {"draining": self.active, "running": running, "queued": queued, "idle": not (running or queued)}
+        # A run leaves `live` once its end is committed; until then, stopping the server would interrupt it.
+        idle = not (running or queued or self._runs.live)
+        return {"draining": self.active, "running": running, "queued": queued, "idle": idle}
