@@ -1,11 +1,13 @@
 import pytest
 
+from tests.support.pgbouncer import pooled_url  # noqa: F401
 from yukta.store.connect import open_store
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "postgres", "pgbouncer"])
 def database_url(request):
-    return request.getfixturevalue("postgres_url") if request.param == "postgres" else None
+    fixture = {"postgres": "postgres_url", "pgbouncer": "pooled_url"}.get(request.param)
+    return fixture and request.getfixturevalue(fixture)
 
 
 @pytest.fixture

@@ -1,69 +1,12 @@
-"""Through a real PgBouncer in transaction mode."""
+"""What only a pooler could break. The tests that use `store` or `connect` also run through one."""
 
 import asyncio
-import os
-import shutil
-import subprocess
-from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.cluster import wait_for
-from tests.support.ports import free_port
 from tests.support.rows import new_runs, run_row
-from tests.support.tools import CACHE, CannotHost, made_once, run
 from yukta.store.connect import open_store
 from yukta.store.interface import Fenced, LeaseRow, RunFilter
-
-PACKAGES = ("pgbouncer", "libevent-2.1-7", "libc-ares2")
-
-
-def pgbouncer_command():
-    """The machine's own, or else Debian's, unpacked and not installed."""
-    if found := shutil.which("pgbouncer"):
-        return [found]
-    if not shutil.which("apt-get") or run("apt-cache", "show", *PACKAGES, check=False).returncode:
-        raise CannotHost("PgBouncer is not installed, and apt does not offer it")
-    folder = CACHE / "pgbouncer"
-
-    def fetch():
-        folder.mkdir()
-        run("apt-get", "download", *PACKAGES, cwd=folder)
-        for package in list(folder.glob("*.deb")):
-            run("dpkg", "-x", package, folder)
-
-    made_once(folder, " ".join(PACKAGES), fetch)
-    libraries = ":".join(str(each) for each in folder.glob("usr/lib/*-gnu"))
-    return ["env", f"LD_LIBRARY_PATH={libraries}", folder / "usr/sbin/pgbouncer"]
-
-
-@pytest.fixture
-def pooled_url(postgres_url, tmp_path):
-    target, port = urlsplit(postgres_url), free_port()
-    (tmp_path / "pgbouncer.ini").write_text(f"""
-[databases]
-pooled = host={target.hostname} port={target.port} dbname={target.path[1:]} user=yukta password={target.password}
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = {port}
-unix_socket_dir =
-auth_type = any
-pool_mode = transaction
-default_pool_size = 2
-; Whatever relies on the state of a session fails at once.
-server_reset_query_always = 1
-{"user = nobody" if os.geteuid() == 0 else ""}
-""")
-    log = tmp_path / "log"
-    with log.open("w") as output:
-        process = subprocess.Popen([*pgbouncer_command(), tmp_path / "pgbouncer.ini"], stderr=output)
-    try:
-        wait_for(lambda: "process up" in log.read_text() or process.poll() is not None, "PgBouncer", 30, 0.02)
-        assert process.poll() is None, log.read_text()
-        yield f"postgresql://yukta@127.0.0.1:{port}/pooled"
-    finally:
-        process.kill()
-        process.wait()
 
 
 async def test_migrations_commits_reads_and_the_lease_work_through_a_pooler(pooled_url, tmp_path):
@@ -78,8 +21,14 @@ async def test_migrations_commits_reads_and_the_lease_work_through_a_pooler(pool
             *(standby.runs(RunFilter(session_ids=["shop"]), 5) for _ in range(4)),
         )
         assert await standby.run(row.id) == row
+        beats = await standby.offer_standby("standby", 600)
+        assert await leader.heartbeat(epoch) == (epoch, True)
+        assert await standby.offer_standby("standby", 600) == beats + 1
     assert ((await standby.read_lease()).version, await leader.standing_by()) == (29, "standby")
+    await standby.withdraw_standby("standby")
+    assert await leader.heartbeat(epoch) == (epoch, False)
     await standby.take_epoch()
+    assert await leader.heartbeat(epoch) == (epoch + 1, False)
     with pytest.raises(Fenced):
         await leader.commit(epoch, 30, new_runs(run_row(30)))
     await leader.close()
