@@ -8,7 +8,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.cluster import wait_for
 from tests.support.load import PER_SECOND, running_load
-from tests.support.server import chain, delay, session
 
 _SCRIPTS = Path(__file__).with_name("in_pod")
 _LEDGER = "127.0.0.1:8080"
@@ -41,7 +40,9 @@ class ClientPod:
         cluster.apply(_pod(image, server, authority))
         cluster.kubectl("wait", "--for=condition=Ready", "pod/client", "--timeout=180s")
         wait_for(self.limits, "the Service to reach a leader")
-        answer = self.request("POST", "/api/sessions", _session(cluster.get("pod", "client")["status"]["podIP"]))
+        ledger = f"http://{cluster.get('pod', 'client')['status']['podIP']}:8080/hold"
+        call = {"url": ledger, "method": "POST", "body": {"name": "${payload.name}"}, "timeout": 600}
+        answer = self.request("POST", "/api/sessions", _session("shop", "hold", "HTTP_REQUEST", call))
         assert answer.status == 200, answer
 
     def script(self, source, given=None):
@@ -63,7 +64,7 @@ class ClientPod:
 
     def load(self):
         """A context in which 100 runs of 50 ms start each second, in the session `load`. It gives a `Load`."""
-        answer = self.request("POST", "/api/sessions", session("load", work=chain(delay(50))))
+        answer = self.request("POST", "/api/sessions", _session("load", "work", "DELAY", {"delayMs": 50}))
         assert answer.status == 200, answer
         given = json.dumps([self._service, {"sessionId": "load", "workflowId": "work"}, PER_SECOND])
         source = (_SCRIPTS / "load.py").read_text()
@@ -133,15 +134,15 @@ class ClientPod:
         return [Answer(**answer) for answer in self.script((_SCRIPTS / "send.py").read_text(), requests)]
 
 
-def _session(ledger_host):
-    call = {"url": f"http://{ledger_host}:8080/hold", "method": "POST", "body": {"name": "${payload.name}"}}
+def _session(session_id, name, node_type, config):
+    """It has one workflow, with one node of the same name between its trigger and its terminal."""
     nodes = [
         {"nodeId": "in", "type": "API_TRIGGER"},
-        {"nodeId": "hold", "type": "HTTP_REQUEST", "config": {**call, "timeout": 600}},
+        {"nodeId": name, "type": node_type, "config": config},
         {"nodeId": "out", "type": "CONSOLE_TERMINAL"},
     ]
-    edges = [{"source": "in", "target": "hold"}, {"source": "hold", "target": "out"}]
-    return {"sessionId": "shop", "workflows": {"hold": {"nodes": nodes, "edges": edges}}}
+    edges = [{"source": "in", "target": name}, {"source": name, "target": "out"}]
+    return {"sessionId": session_id, "workflows": {name: {"nodes": nodes, "edges": edges}}}
 
 
 def _pod(image, server, authority):
