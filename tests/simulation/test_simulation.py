@@ -84,6 +84,11 @@ def forget_priorities(monkeypatch):
     monkeypatch.setattr(recovery, "from_row", without_priority)
 
 
+def serve_the_newest_first(monkeypatch):
+    arrival = Scheduler._arrival
+    monkeypatch.setattr(Scheduler, "_arrival", lambda self, ticket: -arrival(self, ticket))
+
+
 def forget_keys(monkeypatch):
     monkeypatch.setattr(Database, "run_with_key", lambda *_: None)
 
@@ -106,6 +111,7 @@ def answer_before_the_commit(monkeypatch):
         (forget_running_slots, "caps hold"),
         (forget_to_resume, "everything ends"),
         (forget_priorities, "order kept"),
+        (serve_the_newest_first, "order kept"),
         (forget_keys, "started once"),
         (forget_finished_steps, "started once"),
         (answer_before_the_commit, "no run lost"),
