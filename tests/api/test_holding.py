@@ -1,17 +1,18 @@
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 from starlette.exceptions import HTTPException
 
-from yukta.api.access import ANYONE
-from yukta.api.call import Call
+from yukta.api.exchange import Exchange
 
 
-async def test_a_client_that_disconnects_leaves_no_waiter():
-    messages = asyncio.Queue()
-    messages.put_nowait({"type": "http.request", "body": b""})
-    messages.put_nowait({"type": "http.disconnect"})
-    waiter = asyncio.get_running_loop().create_future()
+@pytest.mark.parametrize("before_it_waits", [False, True])
+async def test_a_client_that_disconnects_leaves_no_waiter(before_it_waits):
+    exchange, loop = Exchange(SimpleNamespace(transport=None)), asyncio.get_running_loop()
+    exchange.lose() if before_it_waits else loop.call_soon(exchange.lose)
+    waiter = loop.create_future()
     with pytest.raises(HTTPException, match="disconnected"):
-        await Call(None, None, ANYONE, "GET", "/", {}, b"", b"", messages.get, 0).while_connected(waiter)
+        await exchange.while_connected(waiter)
     assert waiter.cancelled()
+    assert not asyncio.current_task().cancelling()

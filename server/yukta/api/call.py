@@ -1,17 +1,15 @@
 """One request as a route sees it, and the checks that turn its parts into models."""
 
-import asyncio
-from collections.abc import Awaitable, Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ValidationError
-from starlette.exceptions import HTTPException
 from starlette.types import Receive
 
 from yukta.api.access import Caller
+from yukta.api.exchange import Exchange
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput, NotFound, Refused
 from yukta.contracts.problems import problems_of
@@ -20,11 +18,9 @@ from yukta.leader.leadership import Leadership
 from yukta.leader.runtime import Runtime
 from yukta.leader.term import Term
 
-MAX_QUERY_FIELDS = 100
 LONGEST_WAIT = timedelta(minutes=5)
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
-ResultT = TypeVar("ResultT")
 
 
 def not_leader() -> Refused:
@@ -53,7 +49,7 @@ class Call:
     headers: Mapping[bytes, bytes]
     query_string: bytes
     body: bytes
-    receive: Receive
+    exchange: Exchange
     arrived_at: float
     """By the event loop's clock."""
 
@@ -75,48 +71,13 @@ class Call:
         except UnicodeDecodeError:
             raise BadInput.at(name, "the header is not UTF-8 text") from None
 
-    def query_fields(self, repeatable: Container[str]) -> dict[str, Any]:
-        try:
-            pairs = parse_qsl(self.query_string.decode(), True, errors="strict", max_num_fields=MAX_QUERY_FIELDS)
-        except ValueError:
-            raise BadInput.at("query", f"expected at most {MAX_QUERY_FIELDS} parameters, in UTF-8") from None
-        fields: dict[str, Any] = {}
-        for name, value in pairs:
-            if name in repeatable:
-                fields.setdefault(name, []).append(value)
-            elif name in fields:
-                raise BadInput.at(name[:300], "it is given twice")
-            else:
-                fields[name] = value
-        return fields
-
     def json(self) -> dict[str, Any]:
         """The body, whatever its Content-Type says. It holds nothing that could not be written back as JSON."""
         try:
-            document = payloads.decode(self.body.removeprefix(b"\xef\xbb\xbf"))
-            payloads.encode(document)
+            document = payloads.decode_checked(self.body.removeprefix(b"\xef\xbb\xbf"))
         except payloads.NotJson as error:
             cause = f"it is nested deeper than {payloads.MAX_NESTING} levels" if "recursion" in str(error) else error
             raise BadInput.at("body", f"expected JSON: {cause}") from None
         if not isinstance(document, dict):
             raise BadInput.at("body", "expected a JSON object")
         return document
-
-    async def while_connected(self, work: Awaitable[ResultT]) -> ResultT:
-        """Cancels the work when the client disconnects."""
-
-        async def expire_on_disconnect(patience: asyncio.Timeout) -> None:
-            await disconnection(self.receive)
-            patience.reschedule(0)
-
-        try:
-            async with asyncio.timeout(None) as patience:
-                watcher = asyncio.create_task(expire_on_disconnect(patience))
-                try:
-                    return await work
-                finally:
-                    watcher.cancel()
-        except TimeoutError:
-            if patience.expired():
-                raise HTTPException(408, "the client has disconnected") from None
-            raise

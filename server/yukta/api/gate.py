@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from yukta.api.access import STRANGER, Caller, Keyring, LoopbackGuard, Unauthenticated
 from yukta.api.answers import failure
 from yukta.api.call import Call, not_leader
+from yukta.api.exchange import EXCHANGE, Exchange
 from yukta.api.forwarding import forward
 from yukta.api.routing import API_PREFIX, Route
 from yukta.api.throttle import Throttled
@@ -76,9 +77,14 @@ class Gate:
 
         try:
             caller = self._admit(scope["method"], path, headers)
-            body = await self._read_body(headers, receive)
+            exchange: Exchange = scope["state"][EXCHANGE]
+            body = exchange.whole_body()
+            if body is None:
+                body = await self._read_body(headers, receive)
+            elif len(body) > self._max_body_bytes:
+                raise self._too_large()
             leadership, now = self._leadership, asyncio.get_running_loop().time()
-            request = (scope["method"], path, headers, scope["query_string"], body, receive, now)
+            request = (scope["method"], path, headers, scope["query_string"], body, exchange, now)
             call = Call(leadership, self._runtime, caller, *request)
             if leadership.handover is not None and path.startswith(API_PREFIX):
                 await (await forward(call))(scope, receive, send_with_id)
@@ -86,9 +92,10 @@ class Gate:
             for route in self._lean_routes:
                 if route.method == scope["method"] and (match := route.pattern.fullmatch(path)):
                     response = await route.serve(call, match.groupdict())
-                    await response(scope, receive, send_with_id)
+                    if not exchange.answer_at_once(response, request_id):
+                        await response(scope, receive, send_with_id)
                     return
-            scope["state"] = {"call": call, "request_id": request_id.decode()}
+            scope["state"] |= {"call": call, "request_id": request_id.decode()}
             await self._app(scope, receive, send_with_id)
         except Exception as error:
             if answer_has_begun:
@@ -137,4 +144,7 @@ class Gate:
                         return bytes(body)
         except TimeoutError:
             raise HTTPException(408, f"the body took longer than {BODY_TIMEOUT_S}s", {"Connection": "close"}) from None
-        raise HTTPException(413, f"the body is larger than {self._max_body_bytes} bytes (yukta.limits.max-body)")
+        raise self._too_large()
+
+    def _too_large(self) -> HTTPException:
+        return HTTPException(413, f"the body is larger than {self._max_body_bytes} bytes (yukta.limits.max-body)")

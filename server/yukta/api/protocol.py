@@ -1,15 +1,16 @@
 """Corrections to uvicorn's HTTP/1.1 protocol."""
 
-import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from typing import Any
 
+import httptools
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
+
+from yukta.api.exchange import EXCHANGE, Exchange
 from yukta.contracts.frames import SOCKET_PATH
 
 _SOCKET_URL = SOCKET_PATH.encode()
 
 MAX_HEAD_BYTES = 64 * 1024
-TRANSPORT = "yukta.transport"
-"""An ASGI extension, since ASGI has no way to drop a client that has stopped reading."""
 
 
 class HttpProtocol(HttpToolsProtocol):
@@ -19,6 +20,7 @@ class HttpProtocol(HttpToolsProtocol):
     """
 
     _head_bytes = 0
+    _exchange: Exchange | None = None
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
@@ -33,9 +35,15 @@ class HttpProtocol(HttpToolsProtocol):
         if self._head_bytes > MAX_HEAD_BYTES and "path" not in self.scope:
             self.send_400_response(f"The request line and headers are larger than {MAX_HEAD_BYTES} bytes.")
 
-    def on_message_begin(self) -> None:
-        super().on_message_begin()
-        self.scope["extensions"] = {TRANSPORT: self.transport}  # type: ignore[dict-item]
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        self._exchange = Exchange(cycle)
+        cycle.scope["state"][EXCHANGE] = self._exchange
+        super()._start_asgi_task(cycle, app)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self._exchange is not None:
+            self._exchange.lose()
 
     def _should_upgrade(self) -> bool:
         """Makes uvicorn leave every offer to `_feed`, instead of serving the request without its body."""

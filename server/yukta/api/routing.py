@@ -2,10 +2,11 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar, get_origin
+from urllib.parse import parse_qsl
 
 from pydantic import BaseModel
 from starlette.responses import Response
@@ -16,6 +17,7 @@ from yukta.contracts.errors import BadInput, Problem, Refused
 from yukta.contracts.settings import Role
 
 API_PREFIX = "/api/"
+MAX_QUERY_FIELDS = 100
 
 Handler = Callable[..., Awaitable[Response]]
 HandlerT = TypeVar("HandlerT", bound=Handler)
@@ -71,12 +73,37 @@ class Route:
             call.check_session(parameters["session_id"])
         if call.body and not self.takes and call.body.strip() not in (b"{}", b"null"):
             raise BadInput.at("body", "this route takes no body; its options go in the query")
-        fields = call.query_fields(self._repeatable) if call.query_string and self.role else {}
+        query = self._query(call.query_string if self.role else b"")
+        return self.handler(call, **parameters) if query is None else self.handler(call, query=query, **parameters)
+
+    @cached_property
+    def _query(self) -> Callable[[bytes], BaseModel | None]:
+        """The lean routes are asked the same few things over and over."""
+        return lru_cache(maxsize=16)(self._parse_query) if self.lean else self._parse_query
+
+    def _parse_query(self, query_string: bytes) -> BaseModel | None:
+        fields = _query_fields(query_string, self._repeatable)
         if self.query_model:
-            return self.handler(call, query=validated(self.query_model, fields), **parameters)
+            return validated(self.query_model, fields)
         if fields:
             raise BadInput([Problem(name[:300], "unknown field") for name in fields])
-        return self.handler(call, **parameters)
+        return None
+
+
+def _query_fields(query_string: bytes, repeatable: Container[str]) -> dict[str, Any]:
+    try:
+        pairs = parse_qsl(query_string.decode(), True, errors="strict", max_num_fields=MAX_QUERY_FIELDS)
+    except ValueError:
+        raise BadInput.at("query", f"expected at most {MAX_QUERY_FIELDS} parameters, in UTF-8") from None
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in repeatable:
+            fields.setdefault(name, []).append(value)
+        elif name in fields:
+            raise BadInput.at(name[:300], "it is given twice")
+        else:
+            fields[name] = value
+    return fields
 
 
 class Routes:

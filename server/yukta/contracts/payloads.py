@@ -1,11 +1,15 @@
 """Users' JSON values, which are kept whole: big integers stay exact and nothing is coerced silently."""
 
 import json
+import re
 from typing import Any
 
 from pydantic_core import from_json
 
 MAX_NESTING = 100
+
+_MAY_OVERFLOW = re.compile(rb"[0-9](?:[eE]|[0-9]{20})")
+"""A number such as 1e999 is read as infinity."""
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")).encode
 
@@ -49,9 +53,12 @@ def decode(text: bytes) -> Any:
 
 
 def decode_checked(text: bytes) -> Any:
-    """For JSON from another process that will be stored as it is."""
+    """For JSON from outside: what it returns can be encoded again."""
     value = decode(text)
-    check_nesting(value, text)
+    if _MAY_OVERFLOW.search(text):
+        encode(value)
+    else:
+        check_nesting(value, text)
     return value
 
 

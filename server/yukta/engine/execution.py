@@ -10,11 +10,10 @@ from yukta.contracts.statuses import Status
 from yukta.engine.clock import RunClock
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal
-from yukta.engine.message import Message
 from yukta.engine.node import NodeRun
 from yukta.engine.plan import Plan
 from yukta.engine.progress import NodeProgress
-from yukta.nodes.protocol import DEFAULT_PORT, Role
+from yukta.nodes.protocol import Role
 from yukta.store.commit import wake
 from yukta.workflow.options import TriggerRule
 from yukta.workflow.run import Run, Task
@@ -64,7 +63,7 @@ class Execution:
             self.clock.after(left_ms, lambda: self.cancel(Status.TIMED_OUT, cause))
         for node in self.nodes:
             if node.planned.processor.role is Role.TRIGGER:
-                node.receive(Message("", self.payload, DEFAULT_PORT, None, "", 0))
+                node.trigger(self.payload)
             elif node.progress is not None:
                 node.start()
 
@@ -76,6 +75,10 @@ class Execution:
         """On this server: those on workers outlive it."""
         local = (node for node in self.nodes if node.planned.placed is None)
         return any(node.attempts_in_flight and node.planned.processor.side_effects for node in local)
+
+    @property
+    def status_at_end_of_input(self) -> Status:
+        return Status.STOPPED if self.draining else Status.SUCCESS
 
     def pause(self) -> None:
         if self._outcome is None:
@@ -175,7 +178,13 @@ class Execution:
                     pending.append(child)
                 else:
                     child.inbox.end_input()
-                    if not child.inbox.open_inputs:
+                    if child.inbox.open_inputs:
+                        continue
+                    if child.works_in_passing and child.progress is None:
+                        child.mark_running()
+                        child.settle(self.status_at_end_of_input)
+                        pending.append(child)
+                    else:
                         child.start()
         self.supervisor.changed()
         if fatal:

@@ -17,7 +17,7 @@ from yukta.engine.job import Job
 from yukta.engine.message import Message
 from yukta.engine.plan import PlannedNode
 from yukta.engine.progress import NodeProgress, recorded_outputs
-from yukta.nodes.protocol import NodeError, Output, Role
+from yukta.nodes.protocol import DEFAULT_PORT, NodeError, Output, Role
 from yukta.workflow.ids import message_key
 from yukta.workflow.run import Task
 
@@ -88,10 +88,35 @@ class NodeRun:
         self._received += 1
         if self.inbox.closed:
             return
+        if self.works_in_passing and self.planned.recorded and self.progress is None:
+            self.mark_running()
+            self._processed += 1
+            self.execution.journal.result(self.planned.node_id, message, message.json)
+            return
         if not self.inbox.put(message):
             self.count("dropped")
             self.execution.host.metrics.edge_dropped[self.planned.type,].inc()
         self.start()
+
+    @property
+    def works_in_passing(self) -> bool:
+        return self.planned.taskless and self._task is None and not self.execution.held
+
+    def trigger(self, payload: bytes) -> None:
+        nodes, links = self.execution.nodes, self.planned.links
+        # A run never ends in the call that starts it: some node of it always has a task.
+        starts_a_task = not any(nodes[link.child].planned.taskless for link in links)
+        if not (self.works_in_passing and starts_a_task and len(payload) <= self.execution.host.max_message_bytes):
+            self.receive(Message("", payload, DEFAULT_PORT, None, "", 0))
+            return
+        self.mark_running()
+        self._received = self._processed = self._sent = 1
+        node_id = self.planned.node_id
+        message = Message(message_key(node_id, "", 0), payload, DEFAULT_PORT, None, node_id, 0)
+        for link in links:
+            if link.carries(DEFAULT_PORT):
+                nodes[link.child].receive(message)
+        self.end(Status.SUCCESS)
 
     def start(self) -> None:
         if self._task is None and not self.done:
@@ -168,7 +193,7 @@ class NodeRun:
         if failure is not None:
             self.fail(failure)
         else:
-            self.end(Status.STOPPED if self.execution.draining else Status.SUCCESS)
+            self.end(self.execution.status_at_end_of_input)
 
     def record(self, job: Job, outputs: Sequence[Output]) -> Sequence[Message]:
         """The job is done. Returns the messages to send."""

@@ -58,11 +58,14 @@ class PlannedNode:
     placed: Placed | None
     recorded: bool = field(init=False)
     """Its progress is in the journal. A trigger's never is, since the start payload says it all."""
+    taskless: bool = field(init=False)
+    """It has nothing to compute and no option to honour, so it works in its caller's task unless its run is held."""
 
     def __post_init__(self) -> None:
         role = self.processor.role
         recorded = role is Role.TERMINAL or (role is Role.PROCESSOR and self.options.checkpoint is Checkpoint.ALL)
         object.__setattr__(self, "recorded", recorded)
+        object.__setattr__(self, "taskless", self.processor.passes_through and not self.options.model_fields_set)
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ class NoOptions(Model):
 
 
 class _PassThrough(Processor):
-    instant = True
+    instant = passes_through = True
 
     def __init__(self, options: NoOptions, environment: NodeEnvironment) -> None:
         pass

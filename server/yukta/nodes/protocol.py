@@ -95,6 +95,8 @@ class Processor(ABC):
     """If so, an attempt begins only when all that the run did before it is committed."""
     instant = False
     """It only reshapes or routes, so it keeps working while its run drains."""
+    passes_through = False
+    """Its one output is its input, so the engine need not call it."""
     concurrency = 1
     """Messages in progress at once. Above 1, the processor may not use `Attempt.emit`."""
     ports: frozenset[str] | None = frozenset({DEFAULT_PORT})

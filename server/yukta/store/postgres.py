@@ -1,20 +1,18 @@
 """The store on PostgreSQL."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
 import asyncpg
+import orjson
 
 from yukta.store.connections import Connections
 from yukta.store.interface import (
     Batch,
-    DocumentRow,
     Fenced,
-    JournalRow,
     LeaseRow,
     RecordRejected,
-    RunRow,
     SharedStore,
     StoreUnavailable,
 )
@@ -53,14 +51,7 @@ class PostgresStore(SqlStore, SharedStore):
         return int(epoch)
 
     async def commit(self, epoch: int, number: int, batch: Batch) -> None:
-        arguments = (
-            *_columns([row for row, _ in batch.runs], len(RunRow._fields)),
-            [payload for _, payload in batch.runs] or None,
-            *_columns(batch.journal, len(JournalRow._fields)),
-            *_columns(batch.documents, len(DocumentRow._fields)),
-            batch.deleted_runs or None,
-            *_columns(batch.deleted_journal, 2),
-        )
+        arguments = _encode(batch)
         async with self._writer.borrow(DEADLINE_S) as connection:
             if self._prepared is None or self._prepared[0] is not connection:
                 self._prepared = connection, await _prepare_commit(connection)
@@ -132,5 +123,25 @@ async def _prepare_commit(connection: asyncpg.Connection) -> _Commit:
     return partial(connection.fetchval, _SQL["commit"])
 
 
-def _columns(rows: Sequence[tuple[object, ...]], width: int) -> Iterable[tuple[object, ...] | None]:
-    return zip(*rows, strict=True) if rows else (None,) * width
+def _encode(batch: Batch) -> tuple[object, ...]:
+    """As `yukta_commit` takes it."""
+    blob = bytearray()
+
+    def place(data: bytes | None) -> tuple[int | None, int | None]:
+        if data is None:
+            return None, None
+        start = len(blob) + 1
+        blob.extend(data)
+        return start, len(data)
+
+    parts: tuple[Sequence[object], ...] = (
+        [row[:-1] + place(row.detail) + place(payload) for row, payload in batch.runs],
+        [row[:-1] + place(row.entries) for row in batch.journal],
+        [row[:-1] + place(row.body) for row in batch.documents],
+        batch.deleted_runs,
+        batch.deleted_journal,
+    )
+    try:
+        return *(orjson.dumps(part).decode() if part else None for part in parts), blob
+    except orjson.JSONEncodeError as error:
+        raise RecordRejected(f"a value cannot be sent to PostgreSQL: {error}") from None

@@ -1,5 +1,8 @@
 """How a run is stored. Keys of the detail are part of the storage format: add, but never rename."""
 
+from itertools import compress
+from operator import attrgetter, ne
+
 import orjson
 
 from yukta.contracts.statuses import ControlState, Status, StopMode
@@ -24,10 +27,12 @@ _DETAIL_DEFAULTS = {
     "origin": None,
     "inherits": None,
 }
+_detail_values = attrgetter(*_DETAIL_DEFAULTS)
 
 
 def to_row(run: Run) -> RunRow:
-    detail = {name: value for name, default in _DETAIL_DEFAULTS.items() if (value := getattr(run, name)) != default}
+    values = _detail_values(run)
+    detail = dict(compress(zip(_DETAIL_DEFAULTS, values, strict=True), map(ne, values, _DETAIL_DEFAULTS.values())))
     return RunRow(
         run.id,
         run.session_id,

@@ -112,7 +112,7 @@ def _start_request(call: Call) -> StartRequest:
             wire.check_key(key)
         except ValueError as error:
             raise BadInput.at(IDEMPOTENCY_KEY, str(error)) from None
-    payload = payloads.encode(body.payload) if "payload" in body.model_fields_set else b"{}"
+    payload = payloads.encode_stored(body.payload) if "payload" in body.model_fields_set else b"{}"
     return StartRequest(body.session_id, body.workflow_id, payload, options.priority or 0, options.concurrency_key, key)
 
 
@@ -243,7 +243,7 @@ async def find_run(call: Call, run_id: str) -> Run:
 async def _view(call: Call, run: Run, wait: timedelta) -> View:
     if not wait or run.finished:
         return await call.term.reads.view(run)
-    return await call.while_connected(call.term.reads.view(run, wait.total_seconds()))
+    return await call.exchange.while_connected(call.term.reads.view(run, wait.total_seconds()))
 
 
 async def _search(call: Call, session_ids: frozenset[str] | None, query: SearchQuery) -> Response:

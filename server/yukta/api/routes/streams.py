@@ -12,8 +12,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from yukta.api.answers import EVENT_STREAM, failure
 from yukta.api.call import Call, disconnection, not_leader
+from yukta.api.exchange import EXCHANGE
 from yukta.api.openapi import LAST_EVENT_ID
-from yukta.api.protocol import TRANSPORT
 from yukta.api.routes.paging import PageQuery, page
 from yukta.api.routes.runs import find_run
 from yukta.api.routing import Routes
@@ -109,7 +109,7 @@ class _EventStream(Response):
         with suppress(TimeoutError):
             async with asyncio.timeout(_FAREWELL_S):
                 await send(_body(_interruption(not_leader(), scope) if self._streams.closed.is_set() else b"", False))
-        transport = scope["extensions"][TRANSPORT]
+        transport = scope["state"][EXCHANGE].transport
         if not transport.is_closing() and transport.get_write_buffer_size():
             transport.abort()  # Closing would wait for the reader.
             await disconnection(receive)

@@ -1,7 +1,6 @@
 -- name: commit
--- One batch, column by column; the parts that it lacks are NULL. The function is in the migrations.
-SELECT yukta_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
-                    $23, $24, $25);
+-- One batch. The function is in the migrations.
+SELECT yukta_commit($1, $2, $3, $4, $5, $6, $7, $8);
 
 -- name: backend_pid
 -- A pooler greets its clients with a made-up process id, which differs from this one.

@@ -45,21 +45,19 @@ CREATE TABLE yukta_documents (
 
 -- Writes one batch, and returns false if the caller has been fenced off. Being a single statement, it holds no lock
 -- while it waits for its client, so a frozen leader cannot block a takeover.
+--
+-- Each part is a JSON array of rows, or NULL. A row gives its bytes as a start and a length in `bytes`. The driver takes
+-- several times longer to encode the same batch as arrays.
 CREATE FUNCTION yukta_commit(
     writer_epoch BIGINT, batch_number BIGINT,
-    run_ids TEXT[], session_ids TEXT[], workflow_ids TEXT[], definition_versions BIGINT[], statuses TEXT[],
-    submit_times BIGINT[], end_times BIGINT[], parent_ids TEXT[], restarted_ids TEXT[], idempotency_keys TEXT[],
-    details BYTEA[], payloads BYTEA[],
-    journal_run_ids TEXT[], journal_sequences BIGINT[], journal_kinds BIGINT[], journal_times BIGINT[],
-    journal_entries BYTEA[],
-    document_kinds TEXT[], document_keys TEXT[], document_bodies BYTEA[],
-    deleted_run_ids TEXT[],
-    deleted_journal_run_ids TEXT[], deleted_journal_sequences BIGINT[]
+    runs JSONB, journal JSONB, documents JSONB, deleted_runs JSONB, deleted_journal JSONB, bytes BYTEA
 ) RETURNS BOOLEAN LANGUAGE plpgsql
 -- Plans are kept for the life of the connection; one made while the tables were empty must still suit full ones.
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off
-SET jit = off
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
 AS $$
+DECLARE
+    item JSONB;
+    deleted_ids TEXT[];
 BEGIN
     -- The lock, the fence and exactly-once, all in one.
     UPDATE yukta_epoch SET batch = batch_number WHERE id = 1 AND epoch = writer_epoch AND batch < batch_number;
@@ -67,43 +65,48 @@ BEGIN
         RETURN EXISTS (SELECT FROM yukta_epoch WHERE id = 1 AND epoch = writer_epoch);
     END IF;
 
-    IF run_ids IS NOT NULL THEN
+    IF runs IS NOT NULL THEN
         INSERT INTO yukta_runs (id, session_id, workflow_id, definition_version, status, submitted_at_ms, ended_at_ms,
                                 parent_id, restart_of, idempotency_key, detail, payload)
-        SELECT * FROM unnest(run_ids, session_ids, workflow_ids, definition_versions, statuses, submit_times,
-                             end_times, parent_ids, restarted_ids, idempotency_keys, details, payloads)
+        SELECT r ->> 0, r ->> 1, r ->> 2, (r -> 3)::BIGINT, r ->> 4, (r -> 5)::BIGINT, (r ->> 6)::BIGINT,
+               r ->> 7, r ->> 8, r ->> 9,
+               substr(bytes, (r -> 10)::INTEGER, (r -> 11)::INTEGER),
+               substr(bytes, (r ->> 12)::INTEGER, (r ->> 13)::INTEGER)
+        FROM jsonb_array_elements(runs) AS r
         ON CONFLICT (id) DO UPDATE
         SET status = excluded.status, ended_at_ms = excluded.ended_at_ms, detail = excluded.detail;
     END IF;
 
-    IF journal_run_ids IS NOT NULL THEN
+    IF journal IS NOT NULL THEN
         INSERT INTO yukta_journal (run_id, last_sequence, kinds, written_at_ms, entries)
-        SELECT * FROM unnest(journal_run_ids, journal_sequences, journal_kinds, journal_times, journal_entries);
+        SELECT r ->> 0, (r -> 1)::BIGINT, (r -> 2)::BIGINT, (r -> 3)::BIGINT,
+               substr(bytes, (r -> 4)::INTEGER, (r -> 5)::INTEGER)
+        FROM jsonb_array_elements(journal) AS r;
     END IF;
 
-    IF document_kinds IS NOT NULL THEN
-        INSERT INTO yukta_documents (kind, key, body)
-        SELECT * FROM unnest(document_kinds, document_keys, document_bodies) AS given (kind, key, body)
-        WHERE given.body IS NOT NULL
-        ON CONFLICT (kind, key) DO UPDATE SET body = excluded.body;
-
-        DELETE FROM yukta_documents WHERE (kind, key) IN (
-            SELECT given.kind, given.key
-            FROM unnest(document_kinds, document_keys, document_bodies) AS given (kind, key, body)
-            WHERE given.body IS NULL);
+    IF documents IS NOT NULL THEN
+        FOR item IN SELECT jsonb_array_elements(documents) LOOP
+            IF item ->> 2 IS NULL THEN
+                DELETE FROM yukta_documents WHERE kind = item ->> 0 AND key = item ->> 1;
+            ELSE
+                INSERT INTO yukta_documents (kind, key, body)
+                VALUES (item ->> 0, item ->> 1, substr(bytes, (item -> 2)::INTEGER, (item -> 3)::INTEGER))
+                ON CONFLICT (kind, key) DO UPDATE SET body = excluded.body;
+            END IF;
+        END LOOP;
     END IF;
 
-    IF deleted_run_ids IS NOT NULL THEN
-        DELETE FROM yukta_runs WHERE id = ANY (deleted_run_ids);
+    IF deleted_runs IS NOT NULL THEN
+        deleted_ids := ARRAY(SELECT jsonb_array_elements_text(deleted_runs));
+        DELETE FROM yukta_runs WHERE id = ANY (deleted_ids);
         DELETE FROM yukta_journal WHERE run_id = ANY (ARRAY(
-            SELECT id FROM unnest(deleted_run_ids) AS id
+            SELECT id FROM unnest(deleted_ids) AS id
             WHERE (SELECT count(*) FROM yukta_documents WHERE kind = 'leftover' AND key = id) = 0));
     END IF;
 
-    IF deleted_journal_run_ids IS NOT NULL THEN
-        FOR i IN 1 .. cardinality(deleted_journal_run_ids) LOOP
-            DELETE FROM yukta_journal
-            WHERE run_id = deleted_journal_run_ids[i] AND last_sequence = deleted_journal_sequences[i];
+    IF deleted_journal IS NOT NULL THEN
+        FOR item IN SELECT jsonb_array_elements(deleted_journal) LOOP
+            DELETE FROM yukta_journal WHERE run_id = item ->> 0 AND last_sequence = (item -> 1)::BIGINT;
         END LOOP;
     END IF;
 
