@@ -109,3 +109,11 @@ async def test_with_tls_the_servers_trust_each_other(serve, postgres_url, tmp_pa
 
     leader.process.terminate()
     await eventually(is_forwarded)
+
+
+async def test_a_drain_survives_a_leader_that_dies_before_the_standby_has_seen_it_renew(pair):
+    leader, standby = await pair()
+    await leader.api.post("/api/admin/drain")
+    await leader.kill()
+    await standby.leading()
+    assert (await standby.api.get("/api/admin/drain")).data["draining"]

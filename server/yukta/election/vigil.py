@@ -66,6 +66,7 @@ class Vigil:
         while True:
             parting = await self._peers.attend(holder)
             if parting is not Parting.NEVER_MET:
+                self._elector.saw_live_leader = True
                 self._hurry()
             if parting is Parting.RESET:
                 await self._look_for(holder)

@@ -18,7 +18,8 @@ from yukta.leader.live import LiveRun
 from yukta.leader.runs import Runs
 from yukta.leader.sessions import Sessions
 from yukta.store.commit import Commit
-from yukta.store.interface import StoreUnavailable
+from yukta.store.interface import RunRow, StoreUnavailable
+from yukta.store.writer import STALL_S
 from yukta.workflow.run import Run
 
 _Key = tuple[str, str, str]
@@ -119,7 +120,7 @@ class Starts:
             writer.require_available()
             if key in self._uncommitted_keys:
                 await writer.confirm(self._uncommitted_keys[key], idempotency_key)
-            first = await store.run_with_key(*key, self._host.now_ms() - self._key_ttl_ms + 1)
+            first = await self._first_run_with(key)
             if first is None:
                 live = self._accept(request, await self._sessions.startable(request.session_id))
                 self._uncommitted_keys[key] = live.commit
@@ -130,6 +131,13 @@ class Starts:
         if payload != request.payload and not payloads.same_value(*map(payloads.decode, (payload, request.payload))):
             raise KeyReused(f"This Idempotency-Key was used for run {first.id}, with a different payload")
         return Accepted(first.id, Status(first.status), True)
+
+    async def _first_run_with(self, key: _Key) -> RunRow | None:
+        try:
+            async with asyncio.timeout(STALL_S):
+                return await self._host.store.run_with_key(*key, self._host.now_ms() - self._key_ttl_ms + 1)
+        except TimeoutError:
+            raise StoreUnavailable(f"no answer in {STALL_S:g} s") from None
 
     def _forget_key(self, key: _Key) -> None:
         del self._uncommitted_keys[key]

@@ -64,15 +64,15 @@ class PostgresStore(SqlStore, SharedStore):
         return LeaseRow._make(rows[0]) if rows else LeaseRow(0, "", "", 0)
 
     async def swap_lease(self, lease: LeaseRow) -> int | None:
-        version: int | None = await self._update_lease("swap_lease", *lease)
-        return version
+        row = await self._update_lease("swap_lease", *lease)
+        return int(row[0]) if row else None
 
     async def offer_standby(self, identity: str, valid_s: float) -> int:
-        return int(await self._update_lease("offer_standby", identity, valid_s))
+        return int((await self._update_lease("offer_standby", identity, valid_s))[0])
 
     async def heartbeat(self, epoch: int) -> tuple[int, bool]:
         current, watched = await self._update_lease("heartbeat", epoch)
-        return current, bool(watched)
+        return current, watched
 
     async def withdraw_standby(self, identity: str) -> None:
         await self._update_lease("withdraw_standby", identity)
@@ -84,10 +84,10 @@ class PostgresStore(SqlStore, SharedStore):
     async def _update_lease(self, name: str, *arguments: object) -> Any:
         async with self._election.borrow(DEADLINE_S) as connection:
             try:
-                return await connection.fetchval(_SQL[name], *arguments)
+                return await connection.fetchrow(_SQL[name], *arguments)
             except asyncpg.UndefinedTableError:
                 await _bootstrap(connection)
-                return await connection.fetchval(_SQL[name], *arguments)
+                return await connection.fetchrow(_SQL[name], *arguments)
 
     async def _fetch(self, sql: str, *arguments: object) -> Rows:
         return await _read(self._readers, sql, arguments)

@@ -35,7 +35,7 @@ RETURNING heartbeat;
 -- name: heartbeat
 -- A deposed leader's does not count.
 UPDATE yukta_lease SET heartbeat = heartbeat + (yukta_epoch.epoch = $1)::INTEGER FROM yukta_epoch
-RETURNING ARRAY[yukta_epoch.epoch, coalesce(standby_until > now() AND standby <> holder, false)::INTEGER];
+RETURNING yukta_epoch.epoch, coalesce(standby_until > now() AND standby <> holder, false);
 
 -- name: withdraw_standby
 -- Leaves another server's offer alone.
