@@ -112,12 +112,8 @@ class Record:
             if self._setup.session_cap and not same_session:
                 continue
             earlier = same_session and theirs.priority == mine.priority and waiter.arrival < launched.arrival
-            if earlier and waiter.stamp_ms > launched.stamp_ms:
-                # Arrival is read from the leader's wall clock, so one that is behind lets newcomers in ahead.
-                self.count("overtaken by skew", f"{mine.key} before {theirs.key}")
-            else:
-                overtaken = earlier or theirs.priority > mine.priority
-                self.require(not overtaken, "order kept", f"{mine} started before {theirs}")
+            overtaken = earlier or theirs.priority > mine.priority
+            self.require(not overtaken, "order kept", f"{mine} started before {theirs}")
 
     def step_began(self, run_id, step, epoch):
         run = self._runs.get(run_id)

@@ -1,6 +1,7 @@
 """Decides which starts run, wait or are refused. Pure: no I/O, and time is an argument."""
 
 from collections.abc import Iterator
+from itertools import count
 from math import ceil
 
 from yukta.admission import bounds
@@ -16,7 +17,6 @@ from yukta.contracts.limits import Limits
 from yukta.contracts.statuses import RefusalReason
 
 _NEVER_MS = 2**62
-_SEQUENCE_BITS = 48
 _LONGEST_RETRY_ESTIMATE_S = 60
 _RUN_TIME_SMOOTHING = 0.1
 
@@ -24,7 +24,7 @@ _RUN_TIME_SMOOTHING = 0.1
 class Scheduler:
     """A waiter starts only when it is pulled: after each change, call `next_expired` and `next_to_start` until None.
 
-    Arrival is `accepted_at_ms`, and within one millisecond the order of the calls.
+    Arrival is the order of the calls, so a clock that steps back lets nobody in ahead. Restore waiters oldest first.
     """
 
     def __init__(self, limits: Limits) -> None:
@@ -37,7 +37,7 @@ class Scheduler:
         self._aging = Aging(self._rules.aging_ms)
         self._deadlines = Line()
         self._rates = StartRates()
-        self._sequence = 0
+        self._arrivals = count()
         self._typical_run_ms = 0.0
 
     def set_limits(self, limits: Limits, now_ms: int) -> None:
@@ -78,7 +78,7 @@ class Scheduler:
             ticket._started_at_ms = now_ms
             self._take_slot(ticket, workflow)
         else:
-            self._enqueue(ticket, workflow, self._arrival(ticket))
+            self._enqueue(ticket, workflow, next(self._arrivals))
         self._renew(ticket, workflow)
         return starts
 
@@ -151,7 +151,7 @@ class Scheduler:
     def restore_waiting(self, ticket: Ticket) -> None:
         workflow = self._scope_for(ticket)
         self._attach(ticket, workflow)
-        self._enqueue(ticket, workflow, self._arrival(ticket))
+        self._enqueue(ticket, workflow, next(self._arrivals))
         self._renew(ticket, workflow)
 
     def restore_running(self, ticket: Ticket) -> None:
@@ -225,10 +225,6 @@ class Scheduler:
         workflow.running += 1
         if (key := ticket.concurrency_key) is not None:
             workflow.running_by_key[key] = workflow.running_by_key.get(key, 0) + 1
-
-    def _arrival(self, ticket: Ticket) -> int:
-        self._sequence += 1
-        return (ticket.accepted_at_ms << _SEQUENCE_BITS) + self._sequence
 
     def _enqueue(self, ticket: Ticket, workflow: WorkflowScope, arrival: int) -> None:
         entry = ticket._entry = (-ticket.priority, arrival, ticket)
