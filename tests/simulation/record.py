@@ -24,7 +24,6 @@ class _Run:
     order: Order
     arrival: int
     """The commit that first held it."""
-    stamp_ms: int
     status: str | None = None
     ended_in: int | None = None
     began: list = field(default_factory=list)
@@ -81,7 +80,7 @@ class Record:
         """True if the run has just taken a slot."""
         key = row.idempotency_key
         self.require(self._run_ids.setdefault(key, row.id) == row.id, "started once", f"{key} has two runs")
-        run = self._runs.setdefault(row.id, _Run(self.orders[key], len(self._batches), row.submitted_at_ms))
+        run = self._runs.setdefault(row.id, _Run(self.orders[key], len(self._batches)))
         before, after = _STAGES.get(run.status, _ENDED), _STAGES.get(row.status, _ENDED)
         forward = before < after or run.status == row.status
         self.require(forward, "status moves forward", f"{key} went from {run.status} to {row.status}")
