@@ -60,6 +60,10 @@ class LiveLimits:
             "override": None,
         }
 
+    def if_replaced(self, document: Limits) -> Limits:
+        """The limits that `replace` would give, with no override on top."""
+        return self._resolve(_given(document))
+
     async def update(self, changes: Limits, actor: str, if_match: int | None = None) -> None:
         self._require_editable(if_match, None)
         await self._change({**self._fields, **_given(changes)}, LimitsSource.API, None, actor)

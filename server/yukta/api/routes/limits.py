@@ -63,7 +63,7 @@ async def change_limits(call: Call, query: LimitsQuery) -> Response:
 async def replace_limits(call: Call, query: OwnerQuery) -> Response:
     """Replace the document. Fields that are left out fall back to the settings."""
     call.caller.require_every_session()
-    await call.term.limits.replace(_merged(_body(call)), call.caller.name, _expected_revision(call), query.managed_by)
+    await call.term.limits.replace(given_document(call), call.caller.name, _expected_revision(call), query.managed_by)
     return _in_force(call, "Limits replaced")
 
 
@@ -79,6 +79,11 @@ def _in_force(call: Call, message: str) -> Response:
     view = call.term.limits.view()
     view |= {name: [entry for entry in view[name] if call.caller.sees(entry["sessionId"])] for name in _EXCEPTIONS}
     return success(message, view, headers={"ETag": f'"{view["revision"]}"'})
+
+
+def given_document(call: Call) -> Limits:
+    """The body of a PUT: only the fields that it sets count as set."""
+    return _merged(_body(call))
 
 
 def _body(call: Call) -> LimitsChange:
