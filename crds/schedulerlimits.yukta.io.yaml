@@ -38,6 +38,9 @@ spec:
     - name: Queued
       type: integer
       jsonPath: .status.queued
+    - name: Overridden
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Overridden")].status
     - name: Reason
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].reason
@@ -241,11 +244,11 @@ spec:
                 description: The metadata.generation that the operator last acted on; -1 before it has.
                 type: integer
               conditions:
-                description: Ready, Reconciling and Stalled. Exactly one is true.
+                description: Exactly one of Ready, Reconciling and Stalled is true. A SchedulerLimits also has Overridden.
                 items:
                   properties:
                     type:
-                      description: Ready, Reconciling or Stalled.
+                      description: Ready, Reconciling, Stalled or Overridden.
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -288,6 +291,10 @@ spec:
               queued:
                 type: integer
                 description: Starts that wait; refreshed every 10 seconds.
+              lastGoodSpec:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                description: The limits of the last valid spec. They stay in force while the spec is invalid.
             type: object
             default:
               observedGeneration: -1

@@ -678,11 +678,11 @@ spec:
                 description: The metadata.generation that the operator last acted on; -1 before it has.
                 type: integer
               conditions:
-                description: Ready, Reconciling and Stalled. Exactly one is true.
+                description: Exactly one of Ready, Reconciling and Stalled is true. A SchedulerLimits also has Overridden.
                 items:
                   properties:
                     type:
-                      description: Ready, Reconciling or Stalled.
+                      description: Ready, Reconciling, Stalled or Overridden.
                       type: string
                     status:
                       description: Whether the condition holds.

@@ -67,6 +67,7 @@ def _limits() -> Json:
         _column("Max Concurrent", "integer", ".status.maxConcurrent"),
         _column("Running", "integer", ".status.running"),
         _column("Queued", "integer", ".status.queued"),
+        _column("Overridden", "string", '.status.conditions[?(@.type=="Overridden")].status'),
     ]
     return _definition(Kind.SchedulerLimits, "ysl", schema, columns)
 

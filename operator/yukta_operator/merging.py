@@ -1,6 +1,6 @@
 """Merges the SchedulerLimits of one server into one limits document. Pure."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,18 +20,33 @@ class Merged:
     """Only what some resource sets, so that the server's settings decide the rest."""
     left_out: dict[str, list[Verdict]] = field(default_factory=dict)
     """By resource name: why each of its entries that is not in the document was left out."""
+    good_specs: dict[str, Json] = field(default_factory=dict)
+    """By resource name: the spec that was merged, which is an earlier one if today's is invalid."""
+    invalid: dict[str, str] = field(default_factory=dict)
+    """By resource name: what is wrong with today's spec."""
+    setters: dict[str, str] = field(default_factory=dict)
+    """By entry, such as `maxConcurrent` or `sessions[shop]`: the resource that it comes from."""
+
+    def warnings_for(self, name: str, warnings: Sequence[Json]) -> list[str]:
+        """Those of the leader's warnings that concern this resource."""
+        return [warning["message"] for warning in warnings if self.setters.get(_entry_of(warning)) == name]
 
 
 def merge(resources: Iterable[Json]) -> Merged:
     """The older resource stands. Kubernetes records whole seconds, so the name settles a tie."""
     merged = Merged()
-    setters: dict[str, str] = {}
     for resource in sorted(resources, key=lambda each: (each["metadata"]["creationTimestamp"], name_of(each))):
-        for entry, field_name, value in _entries(resource["spec"]):
-            if objection := _conflict(entry, setters) or _invalid(entry, {field_name: value}):
-                merged.left_out.setdefault(name_of(resource), []).append(objection)
+        name = name_of(resource)
+        spec = {field_name: value for field_name, value in resource["spec"].items() if field_name != "serverRef"}
+        if problem := _problem(spec):
+            merged.invalid[name] = problem
+            spec = resource.get("status", {}).get("lastGoodSpec", {})
+        merged.good_specs[name] = spec
+        for entry, field_name, value in _entries(spec):
+            if objection := _conflict(entry, merged.setters):
+                merged.left_out.setdefault(name, []).append(objection)
                 continue
-            setters[entry] = name_of(resource)
+            merged.setters[entry] = name
             if field_name in _EXCEPTION_KEYS:
                 merged.document.setdefault(field_name, []).extend(value)
             else:
@@ -45,7 +60,7 @@ def _entries(spec: Json) -> Iterator[tuple[str, str, Any]]:
         if keys := _EXCEPTION_KEYS.get(field_name):
             for exception in value:
                 yield f"{field_name}[{'/'.join(exception[key] for key in keys)}]", field_name, [exception]
-        elif field_name != "serverRef":
+        else:
             yield field_name, field_name, value
 
 
@@ -55,10 +70,16 @@ def _conflict(entry: str, setters: dict[str, str]) -> Verdict | None:
     return Verdict(Reason.CONFLICT, f"{entry} is already set by the older SchedulerLimits {setters[entry]}")
 
 
-def _invalid(entry: str, document: Json) -> Verdict | None:
+def _entry_of(warning: Json) -> str:
+    if warning["workflowId"] is None:
+        return f"sessions[{warning['sessionId']}]"
+    return f"workflows[{warning['sessionId']}/{warning['workflowId']}]"
+
+
+def _problem(spec: Json) -> str | None:
     """The schema cannot check everything, such as a duration's range, and one team's slip must not block the others."""
     try:
-        Limits.model_validate(document)
+        Limits.model_validate(spec)
     except ValidationError as error:
-        return Verdict(Reason.INVALID_SPEC, f"{entry}: {problems_of(error)[0].message}")
+        return str(problems_of(error, "spec")[0])
     return None

@@ -7,7 +7,7 @@ from enum import StrEnum
 from yukta_operator.kube import Kube, KubeError, KubeUnreachable
 from yukta_operator.manifests.names import OPERATOR
 from yukta_operator.objects import Json, Kind, condition_of, name_of
-from yukta_operator.resources.conditions import State, Verdict
+from yukta_operator.resources.conditions import OVERRIDDEN, Overridden, State, Verdict
 
 _MAX_MESSAGE_LENGTH = 1024
 
@@ -19,29 +19,36 @@ class Severity(StrEnum):
     WARNING = "Warning"
 
 
-def status_for(resource: Json, verdict: Verdict, figures: Json, now: str) -> Json:
+def status_for(resource: Json, verdict: Verdict, figures: Json, now: str, overridden: Overridden | None = None) -> Json:
     generation = resource["metadata"]["generation"]
+
+    def condition(kind: str, status: str, reason: str, message: str) -> Json:
+        before = condition_of(resource, kind)
+        return {
+            "type": kind,
+            "status": status,
+            "reason": reason,
+            "message": message[:_MAX_MESSAGE_LENGTH],
+            "observedGeneration": generation,
+            "lastTransitionTime": before["lastTransitionTime"] if before.get("status") == status else now,
+        }
+
     conditions = []
     for state in State:
         holds = state is verdict.reason.state
-        before = condition_of(resource, state)
-        conditions.append(
-            {
-                "type": state.value,
-                "status": str(holds),
-                "reason": verdict.reason.text,
-                "message": verdict.message[:_MAX_MESSAGE_LENGTH] if holds or state is State.READY else "",
-                "observedGeneration": generation,
-                "lastTransitionTime": before["lastTransitionTime"] if before.get("status") == str(holds) else now,
-            }
-        )
+        message = verdict.message if holds or state is State.READY else ""
+        conditions.append(condition(state.value, str(holds), verdict.reason.text, message))
+    if overridden:
+        conditions.append(condition(OVERRIDDEN, overridden.status, overridden.reason, overridden.message))
     known = {name: value for name, value in figures.items() if value is not None}
     return {"observedGeneration": generation, "conditions": conditions, **known}
 
 
-async def write_status(kube: Kube, resource: Json, verdict: Verdict, figures: Json) -> None:
-    """Writes nothing if nothing changed. A new verdict is also an Event."""
-    status = status_for(resource, verdict, figures, _now())
+async def write_status(
+    kube: Kube, resource: Json, verdict: Verdict, figures: Json, overridden: Overridden | None = None
+) -> None:
+    """Writes nothing if nothing changed. A new verdict, or a change of override, is also an Event."""
+    status = status_for(resource, verdict, figures, _now(), overridden)
     if status == resource.get("status"):
         return
     await kube.replace_status(resource, status)
@@ -49,6 +56,11 @@ async def write_status(kube: Kube, resource: Json, verdict: Verdict, figures: Js
     if any(before.get(part) != after[part] for part in ("reason", "message", "observedGeneration")):
         severity = Severity.WARNING if verdict.reason.state is State.STALLED else Severity.NORMAL
         await record_event(kube, resource, severity, verdict.reason.text, verdict.message)
+    before, after = condition_of(resource, OVERRIDDEN), condition_of({"status": status}, OVERRIDDEN)
+    if after.get("status") == "True" and before.get("message") != after["message"]:
+        await record_event(kube, resource, Severity.WARNING, OVERRIDDEN, after["message"])
+    elif (before.get("status"), after.get("status")) == ("True", "False"):
+        await record_event(kube, resource, Severity.NORMAL, "OverrideEnded", "The on-call override has ended.")
 
 
 async def record_event(kube: Kube, resource: Json, severity: Severity, reason: str, message: str) -> None:

@@ -31,7 +31,47 @@ def test_applied_limits_cap_queue_and_refuse_with_no_restart(release, database_u
     assert len(client.run_ids("SUCCESS")) == 8
     release.enforce_limits(maxConcurrent=3)
     client.assert_cap_refills(3)
+    _teams_merge_and_an_override_lapses(release, client)
     assert release.processes() == processes
+
+
+def _teams_merge_and_an_override_lapses(release, client):
+    """The resource `main` already sets maxConcurrent to 3."""
+
+    def condition(name, kind):
+        conditions = release.cluster.get("schedulerlimits", name)["status"].get("conditions", ())
+        return next((each for each in conditions if each["type"] == kind), {})
+
+    def becomes(name, kind, status):
+        return wait_for(lambda: (now := condition(name, kind)).get("status") == status and now, f"{kind}={status}")
+
+    release.enforce_limits("team-a", sessions=[{"sessionId": "shop", "maxConcurrent": 2, "weight": 3}])
+    release.enforce_limits("team-b", sessions=[{"sessionId": "bank", "maxConcurrent": 1}])
+    release.apply_limits("team-c", queueCapacity=50, sessions=[{"sessionId": "shop", "maxConcurrent": 9}])
+    conflict = becomes("team-c", "Stalled", "True")
+    assert conflict["reason"] == "Conflict"
+    assert "sessions[shop] is already set by the older SchedulerLimits team-a" in conflict["message"]
+    assert "sessions[bank]: there is no such session" in condition("team-b", "Ready")["message"]
+    assert "bank" not in condition("team-a", "Ready")["message"]
+    merged = client.limits()
+    assert (merged["maxConcurrent"], merged["queueCapacity"]) == (3, 50)
+    assert {each["sessionId"]: each["maxConcurrent"] for each in merged["sessions"]} == {"shop": 2, "bank": 1}
+
+    hold = {"sessions": [{"sessionId": "shop", "hold": True}]}
+    refused = client.request("POST", "/api/scheduler/limits", hold)
+    assert (refused.status, "for=30m" in refused.body["message"]) == (409, True)
+    override = client.request("POST", "/api/scheduler/limits?for=15s", hold).data["override"]
+    client.start("xyz")
+    client.wait_for_usage(running=0, queued=3)
+    assert override["until"] in becomes("team-a", "Overridden", "True")["message"]
+    assert condition("team-a", "Ready")["status"] == "True"
+
+    becomes("team-a", "Overridden", "False")
+    client.wait_for_usage(running=2, queued=1)
+    assert client.limits()["sessions"] == merged["sessions"]
+    audit = client.request("GET", "/api/control/audit?limit=3").data
+    assert [entry["action"] for entry in audit] == ["limits.override.lapse", "limits.override", "limits.change"]
+    assert audit[2]["actor"] == "operator"
 
 
 def test_scenario_9_the_backlog_obeys_the_current_resource(release):

@@ -58,6 +58,7 @@ def verdict(cluster, target, reason):
     def current():
         found = cluster.get(target)
         true = [each for each in found["status"].get("conditions", ()) if each["status"] == "True"]
+        true = [each for each in true if each["type"] != "Overridden"]
         assert len(true) <= 1
         if true and found["status"]["observedGeneration"] == found["metadata"]["generation"]:
             return true[0]["reason"] == reason and true[0]

@@ -54,6 +54,20 @@ def test_resources_are_merged_and_deleting_the_last_returns_to_the_settings(clus
     until(lambda: leader.source == "settings", "the reset")
 
 
+def test_the_last_good_limits_outlast_a_bad_spec_and_the_operator(cluster, operator, new_leader):
+    leader, good = new_leader(), {"maxConcurrent": 2, "timeout": "1h"}
+    cluster.apply(server(), limits(**good))
+    leader.lead(cluster, "main-0")
+    verdict(cluster, MAIN, "Enforced")
+
+    operator.stop()
+    assert "spec.maxConcurrent" in cluster.apply(limits(maxConcurrent=-1), check=False).stderr
+    cluster.apply(limits(maxConcurrent=9, timeout="99999d"))
+    operator.start()
+    assert "spec.timeout" in verdict(cluster, MAIN, "InvalidSpec")["message"]
+    assert leader.changes == [good, good]
+
+
 def test_limits_set_through_the_api_are_left_alone(cluster, operator, new_leader):
     leader = new_leader()
     leader.source = "api"

@@ -1,7 +1,6 @@
 from itertools import permutations
 
 from yukta_operator.merging import merge
-from yukta_operator.resources.conditions import Reason
 
 
 def resource(name, second, **spec):
@@ -39,9 +38,11 @@ def test_the_older_stands_and_only_that_entry_of_the_newer_is_left_out():
         }
 
 
-def test_a_value_that_the_server_would_refuse_blocks_nothing_else():
-    merged = merge([resource("a", 0, timeout="99999d", maxConcurrent=2), resource("b", 1, timeout="1h")])
-    assert merged.document == {"maxConcurrent": 2, "timeout": "1h"}
-    [objection] = merged.left_out["a"]
-    assert objection.reason is Reason.INVALID_SPEC
-    assert "out of range" in objection.message
+def test_an_invalid_spec_is_refused_whole_and_blocks_no_other_resource():
+    bad, other = resource("a", 0, timeout="99999d", maxConcurrent=2), resource("b", 1, queueCapacity=5)
+    merged = merge([bad, other])
+    assert merged.document == {"queueCapacity": 5}
+    assert merged.invalid["a"].startswith("spec.timeout: '99999d' is out of range")
+
+    bad["status"] = {"lastGoodSpec": {"timeout": "1h", "maxConcurrent": 1}}
+    assert merge([bad, other]).document == {"timeout": "1h", "maxConcurrent": 1, "queueCapacity": 5}

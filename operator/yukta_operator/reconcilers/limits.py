@@ -1,6 +1,7 @@
 """Keeps a server's limits equal to the merge of the SchedulerLimits that name it."""
 
 import asyncio
+import json
 import time
 from dataclasses import dataclass
 
@@ -10,14 +11,16 @@ from yukta.contracts.limits import LimitsSource
 from yukta_operator.kube import Kube
 from yukta_operator.leader import Leader
 from yukta_operator.manifests import names
-from yukta_operator.merging import merge
+from yukta_operator.merging import Merged, merge
 from yukta_operator.objects import Json, Kind, ServerKey, controller_of, is_controlled_by, is_terminating, name_of
 from yukta_operator.pods import has_taken_over, holder_of
-from yukta_operator.resources.conditions import Blocked, Reason, Verdict
+from yukta_operator.resources.conditions import Blocked, Overridden, Reason, Verdict
 from yukta_operator.resources.server import MAX_REPLICAS
 from yukta_operator.status import write_status
 
 _USAGE_PERIOD_S = 10.0
+_OVERRIDE_PERIOD_S = 3.0
+"""An override is made at the leader, so nothing in Kubernetes announces it."""
 _RETRY_S = 1.0
 _UNMANAGED_RESYNC_S = 60.0
 _SHOWN_ENTRIES = 5
@@ -59,16 +62,22 @@ class LimitsReconciler:
             leader = await self._leader(server, lease)
             in_force = await self._push(leader, merged.document, managed_by)
         except Blocked as blocked:
+            unknown = Overridden("Unknown", blocked.verdict.reason.text)
             for resource in resources:
-                await write_status(self._kube, resource, blocked.verdict, {})
+                kept = {"lastGoodSpec": merged.good_specs[name_of(resource)]}
+                await write_status(self._kube, resource, blocked.verdict, kept, unknown)
             return _retry_delay_s(blocked)
         if time.monotonic() >= self._usage_due_at:
             self._usage = {"running": in_force["running"], "queued": in_force["queued"]}
             self._usage_due_at = time.monotonic() + _USAGE_PERIOD_S
         figures = self._usage | {"maxConcurrent": in_force["maxConcurrent"]}
+        overridden = _overridden(in_force.get("override"))
         for resource in resources:
-            await write_status(self._kube, resource, self._verdict(merged.left_out.get(name_of(resource))), figures)
-        return self._usage_due_at - time.monotonic()
+            name = name_of(resource)
+            verdict = self._verdict(name, merged, merged.warnings_for(name, in_force.get("warnings", ())))
+            kept = {"lastGoodSpec": merged.good_specs[name]}
+            await write_status(self._kube, resource, verdict, figures | kept, overridden)
+        return min(self._usage_due_at - time.monotonic(), _OVERRIDE_PERIOD_S)
 
     async def _push(self, leader: Leader, document: Json, managed_by: str) -> Json:
         """Returns the limits in force. Only reads, if they are still the ones that the leader confirmed."""
@@ -104,12 +113,26 @@ class LimitsReconciler:
                 return await Leader.at(self._kube, self._http, server, pod)
         raise Blocked(Reason.NO_LEADER, f"{name} has no leader yet. See `kubectl describe yuktaserver {name}`.")
 
-    def _verdict(self, left_out: list[Verdict] | None) -> Verdict:
-        if not left_out:
-            return Verdict(Reason.ENFORCED, f"The leader of {self._key.name} enforces these limits.")
-        shown = "; ".join(each.message for each in left_out[:_SHOWN_ENTRIES])
-        more = f"; and {len(left_out) - _SHOWN_ENTRIES} more" if len(left_out) > _SHOWN_ENTRIES else ""
-        return Verdict(left_out[0].reason, f"{shown}{more}. Change or remove what is named; the rest is enforced.")
+    def _verdict(self, name: str, merged: Merged, warnings: list[str]) -> Verdict:
+        if problem := merged.invalid.get(name):
+            return Verdict(Reason.INVALID_SPEC, f"{problem}. Correct it; until then status.lastGoodSpec stands.")
+        note = f" Check {_some(warnings)}." if warnings else ""
+        if left_out := merged.left_out.get(name):
+            shown = _some([each.message for each in left_out])
+            return Verdict(left_out[0].reason, f"{shown}. Change or remove what is named; the rest is enforced.{note}")
+        return Verdict(Reason.ENFORCED, f"The leader of {self._key.name} enforces these limits.{note}")
+
+
+def _some(messages: list[str]) -> str:
+    more = f"; and {len(messages) - _SHOWN_ENTRIES} more" if len(messages) > _SHOWN_ENTRIES else ""
+    return "; ".join(messages[:_SHOWN_ENTRIES]) + more
+
+
+def _overridden(override: Json | None) -> Overridden:
+    if override is None:
+        return Overridden("False", "NoOverride")
+    fields = json.dumps(override["fields"], ensure_ascii=False)
+    return Overridden("True", "OnCallOverride", f"Until {override['until']}, {override['actor']} overrides {fields}")
 
 
 def _retry_delay_s(blocked: Blocked) -> float:

@@ -9,6 +9,9 @@ from pydantic import Field
 from yukta.contracts.base import Model
 from yukta_operator.resources.fields import unique_by
 
+OVERRIDDEN = "Overridden"
+"""A further condition of a SchedulerLimits, which says nothing about the others."""
+
 
 class State(StrEnum):
     """The condition types. Exactly one of them is true."""
@@ -54,6 +57,13 @@ class Verdict:
     """Names the cause and, when there is one, the cure."""
 
 
+@dataclass(frozen=True, slots=True)
+class Overridden:
+    status: Literal["True", "False", "Unknown"]
+    reason: str
+    message: str = ""
+
+
 class Blocked(Exception):
     """A reconciler can go no further for now."""
 
@@ -64,7 +74,7 @@ class Blocked(Exception):
 
 class Condition(Model):
     type: str
-    """Ready, Reconciling or Stalled."""
+    """Ready, Reconciling, Stalled or Overridden."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -81,4 +91,4 @@ class Status(Model):
     observed_generation: int = -1
     """The metadata.generation that the operator last acted on; -1 before it has."""
     conditions: tuple[Condition, ...] = Field(default=(), json_schema_extra=unique_by("type"))
-    """Ready, Reconciling and Stalled. Exactly one is true."""
+    """Exactly one of Ready, Reconciling and Stalled is true. A SchedulerLimits also has Overridden."""

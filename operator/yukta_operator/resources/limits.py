@@ -3,7 +3,7 @@
 from yukta.contracts.base import Model
 from yukta.contracts.limits import Limits
 from yukta_operator.resources.conditions import Status
-from yukta_operator.resources.fields import ShortName
+from yukta_operator.resources.fields import ShortName, Verbatim
 
 
 class ServerRef(Model):
@@ -27,3 +27,5 @@ class LimitsStatus(Status):
     """Runs that hold a slot; refreshed every 10 seconds."""
     queued: int | None = None
     """Starts that wait; refreshed every 10 seconds."""
+    last_good_spec: Verbatim | None = None
+    """The limits of the last valid spec. They stay in force while the spec is invalid."""

@@ -12,6 +12,7 @@ from yukta.contracts.durations import ZERO, Duration
 
 QUEUE_CEILING = 1_000_000
 MAX_EXCEPTIONS = 10_000
+EXCEPTION_LISTS = ("sessions", "workflows")
 
 
 def _no_boolean(value: object) -> object:
@@ -53,6 +54,10 @@ class SessionLimits(Model):
     hold: bool = False
     """Start none of this session's runs, as if its cap were always full."""
 
+    @property
+    def name(self) -> str:
+        return self.session_id
+
 
 class WorkflowLimits(Model):
     """Exceptions for one workflow. A field that is left out keeps the default."""
@@ -75,6 +80,10 @@ class WorkflowLimits(Model):
     """Longest a run of this workflow may run. 0 is no limit."""
     hold: bool = False
     """Start none of this workflow's runs, as if its cap were always full."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.session_id}/{self.workflow_id}"
 
 
 class Limits(Model):
@@ -110,13 +119,13 @@ class Limits(Model):
     @field_validator("sessions")
     @classmethod
     def _sessions_differ(cls, entries: tuple[SessionLimits, ...]) -> tuple[SessionLimits, ...]:
-        _refuse_repeats(entry.session_id for entry in entries)
+        _refuse_repeats(entry.name for entry in entries)
         return entries
 
     @field_validator("workflows")
     @classmethod
     def _workflows_differ(cls, entries: tuple[WorkflowLimits, ...]) -> tuple[WorkflowLimits, ...]:
-        _refuse_repeats(f"{entry.session_id}/{entry.workflow_id}" for entry in entries)
+        _refuse_repeats(entry.name for entry in entries)
         return entries
 
 

@@ -171,6 +171,33 @@ class LogLine(Answer):
     message: str
 
 
+class LimitsOverride(Answer):
+    fields: dict[str, Any]
+    """The part of a limits document that lies on top."""
+    actor: str
+    """The key that last set it."""
+    until: datetime
+
+
+class LimitsWarning(Answer):
+    """An exception for a session or workflow that does not exist."""
+
+    session_id: str
+    workflow_id: str | None
+    message: str
+
+
+class AuditEntry(Answer):
+    id: int
+    """Counts up."""
+    timestamp: datetime
+    actor: str
+    action: str
+    session_id: str | None
+    """Null for what concerns the whole server."""
+    detail: dict[str, Any]
+
+
 class LimitsInForce(Limits):
     model_config = ConfigDict(extra="ignore")
 
@@ -183,7 +210,8 @@ class LimitsInForce(Limits):
     source: LimitsSource
     managed_by: str | None
     """NAMESPACE/NAME of the resource that owns the limits, while the source is kubernetes."""
-    override: dict[str, Any] | None
+    override: LimitsOverride | None
+    warnings: list[LimitsWarning]
 
 
 class DrainState(Answer):

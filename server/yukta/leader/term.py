@@ -75,6 +75,7 @@ class Term:
             raise failures.exceptions[0] from None
         finally:
             self.runs.close()
+            self.limits.close()
             self.dispatcher.close()
             self.streams.closed.set()
             self._runtime.metrics.show_no_usage()

@@ -1,14 +1,26 @@
-"""Draining, and who the caller is."""
+"""Draining, the audit, and who the caller is."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from starlette.responses import Response
 
 from yukta.api.answers import success
 from yukta.api.call import Call
+from yukta.api.routes.paging import PageQuery, page
 from yukta.api.routing import Routes
+from yukta.contracts.base import Id
 from yukta.contracts.settings import Role
-from yukta.contracts.wire import DrainState, Identity, Success
+from yukta.contracts.wire import AuditEntry, DrainState, Identity, Success
 
 routes = Routes("admin")
+
+
+class AuditQuery(PageQuery):
+    session_id: Id | None = None
+    actor: str | None = None
+    action: str | None = None
+    """An action and those under it: `limits` also finds `limits.override`."""
 
 
 @routes.add("GET", "/api/admin/drain", Role.VIEWER, gives=Success[DrainState])
@@ -31,6 +43,21 @@ async def end_drain(call: Call) -> Response:
     call.caller.require_every_session()
     await call.term.drain.set(False, call.caller.name)
     return success("Not draining", call.term.drain.view())
+
+
+@routes.add("GET", "/api/control/audit", Role.VIEWER, gives=Success[list[AuditEntry]])
+async def list_audit(call: Call, query: AuditQuery) -> Response:
+    """Who changed what, newest first. A key that is limited to some sessions sees only their entries."""
+
+    def wanted(entry: Mapping[str, Any]) -> bool:
+        return (
+            call.caller.sees(entry["sessionId"])
+            and query.session_id in (None, entry["sessionId"])
+            and query.actor in (None, entry["actor"])
+            and (query.action is None or f"{entry['action']}.".startswith(f"{query.action}."))
+        )
+
+    return page("Audit", *await call.term.audit.page(query.limit, query.cursor, wanted))
 
 
 @routes.add("GET", "/api/whoami", Role.VIEWER, gives=Success[Identity])

@@ -1,27 +1,30 @@
 """Reading and changing the limits in force."""
 
 import re
+from datetime import timedelta
 from typing import Any
 
-from pydantic import Field, create_model
+from pydantic import Field, ValidationError, create_model
 from starlette.responses import Response
 
 from yukta.api.answers import success
 from yukta.api.call import Call, validated
 from yukta.api.routing import Routes
 from yukta.contracts.base import Model
+from yukta.contracts.durations import Duration
 from yukta.contracts.errors import BadInput, StaleRevision
-from yukta.contracts.limits import Count, Limits
+from yukta.contracts.limits import EXCEPTION_LISTS, Count, Limits
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import LimitsInForce, Success
+from yukta.leader.limit_warnings import warnings_about
+from yukta.leader.override import edits, without_override
 
 routes = Routes("limits")
 
 PATH = "/api/scheduler/limits"
 IF_MATCH = "If-Match"
 
-_EXCEPTIONS = ("sessions", "workflows")
-_READ_ONLY = frozenset({"running", "queued", "revision", "source", "managedBy", "override"})
+_READ_ONLY = frozenset({"running", "queued", "revision", "source", "managedBy", "override", "warnings"})
 _RESOURCE = "[a-z0-9.-]+/[a-z0-9.-]+"
 _WRITE: dict[str, Any] = {"gives": Success[LimitsInForce], "errors": (409, 412), "headers": (IF_MATCH,)}
 
@@ -33,8 +36,15 @@ class LimitsChange(Limits):
     """Another name for maxConcurrentPerWorkflow."""
 
 
+class LimitsEdit(LimitsChange):
+    """Some fields of a limits document."""
+
+    lasts: Duration | None = Field(default=None, alias="for")
+    """Makes this an override, which lies on top of the document and lapses after this long."""
+
+
 _SINGLE_VALUES: dict[str, Any] = {
-    name: (field.annotation, field) for name, field in LimitsChange.model_fields.items() if name not in _EXCEPTIONS
+    name: (field.annotation, field) for name, field in LimitsEdit.model_fields.items() if name not in EXCEPTION_LISTS
 }
 LimitsQuery = create_model("LimitsQuery", __base__=Model, **_SINGLE_VALUES)
 
@@ -47,16 +57,24 @@ class OwnerQuery(Model):
 @routes.add("GET", PATH, Role.VIEWER, gives=Success[LimitsInForce])
 async def get_limits(call: Call) -> Response:
     """The limits in force, and how much of them is used."""
-    return _in_force(call, "Limits")
+    return await _in_force(call, "Limits")
 
 
-@routes.add("POST", PATH, Role.ADMIN, takes=LimitsChange, **_WRITE)
+@routes.add("POST", PATH, Role.ADMIN, takes=LimitsEdit, **_WRITE)
 async def change_limits(call: Call, query: LimitsQuery) -> Response:
-    """Change the fields given in the query or the body, and keep the rest."""
+    """Change the fields given in the query or the body, and keep the rest. With `for`, only for that long."""
     call.caller.require_every_session()
-    changes = _merged(query, _body(call)) if call.body else _merged(query)
-    await call.term.limits.update(changes, call.caller.name, _expected_revision(call))
-    return _in_force(call, "Limits changed")
+    limits, body = call.term.limits, call.json() if call.body else {}
+    edit = validated(LimitsEdit, _writable(body))
+    duration = _duration(query, edit)
+    if duration is None:
+        fields = _merged(query, _under_override(call, _merged(edit), body))
+        await limits.update(fields, call.caller.name, _expected_revision(call))
+        return await _in_force(call, "Limits changed")
+    # Overriding all of a document that was read and sent back would hide every later change to it.
+    fields = _merged(query, edits(_merged(edit), limits.in_force) if "revision" in body else edit)
+    await limits.override(fields, duration, call.caller.name, _expected_revision(call))
+    return await _in_force(call, "Limits overridden")
 
 
 @routes.add("PUT", PATH, Role.ADMIN, takes=LimitsChange, **_WRITE)
@@ -64,7 +82,7 @@ async def replace_limits(call: Call, query: OwnerQuery) -> Response:
     """Replace the document. Fields that are left out fall back to the settings."""
     call.caller.require_every_session()
     await call.term.limits.replace(given_document(call), call.caller.name, _expected_revision(call), query.managed_by)
-    return _in_force(call, "Limits replaced")
+    return await _in_force(call, "Limits replaced")
 
 
 @routes.add("DELETE", PATH, Role.ADMIN, **_WRITE)
@@ -72,29 +90,60 @@ async def reset_limits(call: Call, query: OwnerQuery) -> Response:
     """Go back to the settings. With managedBy, only if the source is kubernetes."""
     call.caller.require_every_session()
     await call.term.limits.reset(call.caller.name, _expected_revision(call), query.managed_by)
-    return _in_force(call, "Limits")
+    return await _in_force(call, "Limits")
 
 
-def _in_force(call: Call, message: str) -> Response:
-    view = call.term.limits.view()
-    view |= {name: [entry for entry in view[name] if call.caller.sees(entry["sessionId"])] for name in _EXCEPTIONS}
+@routes.add("DELETE", f"{PATH}/override", Role.ADMIN, **_WRITE | {"errors": (412,)})
+async def end_override(call: Call) -> Response:
+    """End the override now, if there is one."""
+    call.caller.require_every_session()
+    await call.term.limits.end_override(call.caller.name, _expected_revision(call))
+    return await _in_force(call, "No override")
+
+
+async def _in_force(call: Call, message: str) -> Response:
+    term = call.term
+    view = term.limits.view()
+    for document in (view, view["override"]["fields"] if view["override"] else {}):
+        for name in document.keys() & EXCEPTION_LISTS:
+            document[name] = [entry for entry in document[name] if call.caller.sees(entry["sessionId"])]
+    view["warnings"] = await warnings_about(term.limits.in_force, term.sessions, call.caller.sees)
     return success(message, view, headers={"ETag": f'"{view["revision"]}"'})
 
 
 def given_document(call: Call) -> Limits:
     """The body of a PUT: only the fields that it sets count as set."""
-    return _merged(_body(call))
+    body = call.json()
+    return _under_override(call, _merged(validated(LimitsChange, _writable(body))), body)
 
 
-def _body(call: Call) -> LimitsChange:
-    return validated(LimitsChange, {name: value for name, value in call.json().items() if name not in _READ_ONLY})
+def _writable(body: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in body.items() if name not in _READ_ONLY}
+
+
+def _under_override(call: Call, given: Limits, body: dict[str, Any]) -> Limits:
+    """Sending back what was read must not make an override last. The body says which it was: it may have lapsed."""
+    try:
+        override = Limits.model_validate(body["override"]["fields"])
+    except (KeyError, TypeError, ValidationError):
+        return given
+    return without_override(given, override, call.term.limits.document)
+
+
+def _duration(*parts: Model) -> timedelta | None:
+    durations = {vars(part)["lasts"] for part in parts} - {None}
+    if len(durations) > 1:
+        raise BadInput.at("for", "the query and the body give different durations")
+    if timedelta(0) in durations:
+        raise BadInput.at("for", "an override needs a duration above 0, such as 30m")
+    return durations.pop() if durations else None
 
 
 def _merged(*parts: Model) -> Limits:
     """The fields that were set in any part, each under one name."""
     fields: dict[str, Any] = {}
     for part in parts:
-        for given, value in part.model_dump(mode="json", exclude_unset=True).items():
+        for given, value in part.model_dump(mode="json", exclude_unset=True, exclude={"lasts"}).items():
             name = "maxConcurrentPerWorkflow" if given == "maxPerWorkflow" else given
             if fields.setdefault(name, value) != value:
                 raise BadInput.at(given, f"{name} is given as both {fields[name]} and {value}")
