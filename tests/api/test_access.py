@@ -22,7 +22,7 @@ def least_role(method, path):
     """The manual's table, written apart from the routes' own declarations."""
     if method == "GET":
         return "ADMIN" if path.startswith("/actuator/metrics") else "VIEWER"
-    if path == "/api/sessions/validate":
+    if path in ("/api/sessions/validate", "/api/scheduler/limits/preview"):
         return "VIEWER"
     return "OPERATOR" if path.startswith(("/api/workflow/", "/api/executions/")) else "ADMIN"
 
@@ -83,6 +83,7 @@ async def test_a_key_limited_to_sessions_sees_nothing_else(serve, shop):
     hidden, absent = await tenant.start("bank", "slow"), await api.start("nobank", "slow")
     assert (hidden.status, hidden.json["message"]) == (404, absent.json["message"].replace("nobank", "bank"))
     assert (await tenant.post("/api/scheduler/limits", {"maxConcurrent": 1})).status == 403
+    assert (await tenant.post("/api/scheduler/limits/preview", {})).status == 403
     assert (await tenant.post("/api/admin/drain")).status == 403
     assert (await api.run(foreign))["status"] == "RUNNING"
 

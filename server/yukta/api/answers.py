@@ -13,6 +13,7 @@ from yukta.api.throttle import Throttled
 from yukta.contracts import errors, payloads
 from yukta.contracts.statuses import RefusalReason
 from yukta.contracts.times import format_time, now_ms
+from yukta.leader.preview import TooManyPreviews
 from yukta.leader.streams import TooManyStreams
 from yukta.store.interface import Fenced, StoreUnavailable
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 EVENT_STREAM = "text/event-stream"
 REQUEST_RATE = "request_rate"
+TOO_MANY_PREVIEWS = "too_many_previews"
 TOO_MANY_STREAMS = "too_many_streams"
 
 _STATUS_OF: dict[type[Exception], int] = {
@@ -61,6 +63,8 @@ def failure(error: Exception, path: str, request_id: str) -> Response:
             status, details["reason"], headers["Retry-After"] = 429, REQUEST_RATE, str(error.retry_after_s)
         case TooManyStreams():
             status, details["reason"], headers["Retry-After"] = 429, TOO_MANY_STREAMS, "5"
+        case TooManyPreviews():
+            status, details["reason"], headers["Retry-After"] = 429, TOO_MANY_PREVIEWS, "5"
         case StoreUnavailable():
             message = "the database is not answering; try again"
             status, details["reason"], headers["Retry-After"] = 503, RefusalReason.STORE_UNAVAILABLE, "1"

@@ -12,7 +12,7 @@ from yukta.api.access import Keyring
 from yukta.api.answers import failure
 from yukta.api.gate import OPENAPI_PATH, Gate
 from yukta.api.openapi import Description, responses_of
-from yukta.api.routes import actuator, admin, limits, monitoring, peers, runs, sessions, streams, workers
+from yukta.api.routes import actuator, admin, limits, monitoring, peers, preview, runs, sessions, streams, workers
 from yukta.api.routing import Route, Routes
 from yukta.contracts.errors import NotFound
 from yukta.contracts.settings import Settings
@@ -24,6 +24,7 @@ TOPICS = (
     runs.routes,
     streams.routes,
     limits.routes,
+    preview.routes,
     workers.routes,
     admin.routes,
     monitoring.routes,

@@ -6,6 +6,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from yukta.admission.arrivals import RecentArrivals
 from yukta.admission.scheduler import Scheduler
 from yukta.contracts.durations import format_ms
 from yukta.contracts.errors import NotFound, Refused, YuktaError
@@ -36,6 +37,7 @@ class Runs:
     def __init__(self, host: Host, settings: Settings, definitions: Definitions) -> None:
         self.host = host
         self.scheduler = Scheduler(Limits())
+        self.arrivals = RecentArrivals(host.now_ms())
         self.ids = RunIds()
         self.family = Family(self)
         self.live: dict[str, LiveRun] = {}
@@ -92,7 +94,11 @@ class Runs:
     def accept(self, run: Run, definition: Definition, payload: bytes) -> LiveRun:
         """Start or queue a new run. Raises Refused, and then has changed nothing."""
         live = LiveRun(self, run, definition)
-        starts = live.ticket is None or self.scheduler.offer(live.ticket, run.submitted_at_ms)
+        try:
+            starts = live.ticket is None or self.scheduler.offer(live.ticket, run.submitted_at_ms)
+        except Refused:
+            self._record_arrival(run, run.submitted_at_ms, refused=True)
+            raise
         self.track(live)
         live.commit = self.host.writer.save_run(run, payload)
         if starts:
@@ -218,6 +224,8 @@ class Runs:
     def _finish(self, live: LiveRun, status: Status, error: str | None) -> None:
         run, now_ms = live.run, self.host.now_ms()
         run.end(status, now_ms, error)
+        if live.ticket is not None:
+            self._record_arrival(run, now_ms, refused=False)
         if live.execution is not None:
             run.tasks = live.execution.tasks()
         if live.preparing is not None and live.preparing is not asyncio.current_task():
@@ -233,6 +241,23 @@ class Runs:
         if run.started_at_ms is not None:
             self.host.metrics.duration[status].observe(max(0, now_ms - run.started_at_ms) / 1000)
         self.save(live).then(lambda: self._retire(live))
+
+    def _record_arrival(self, run: Run, now_ms: int, refused: bool) -> None:
+        self.arrivals.closed.append(
+            (
+                run.submitted_at_ms,
+                run.id,
+                run.session_id,
+                run.workflow_id,
+                run.priority,
+                run.concurrency_key,
+                run.started_at_ms,
+                now_ms,
+                run.paused_ms + now_ms - (run.paused_at_ms or now_ms),
+                refused,
+                run.status is Status.CANCELLED,
+            )
+        )
 
     def _retire(self, live: LiveRun) -> None:
         self.live.pop(live.run.id, None)

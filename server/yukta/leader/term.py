@@ -12,6 +12,7 @@ from yukta.leader.audit import Audit
 from yukta.leader.controls import Controls
 from yukta.leader.drain import Drain
 from yukta.leader.limits import LiveLimits
+from yukta.leader.preview import Previews
 from yukta.leader.reads import Reads
 from yukta.leader.recovery import recover_runs
 from yukta.leader.restarts import Restarts
@@ -49,6 +50,7 @@ class Term:
         self.session_files = SessionFiles(runtime.sessions_dir, self.sessions)
         self.runs: Runs = Runs(host, settings, self.sessions.definitions)
         self.limits = LiveLimits(self.runs, self.audit, settings.execution.limits())
+        self.previews = Previews(self.runs)
         self.drain = Drain(self.runs, self.audit)
         self.starts = Starts(self.runs, self.sessions, self.drain, settings)
         self.controls = Controls(self.runs, self.audit)
