@@ -154,7 +154,7 @@ async def test_the_label_follows_the_leader(scene, candidates, postgres_url):
 
     await leader.stopped()
     await scene.only_labelled("main-1")
-    assert (leader.terms[0].wound_down, standby.term.took_over) == ((30, True), True)
+    assert (leader.terms[0].wound_down, standby.term.took_over) == ((0.3, True), True)
     await standby.stopped()
     assert await scene.holder() == ""
 

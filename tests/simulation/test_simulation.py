@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -85,8 +86,7 @@ def forget_priorities(monkeypatch):
 
 
 def serve_the_newest_first(monkeypatch):
-    arrival = Scheduler._arrival
-    monkeypatch.setattr(Scheduler, "_arrival", lambda self, ticket: -arrival(self, ticket))
+    monkeypatch.setattr("yukta.admission.scheduler.count", lambda: count(0, -1))
 
 
 def forget_keys(monkeypatch):
