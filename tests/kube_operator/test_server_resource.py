@@ -194,6 +194,10 @@ def test_an_idle_operator_makes_no_writes(cluster, operator, new_leader):
     reconcile_both()
     reconcile_both()
     writes, changes = operator.writes(), list(leader.changes)
+    for kind, status in (("statefulset", {"collisionCount": 1}), ("poddisruptionbudget", {"currentHealthy": 9})):
+        cluster.kubectl(
+            "patch", kind, "main", "--subresource=status", "--type=merge", "-p", json.dumps({"status": status})
+        )
     for _ in range(3):
         reconcile_both()
     assert writes

@@ -55,8 +55,8 @@ class OwnedObjects:
 
 def _version(live: Json) -> object:
     metadata = live["metadata"]
-    if live["kind"] == Kind.Deployment.name:
-        # Its status changes with every worker that comes or goes.
+    if "generation" in metadata:
+        # Its controller writes its status whenever a pod comes or goes, which is no reason to apply it again.
         return metadata["uid"], metadata["generation"], metadata.get("labels")
     return metadata["resourceVersion"]
 
