@@ -1,7 +1,6 @@
 """Puts the server process together."""
 
 import asyncio
-import gc
 import logging
 import signal
 import socket
@@ -18,6 +17,7 @@ from yukta.contracts.errors import BadInput, YuktaError
 from yukta.contracts.frames import FRAME_OVERHEAD_BYTES
 from yukta.contracts.settings import Settings
 from yukta.election.peers import HttpPeers
+from yukta.garbage import pace_collector
 from yukta.leader.leadership import Leadership
 from yukta.leader.runtime import Runtime
 from yukta.nodes.registry import load_registry
@@ -69,7 +69,6 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
     if metrics_socket:
         listeners.append(Listener(monitoring_app(settings, leadership, runtime), metrics_socket))
 
-    _calm_garbage_collector()
     _stop_on_signals(leadership)
     try:
         async with asyncio.TaskGroup() as tasks:
@@ -77,6 +76,7 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
                 tasks.create_task(listener.listen())
             chores = [
                 tasks.create_task(_announce(leadership, _url(api_socket, secure=bool(certificate)))),
+                tasks.create_task(pace_collector()),
                 tasks.create_task(runtime.metrics.watch_event_loop()),
                 *(tasks.create_task(_keep_reloading(files.reload)) for files in (keyring, certificate) if files),
             ]
@@ -90,13 +90,6 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
         await runtime.close()
         await store.close()
     log.info("Stopped")
-
-
-def _calm_garbage_collector() -> None:
-    """Runs are freed by reference counts. At its usual pace the collector would mostly walk modules and the queue."""
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(20_000, 10, 10)
 
 
 def _with_bound_port(settings: Settings, bound: socket.socket) -> Settings:

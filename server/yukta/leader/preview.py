@@ -1,10 +1,9 @@
 """Previews a change to the limits, a few milliseconds at a time, so that the leader goes on serving."""
 
 import asyncio
-import gc
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from itertools import chain, islice
 from time import perf_counter
 from typing import Any, TypeVar
@@ -45,12 +44,11 @@ class Previews:
             current = runs.scheduler.limits
             since_ms = min(now_ms, max(runs.arrivals.complete_since_ms, now_ms - LONGEST_WINDOW_MS))
             preview = Preview(since_ms, now_ms)
-            with _no_collections():
-                try:
-                    left_out = await _in_slices(self._snapshot(preview, now_ms), runs.require_open)
-                    forecast = await _in_slices(preview.forecast(current, proposed), runs.require_open)
-                finally:
-                    await _in_slices(preview.discard())
+            try:
+                left_out = await _in_slices(self._snapshot(preview, now_ms), runs.require_open)
+                forecast = await _in_slices(preview.forecast(current, proposed), runs.require_open)
+            finally:
+                await _in_slices(preview.discard())
         return _view(forecast, since_ms, now_ms, left_out)
 
     @asynccontextmanager
@@ -126,18 +124,6 @@ async def _in_slices(steps: Steps[_Result], check: Callable[[], None] = lambda: 
             return result
         await asyncio.sleep(0)
         check()
-
-
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """A copy of a deep queue would set off collections, which cannot be sliced. It is freed without their help."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _view(forecast: Forecast, since_ms: int, now_ms: int, left_out: int) -> dict[str, Any]:
