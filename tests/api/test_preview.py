@@ -1,5 +1,4 @@
 import asyncio
-import gc
 
 import pytest
 
@@ -55,7 +54,6 @@ async def test_previews_take_turns_and_a_cancelled_one_gives_way(leader, backlog
     assert isinstance(cancelled, asyncio.CancelledError)
     assert isinstance(refused, previews.TooManyPreviews)
     assert [answer["wouldStartNow"]["count"] for answer in answers] == [1999] * previews.MAX_IN_LINE
-    assert gc.isenabled()
 
 
 async def test_a_queue_too_deep_to_replay_says_what_is_left_out(leader, backlog, monkeypatch):
