@@ -1,7 +1,7 @@
 """Every metric that the server exports."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from heapq import nlargest
 from typing import Generic, TypeVar
@@ -14,7 +14,7 @@ from prometheus_client import (
     ProcessCollector,
     disable_created_metrics,
 )
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from yukta.contracts.statuses import UNFINISHED, RefusalReason, Status
@@ -24,6 +24,7 @@ _QUICK_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 
 _MAX_LABEL_VALUES = 200
 _LAG_PERIOD_S = 0.5
 OTHER = "(other)"
+_SESSION = "session"
 
 M = TypeVar("M", Counter, Gauge, Histogram)
 
@@ -48,17 +49,43 @@ class Reading(Collector):
 
     def __init__(self, name: str, description: str, label: str, registry: CollectorRegistry) -> None:
         self.read: Callable[[], Mapping[str, float]] = dict
-        self._family = partial(GaugeMetricFamily, f"yukta_{name}", description, labels=[label])
+        self.name = f"yukta_{name}"
+        self._family = partial(GaugeMetricFamily, self.name, description, labels=[label])
         registry.register(self)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        values, family = self.read(), self._family()
+        yield self._family_of(self.read())
+
+    def only(self, labels: Collection[str]) -> GaugeMetricFamily:
+        return self._family_of({label: value for label, value in self.read().items() if label in labels})
+
+    def _family_of(self, values: Mapping[str, float]) -> GaugeMetricFamily:
+        family = self._family()
         largest = nlargest(_MAX_LABEL_VALUES, values, key=values.__getitem__)
         for label in largest:
             family.add_metric([label], values[label])
         if len(values) > len(largest):
             family.add_metric([OTHER], sum(values.values()) - sum(values[label] for label in largest))
-        yield family
+        return family
+
+
+class _OwnSessions(Collector):
+    def __init__(self, registry: CollectorRegistry, session_ids: Collection[str], *by_session: Reading) -> None:
+        self._registry = registry
+        self._session_ids = session_ids
+        self._by_session = {reading.name: reading for reading in by_session}
+
+    def collect(self) -> Iterator[Metric]:
+        for family in self._registry.collect():
+            if reading := self._by_session.get(family.name):  # Read again, since its own may have been folded.
+                yield reading.only(self._session_ids)
+            else:
+                family.samples = [
+                    sample
+                    for sample in family.samples
+                    if _SESSION not in sample.labels or sample.labels[_SESSION] in self._session_ids
+                ]
+                yield family
 
 
 class Metrics:
@@ -75,6 +102,9 @@ class Metrics:
         self.accepted = self.counter("executions_accepted", "Starts that were accepted")
         rejected = self.counter("executions_rejected", "Starts that were refused or timed out in the queue", "reason")
         self.rejected = {reason: rejected.labels(reason) for reason in RefusalReason}
+        self.session_running = Reading("session_running", "Runs that hold a slot, by session", _SESSION, self.registry)
+        self.session_queued = Reading("session_queued", "Runs that wait, by session", _SESSION, self.registry)
+        self._session_rejected = Series(self.counter("session_rejected", "Refusals, by session", _SESSION, "reason"))
         self.throttled = self.counter("requests_throttled", "Requests refused by the request rate limit")
         self.queue_wait = self._histogram("execution_queue_wait_seconds", "From acceptance to start", _RUN_BUCKETS_S)
         duration = self._histogram("execution_duration_seconds", "From start to end", _RUN_BUCKETS_S, "status")
@@ -106,6 +136,16 @@ class Metrics:
     def _histogram(self, name: str, description: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
         return Histogram(f"yukta_{name}", description, labels, registry=self.registry, buckets=buckets)
 
+    def count_refusal(self, reason: RefusalReason, session_id: str) -> None:
+        self.rejected[reason].inc()
+        self._session_rejected[session_id, reason].inc()
+
+    def seen_by(self, session_ids: Collection[str] | None) -> Collector:
+        """Without the series of other sessions. None sees them all."""
+        if session_ids is None:
+            return self.registry
+        return _OwnSessions(self.registry, session_ids, self.session_running, self.session_queued)
+
     def show_usage(
         self, running: Callable[[], float], queued: Callable[[], float], oldest_s: Callable[[], float]
     ) -> None:
@@ -120,6 +160,7 @@ class Metrics:
         self.workers.set_function(float)
         self.worker_slots.set_function(float)
         self.worker_backlog.read = self.pool_workers.read = dict
+        self.session_running.read = self.session_queued.read = dict
 
     async def watch_event_loop(self) -> None:
         loop = asyncio.get_running_loop()

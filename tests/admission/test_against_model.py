@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 
 from tests.support.naive_scheduler import NaiveScheduler, Run
-from yukta.admission import line
+from yukta.admission import line, standings
+from yukta.admission.explanation import explain
 from yukta.admission.scheduler import Scheduler
 from yukta.admission.ticket import Ticket
 from yukta.contracts.errors import Refused
@@ -131,6 +132,11 @@ class History:
         assert real.oldest_waiting_since_ms() == min((run.accepted for run in model.waiting), default=None)
         usage = {(u.session_id, u.workflow_id): (u.running, u.queued, u.cap, u.held) for u in real.usage()}
         assert usage == model.usage()
+        order, steps = real.standings(self.now)
+        list(steps)
+        for position, (run, (_, ticket)) in enumerate(zip(model.in_order(self.now), order.after(None), strict=True), 1):
+            why = explain(real, order, ticket, None, self.now)
+            assert (ticket.run_id, why.position, not why.blockers) == (run.id, position, model.fits(run))
 
     def play(self, length):
         steps = {
@@ -157,6 +163,7 @@ class History:
 @pytest.mark.parametrize("first_seed", range(0, 120, 30))
 def test_decides_as_the_naive_model_does(first_seed, monkeypatch):
     monkeypatch.setattr(line, "_NODE_SIZE", 4)  # Queues that the model can afford then make deep trees.
+    monkeypatch.setattr(standings, "_STEP", 3)
     seen = Counter()
     for seed in range(first_seed, first_seed + 30):
         print("seed", seed)

@@ -71,6 +71,12 @@ class Line:
             if entry not in old:
                 self.add(entry)
 
+    def listed(self) -> list[Entry]:
+        """A copy of every entry, in order."""
+        if self.children:
+            return list(chain.from_iterable(child.listed() for child in self.children))
+        return self.entries.copy()
+
     def head(self) -> Front:
         """The first entry alone, or nothing."""
         node = self

@@ -8,9 +8,11 @@ from yukta.admission import bounds
 from yukta.admission.bounds import Bound
 from yukta.admission.line import Entry, Front, Line
 from yukta.admission.order import Aging, Contest, in_order
+from yukta.admission.pace import Pace
 from yukta.admission.rates import StartRates
 from yukta.admission.rules import UNLIMITED, Rules
-from yukta.admission.scopes import SessionScope, Usage, WorkflowScope
+from yukta.admission.scopes import Holders, SessionScope, Usage, WorkflowScope
+from yukta.admission.standings import Standings
 from yukta.admission.ticket import Ticket
 from yukta.contracts.errors import Refused
 from yukta.contracts.limits import Limits
@@ -18,7 +20,6 @@ from yukta.contracts.statuses import RefusalReason
 
 _NEVER_MS = 2**62
 _LONGEST_RETRY_ESTIMATE_S = 60
-_RUN_TIME_SMOOTHING = 0.1
 
 
 class Scheduler:
@@ -31,34 +32,43 @@ class Scheduler:
         self.limits = limits
         self.running = 0
         self.queued = 0
-        self._rules = Rules(limits)
-        self._sessions: dict[str, SessionScope] = {}
+        self.changes = 0
+        """Rises with anything but time that may alter the queue's order."""
+        self.holders: Holders = {}
+        self.pace = Pace()
+        self.rules = Rules(limits)
+        self.sessions: dict[str, SessionScope] = {}
         self._contest = Contest()
-        self._aging = Aging(self._rules.aging_ms)
+        self._aging = Aging(self.rules.aging_ms)
         self._deadlines = Line()
         self._rates = StartRates()
         self._arrivals = count()
-        self._typical_run_ms = 0.0
 
     def set_limits(self, limits: Limits, now_ms: int) -> None:
-        """Stops and evicts nothing. Visits the active sessions and workflows, but no waiter."""
+        """Stops and evicts nothing. Visits the active sessions whose rules change, but no waiter."""
         rules = Rules(limits)
-        aging_switched = bool(rules.aging_ms) != bool(self._rules.aging_ms)
-        self.limits, self._rules, self._aging.period_ms = limits, rules, rules.aging_ms
-        for session_id, session in self._sessions.items():
-            session.rules = rules.session(session_id)
-            for workflow_id, workflow in session.workflows.items():
-                old, new = workflow.rules, rules.workflow(session_id, workflow_id)
-                workflow.rules = new
-                if new.key_cap != old.key_cap:
-                    for key in workflow.running_by_key:
-                        workflow.renew_key(key)
-                if new.queue_timeout_ms != old.queue_timeout_ms:
-                    self._renew_deadline(workflow)
-                if aging_switched or new.cap != old.cap or new.key_cap != old.key_cap:
-                    self._renew_workflow(workflow)
-            self._renew_session(session)
+        aging_switched = bool(rules.aging_ms) != bool(self.rules.aging_ms)
+        changed = None if aging_switched else rules.sessions_changed_since(self.rules)
+        self.limits, self.rules, self._aging.period_ms = limits, rules, rules.aging_ms
+        self.changes += 1
+        for session_id in self.sessions if changed is None else changed & self.sessions.keys():
+            self._apply_rules(session_id, aging_switched)
         self._rates.forget_idle(now_ms)
+
+    def _apply_rules(self, session_id: str, aging_switched: bool) -> None:
+        session = self.sessions[session_id]
+        session.rules = self.rules.session(session_id)
+        for workflow_id, workflow in session.workflows.items():
+            old, new = workflow.rules, self.rules.workflow(session_id, workflow_id)
+            workflow.rules = new
+            if new.key_cap != old.key_cap:
+                for key in workflow.holders_by_key:
+                    workflow.renew_key(key)
+            if new.queue_timeout_ms != old.queue_timeout_ms:
+                self._renew_deadline(workflow)
+            if aging_switched or new.cap != old.cap or new.key_cap != old.key_cap:
+                self._renew_workflow(workflow)
+        self._renew_session(session)
 
     def offer(self, ticket: Ticket, now_ms: int) -> bool:
         """True if it took a slot, False if it waits. Raises Refused, and then has changed nothing."""
@@ -69,7 +79,7 @@ class Scheduler:
         # A waiter that fits and has not been pulled yet has first claim on the free slots.
         starts = fits and not self._contest.shares
         if not starts:
-            if not fits and self._rules.rejects:
+            if not fits and self.rules.rejects:
                 raise self._over_limit(ticket, workflow)
             self._check_queue_room(ticket, workflow)
         self._rates.record(ticket.session_id, ticket.workflow_id, ticket.accepted_at_ms)
@@ -84,10 +94,10 @@ class Scheduler:
 
     def next_to_start(self, now_ms: int) -> Ticket | None:
         """The best waiter that fits, which now holds a slot."""
-        if not self._contest.shares or self.running >= self._rules.cap:
+        if not self._contest.shares or self.running >= self.rules.cap:
             return None
         ticket = self._contest.winner(self._aging, now_ms)
-        workflow, entry = _place_of(ticket)
+        workflow, entry = place_of(ticket)
         ticket._started_at_ms = now_ms
         self._take_slot(ticket, workflow)
         self._dequeue(workflow, entry)
@@ -102,18 +112,23 @@ class Scheduler:
         self.running -= 1
         workflow.session.running -= 1
         workflow.running -= 1
+        self.changes += 1
+        del self.holders[ticket], workflow.session.holders[ticket], workflow.holders[ticket]
         if (key := ticket.concurrency_key) is not None:
-            workflow.running_by_key[key] -= 1
-            if not workflow.running_by_key[key]:
-                del workflow.running_by_key[key]
+            holders = workflow.holders_by_key[key]
+            del holders[ticket]
+            if not holders:
+                del workflow.holders_by_key[key]
         if ticket._started_at_ms is not None:
-            run_ms = now_ms - ticket._started_at_ms
-            self._typical_run_ms += (run_ms - self._typical_run_ms) * _RUN_TIME_SMOOTHING
+            run_ms = max(now_ms - ticket._started_at_ms, 0)
+            self.pace.record(run_ms, now_ms)
+            workflow.session.pace.record(run_ms, now_ms)
+            workflow.pace.record(run_ms, now_ms)
         self._renew(ticket, workflow)
         self._detach(ticket, workflow)
 
     def withdraw(self, ticket: Ticket) -> None:
-        workflow, entry = _place_of(ticket)
+        workflow, entry = place_of(ticket)
         self._dequeue(workflow, entry)
         self._renew_workflow(workflow)
         self._renew_session(workflow.session)
@@ -121,7 +136,7 @@ class Scheduler:
 
     def reprioritize(self, ticket: Ticket, priority: int, now_ms: int) -> None:
         """The waiter keeps its arrival, and with it what it has gained by aging."""
-        workflow, entry = _place_of(ticket)
+        workflow, entry = place_of(ticket)
         self._dequeue(workflow, entry)
         ticket.priority = priority
         self._enqueue(ticket, workflow, entry[1])
@@ -142,11 +157,11 @@ class Scheduler:
 
     def timeout_ms(self, session_id: str, workflow_id: str) -> int:
         """0 is no limit."""
-        return self._rules.workflow(session_id, workflow_id).timeout_ms
+        return self.rules.workflow(session_id, workflow_id).timeout_ms
 
     def queue_timeout_ms(self, session_id: str, workflow_id: str) -> int:
         """0 is no limit."""
-        return self._rules.workflow(session_id, workflow_id).queue_timeout_ms
+        return self.rules.workflow(session_id, workflow_id).queue_timeout_ms
 
     def restore_waiting(self, ticket: Ticket) -> None:
         workflow = self._scope_for(ticket)
@@ -174,16 +189,21 @@ class Scheduler:
             return iter(())
         lines = (
             (session.running / session.rules.weight, workflow.waiting)
-            for session in self._sessions.values()
+            for session in self.sessions.values()
             for workflow in session.workflows.values()
             if workflow.queued
         )
         return in_order(lines, self._aging, now_ms)
 
+    def standings(self, now_ms: int) -> tuple[Standings, Iterator[None]]:
+        """The same order for any depth: it is complete once the steps are taken, and changes may come between them."""
+        standings = Standings(self._aging, self._aging.best_rank() if self.queued else 0, now_ms)
+        return standings, standings.gather(self.sessions.copy().items())
+
     def usage(self) -> list[Usage]:
         """Each session that has a run, followed by those of its workflows that have one."""
         rows = []
-        for session_id, session in self._sessions.items():
+        for session_id, session in self.sessions.items():
             rows.append(Usage.of(session_id, None, session))
             rows += [Usage.of(session_id, workflow_id, scope) for workflow_id, scope in session.workflows.items()]
         return rows
@@ -192,42 +212,45 @@ class Scheduler:
         """A new scope is kept only once a ticket is attached, so a refusal leaves nothing behind."""
         if ticket._workflow is not None:
             raise ValueError(f"run {ticket.run_id} is already waiting or running")
-        session = self._sessions.get(ticket.session_id) or SessionScope(self._rules.session(ticket.session_id))
+        session = self.sessions.get(ticket.session_id) or SessionScope(self.rules.session(ticket.session_id))
         return session.workflows.get(ticket.workflow_id) or WorkflowScope(
-            session, self._rules.workflow(ticket.session_id, ticket.workflow_id)
+            session, self.rules.workflow(ticket.session_id, ticket.workflow_id)
         )
 
     def _attach(self, ticket: Ticket, workflow: WorkflowScope) -> None:
         ticket._workflow = workflow
         if not (workflow.running or workflow.queued):
             workflow.session.workflows[ticket.workflow_id] = workflow
-            self._sessions[ticket.session_id] = workflow.session
+            self.sessions[ticket.session_id] = workflow.session
 
     def _detach(self, ticket: Ticket, workflow: WorkflowScope) -> None:
         ticket._workflow = ticket._started_at_ms = None
         if not (workflow.running or workflow.queued):
             del workflow.session.workflows[ticket.workflow_id]
             if not workflow.session.workflows:
-                del self._sessions[ticket.session_id]
+                del self.sessions[ticket.session_id]
 
     def _fits(self, ticket: Ticket, workflow: WorkflowScope) -> bool:
         key = ticket.concurrency_key
         return (
-            self.running < self._rules.cap
+            self.running < self.rules.cap
             and workflow.session.running < workflow.session.rules.cap
             and workflow.running < workflow.rules.cap
-            and (key is None or workflow.running_by_key.get(key, 0) < workflow.rules.key_cap)
+            and (key is None or len(workflow.holders_by_key.get(key, ())) < workflow.rules.key_cap)
         )
 
     def _take_slot(self, ticket: Ticket, workflow: WorkflowScope) -> None:
         self.running += 1
         workflow.session.running += 1
         workflow.running += 1
+        self.changes += 1
+        self.holders[ticket] = workflow.session.holders[ticket] = workflow.holders[ticket] = None
         if (key := ticket.concurrency_key) is not None:
-            workflow.running_by_key[key] = workflow.running_by_key.get(key, 0) + 1
+            workflow.holders_by_key.setdefault(key, {})[ticket] = None
 
     def _enqueue(self, ticket: Ticket, workflow: WorkflowScope, arrival: int) -> None:
         entry = ticket._entry = (-ticket.priority, arrival, ticket)
+        self.changes += 1
         self.queued += 1
         workflow.session.queued += 1
         workflow.queued += 1
@@ -239,6 +262,7 @@ class Scheduler:
     def _dequeue(self, workflow: WorkflowScope, entry: Entry) -> None:
         rank, arrival, ticket = entry
         ticket._entry = None
+        self.changes += 1
         self.queued -= 1
         workflow.session.queued -= 1
         workflow.queued -= 1
@@ -301,8 +325,8 @@ class Scheduler:
             reason, bound = RefusalReason.WORKFLOW_QUEUE_FULL, bounds.workflow_queue(ticket, workflow.rules)
         elif session.queued >= session.rules.queue_capacity:
             reason, bound = RefusalReason.SESSION_QUEUE_FULL, bounds.session_queue(ticket, session.rules)
-        elif self.queued >= self._rules.queue_capacity:
-            reason, bound = RefusalReason.QUEUE_FULL, bounds.global_queue(self._rules)
+        elif self.queued >= self.rules.queue_capacity:
+            reason, bound = RefusalReason.QUEUE_FULL, bounds.global_queue(self.rules)
         else:
             return
         raise Refused(reason, f"the queue is full: {bound}", self._retry_estimate_s(self._full_caps(ticket, workflow)))
@@ -315,14 +339,14 @@ class Scheduler:
     def _full_caps(self, ticket: Ticket, workflow: WorkflowScope) -> list[Bound]:
         """Every cap that keeps a ticket from starting, narrowest first."""
         full, session, key = [], workflow.session, ticket.concurrency_key
-        if key is not None and workflow.running_by_key.get(key, 0) >= workflow.rules.key_cap:
+        if key is not None and len(workflow.holders_by_key.get(key, ())) >= workflow.rules.key_cap:
             full.append(bounds.key_cap(ticket, workflow.rules))
         if workflow.running >= workflow.rules.cap:
             full.append(bounds.workflow_cap(ticket, workflow.rules))
         if session.running >= session.rules.cap:
             full.append(bounds.session_cap(ticket, session.rules))
-        if self.running >= self._rules.cap:
-            full.append(bounds.global_cap(self._rules))
+        if self.running >= self.rules.cap:
+            full.append(bounds.global_cap(self.rules))
         return full
 
     def _retry_estimate_s(self, full: list[Bound]) -> int:
@@ -330,10 +354,10 @@ class Scheduler:
         slots = min((bound.value for bound in full), default=UNLIMITED)
         if not slots:
             return _LONGEST_RETRY_ESTIMATE_S
-        return min(max(ceil(self._typical_run_ms / slots / 1000), 1), _LONGEST_RETRY_ESTIMATE_S)
+        return min(max(ceil(self.pace.typical_run_ms / slots / 1000), 1), _LONGEST_RETRY_ESTIMATE_S)
 
 
-def _place_of(ticket: Ticket) -> tuple[WorkflowScope, Entry]:
+def place_of(ticket: Ticket) -> tuple[WorkflowScope, Entry]:
     if ticket._workflow is None or ticket._entry is None:
         raise ValueError(f"run {ticket.run_id} is not waiting")
     return ticket._workflow, ticket._entry

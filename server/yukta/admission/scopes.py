@@ -8,15 +8,22 @@ reaches the top fits every cap but the global one.
 from dataclasses import dataclass
 
 from yukta.admission.line import Entry, Front, Line
+from yukta.admission.pace import Pace
 from yukta.admission.rules import UNLIMITED, SessionRules, WorkflowRules
+from yukta.admission.ticket import Ticket
+
+Holders = dict[Ticket, None]
+"""Runs that hold a slot, the earliest first."""
 
 
 class SessionScope:
-    __slots__ = ("offers", "queued", "ready", "rules", "running", "share", "workflows")
+    __slots__ = ("holders", "offers", "pace", "queued", "ready", "rules", "running", "share", "workflows")
 
     def __init__(self, rules: SessionRules) -> None:
         self.rules = rules
         self.running = self.queued = 0
+        self.holders: Holders = {}
+        self.pace = Pace()
         self.workflows: dict[str, WorkflowScope] = {}
         self.ready = Line()
         """What its workflows offer."""
@@ -28,12 +35,14 @@ class SessionScope:
 class WorkflowScope:
     __slots__ = (
         "deadline",
+        "holders",
+        "holders_by_key",
         "offers",
+        "pace",
         "queued",
         "ready",
         "rules",
         "running",
-        "running_by_key",
         "session",
         "waiting",
         "waiting_by_key",
@@ -43,8 +52,10 @@ class WorkflowScope:
         self.session = session
         self.rules = rules
         self.running = self.queued = 0
+        self.holders: Holders = {}
+        self.pace = Pace()
         # Keys are followed even with no cap on them, so that setting one need not sort the queue.
-        self.running_by_key: dict[str, int] = {}
+        self.holders_by_key: dict[str, Holders] = {}
         self.waiting_by_key: dict[str, _KeyLine] = {}
         self.waiting = Line()
         """All of its waiters, blocked or not."""
@@ -81,7 +92,7 @@ class WorkflowScope:
         if line is None:
             return
         # The whole front even with aging off: there may be as many keys as waiters, too many to visit to turn it on.
-        offers = line.front() if self.running_by_key.get(key, 0) < self.rules.key_cap else ()
+        offers = line.front() if len(self.holders_by_key.get(key, ())) < self.rules.key_cap else ()
         if offers != line.offers:
             self.ready.exchange(line.offers, offers)
             line.offers = offers

@@ -25,3 +25,7 @@ class Ticket:
     _entry: "Entry | None" = field(default=None, init=False, repr=False)
     """Set while it waits."""
     _started_at_ms: int | None = field(default=None, init=False, repr=False)
+
+    @property
+    def waits(self) -> bool:
+        return self._entry is not None

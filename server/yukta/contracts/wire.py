@@ -112,6 +112,26 @@ class Task(Answer):
     metadata: dict[str, Any]
 
 
+class Blocker(Answer):
+    limit: str
+    """The field of the limits document, or `worker` for a node that waits for one."""
+    scope: str
+    used: int | None
+    max: int | None
+    """0 for a hold. Like `used`, null for a worker."""
+    holders: list[str]
+    """The ids of a few runs that hold its slots, of those that the caller may see."""
+    message: str
+
+
+class Waiting(Answer):
+    position: int | None
+    """From 1, in today's order. Null for a run that has started."""
+    blocked_by: list[Blocker]
+    estimated_start_time: datetime | None
+    """Null under a hold, or without enough history."""
+
+
 class Run(Answer):
     execution_id: str
     session_id: str
@@ -123,7 +143,7 @@ class Run(Answer):
     end_time: datetime | None
     control_state: ControlState | None
     error: str | None
-    waiting: dict[str, Any] | None
+    waiting: Waiting | None
     attempt: int
     definition_version: int
     parent_execution_id: str | None

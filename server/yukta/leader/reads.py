@@ -1,12 +1,15 @@
 """Reading runs. Nothing is shown that a crash could take back."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from yukta.admission.standings import Standings
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import format_time
 from yukta.engine.journal import Entry, Kind, read_page, task_of
 from yukta.leader.definitions import Definition, Definitions
+from yukta.leader.explain import PAGE_SLICE, Explainer, Visible
 from yukta.leader.runs import Runs
 from yukta.leader.views import View, end_event_view, event_view, run_view
 from yukta.store.interface import RunFilter
@@ -27,24 +30,31 @@ class Reads:
         self._store = runs.host.store
         self._definitions = definitions
         self.find = runs.find
+        self.explainer = Explainer(runs.scheduler, runs.host.now_ms)
 
-    async def view(self, run: Run, wait_s: float = 0) -> View:
-        """A run from `find`, once it has ended or `wait_s` has passed."""
+    async def view(self, run: Run, wait_s: float = 0, visible: Visible = ()) -> View:
+        """A run from `find`, once it has ended or `wait_s` has passed. It names only `visible` runs as holders."""
         if wait_s and (live := self._runs.live.get(run.id)):
             await live.until_ended(wait_s)
+        standings = await self.explainer.standings() if run.status is Status.QUEUED else None
         tasks = await self._tasks(run, self._definitions.get(run.session_id, run.definition_version))
-        view = run_view(run, tasks if run.tasks is None else run.tasks)
+        view = run_view(run, tasks if run.tasks is None else run.tasks, self._waiting(run, standings, visible))
         await self._committed(run)
         return view
 
-    async def search(self, where: RunFilter, limit: int) -> tuple[list[View], str | None]:
+    async def search(self, where: RunFilter, limit: int, visible: Visible = ()) -> tuple[list[View], str | None]:
         """Newest first, and the cursor (`RunFilter.before_id`) of the next page if there is one."""
         if where.since_ms is not None:
             where = replace(where, after_id=ids_from(where.since_ms))
         rows = await self._store.runs(where, limit + 1)
         runs = [from_row(row) for row in rows[:limit]]
         definitions = [self._definitions.get(run.session_id, run.definition_version) for run in runs]
-        views = [run_view(run, await self._tasks(run, of)) for run, of in zip(runs, definitions, strict=True)]
+        standings = await self.explainer.standings() if any(run.status is Status.QUEUED for run in runs) else None
+        views = []
+        for run, definition in zip(runs, definitions, strict=True):
+            views.append(run_view(run, await self._tasks(run, definition), self._waiting(run, standings, visible)))
+            if not len(views) % PAGE_SLICE:
+                await asyncio.sleep(0)
         return views, runs[-1].id if len(rows) > limit else None
 
     async def results(self, run: Run, after: int = 0, limit: int = MAX_EVENTS) -> View:
@@ -81,6 +91,16 @@ class Reads:
                 chars += len(entry["line"])
             after = page[-1]["seq"]
         return [*map(_log_view, entries)], False
+
+    async def all_committed(self) -> None:
+        """Returns once all that is now in memory is in the store."""
+        self._runs.require_open()
+        await self._runs.host.writer.confirm(self._runs.host.writer.latest)
+
+    def _waiting(self, run: Run, standings: Standings | None, visible: Visible) -> View | None:
+        if standings and (live := self._runs.live.get(run.id)) and live.ticket and live.ticket.waits:
+            return self.explainer.waiting(live.ticket, standings, visible)
+        return None
 
     async def _events(self, run_id: str, after: int, limit: int) -> tuple[list[View], bool]:
         events: list[View] = []

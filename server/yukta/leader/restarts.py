@@ -24,7 +24,7 @@ class Restarts:
 
     async def restart(self, earlier: Run, node_id: str | None, actor: str) -> Accepted:
         """On today's definition, so that a user can mend a node and go on from it."""
-        with self._starts.counting_refusals(), self._runs.keeping(earlier.id):
+        with self._starts.counting_refusals(earlier.session_id), self._runs.keeping(earlier.id):
             payload = await self._payload(earlier)
             ran_on = await self._definition_of(earlier)
             definition = await self._sessions.startable(earlier.session_id)
@@ -42,7 +42,7 @@ class Restarts:
 
     async def recover(self, aborted: Run, actor: str) -> Accepted:
         """On the definition that it ran on, with the same message ids."""
-        with self._starts.counting_refusals(), self._runs.keeping(aborted.id):
+        with self._starts.counting_refusals(aborted.session_id), self._runs.keeping(aborted.id):
             _require_recoverable(aborted)
             payload = await self._payload(aborted)
             definition = await self._definition_of(aborted)

@@ -155,7 +155,7 @@ class Runs:
 
     def _expire(self, live: LiveRun) -> None:
         timeout = format_ms(self.scheduler.queue_timeout_ms(live.run.session_id, live.run.workflow_id))
-        self.host.metrics.rejected[RefusalReason.QUEUE_TIMEOUT].inc()
+        self.host.metrics.count_refusal(RefusalReason.QUEUE_TIMEOUT, live.run.session_id)
         self._finish(live, Status.TIMED_OUT, f"no slot became free within the queueTimeout of {timeout}")
 
     def _take_payload(self, live: LiveRun) -> bytes | None:

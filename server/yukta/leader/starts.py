@@ -17,6 +17,7 @@ from yukta.leader.drain import Drain
 from yukta.leader.live import LiveRun
 from yukta.leader.runs import Runs
 from yukta.leader.sessions import Sessions
+from yukta.metrics import OTHER
 from yukta.store.commit import Commit
 from yukta.store.interface import RunRow, StoreUnavailable
 from yukta.store.writer import STALL_S
@@ -58,21 +59,24 @@ class Starts:
 
     async def start(self, request: StartRequest) -> Accepted:
         """Returns once the run is committed."""
-        with self.counting_refusals():
+        with self.counting_refusals(request.session_id):
             if request.idempotency_key is not None:
                 return await self._start_once(request, request.idempotency_key)
             return await self.confirm(self._accept(request, await self._sessions.startable(request.session_id)))
 
     @contextmanager
-    def counting_refusals(self) -> Iterator[None]:
+    def counting_refusals(self, session_id: str) -> Iterator[None]:
         try:
             yield
         except StoreUnavailable as error:
-            self._host.metrics.rejected[RefusalReason.STORE_UNAVAILABLE].inc()
+            self._count_refusal(RefusalReason.STORE_UNAVAILABLE, session_id)
             raise Refused(RefusalReason.STORE_UNAVAILABLE, f"The leader cannot read its store: {error}") from None
         except Refused as refusal:
-            self._host.metrics.rejected[refusal.reason].inc()
+            self._count_refusal(refusal.reason, session_id)
             raise
+
+    def _count_refusal(self, reason: RefusalReason, session_id: str) -> None:
+        self._host.metrics.count_refusal(reason, session_id if session_id in self._sessions.stored else OTHER)
 
     def admit(self, run: Run, definition: Definition, payload: bytes) -> LiveRun:
         """The checks that every kind of start passes, in the order of their refusal reasons."""

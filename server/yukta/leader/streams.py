@@ -10,6 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from yukta.contracts.errors import YuktaError
+from yukta.leader.explain import Visible
 from yukta.leader.reads import MAX_EVENTS, Reads
 from yukta.leader.runs import Runs
 from yukta.workflow.run import Run
@@ -60,13 +61,13 @@ class Streams:
         finally:
             self._open[key_name] -= 1
 
-    async def statuses(self, run_id: str, last_id: str | None) -> Feed:
+    async def statuses(self, run_id: str, last_id: str | None, visible: Visible) -> Feed:
         """The whole run whenever it differs. An id is a digest of it, and so means the same to the next leader."""
         while True:
             seen = self._changes(run_id)
             run = await self._reads.find(run_id)
             finished = run.finished
-            json = orjson.dumps(await self._reads.view(run))
+            json = orjson.dumps(await self._reads.view(run, visible=visible))
             digest = hashlib.blake2b(json, digest_size=8).hexdigest()
             yield [] if digest == last_id else [Event("status", digest, json)]
             last_id = digest

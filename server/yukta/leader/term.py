@@ -11,6 +11,7 @@ from yukta.engine.host import Host
 from yukta.leader.audit import Audit
 from yukta.leader.controls import Controls
 from yukta.leader.drain import Drain
+from yukta.leader.explain import show_sessions
 from yukta.leader.limits import LiveLimits
 from yukta.leader.preview import Previews
 from yukta.leader.reads import Reads
@@ -92,6 +93,7 @@ class Term:
         await self.session_files.synchronize()
         scheduler = self.runs.scheduler
         self._runtime.metrics.show_usage(lambda: scheduler.running, lambda: scheduler.queued, self._oldest_wait_s)
+        show_sessions(scheduler, self._runtime.metrics)
         show_workers(self.dispatcher, self._runtime.metrics)
         self.runs.launching = True
         self.runs.advance()

@@ -1,11 +1,14 @@
 """Runs and their events as the API shows them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
+from yukta.admission.scopes import Usage
+from yukta.admission.ticket import Ticket
 from yukta.contracts import payloads
+from yukta.contracts.statuses import Status
 from yukta.contracts.times import format_time
 from yukta.engine.journal import Entry, Kind
 from yukta.workflow.run import Run, Task
@@ -14,7 +17,7 @@ View = dict[str, Any]
 """Ready for orjson."""
 
 
-def run_view(run: Run, tasks: Iterable[Task]) -> View:
+def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> View:
     return {
         "executionId": run.id,
         "sessionId": run.session_id,
@@ -26,7 +29,7 @@ def run_view(run: Run, tasks: Iterable[Task]) -> View:
         "endTime": format_time(run.ended_at_ms),
         "controlState": run.control_state,
         "error": run.error,
-        "waiting": None,
+        "waiting": _waiting_for_workers(tasks) if run.status is Status.RUNNING else waiting,
         "attempt": run.attempt,
         "definitionVersion": run.definition_version,
         "parentExecutionId": run.parent_id,
@@ -43,6 +46,45 @@ def run_view(run: Run, tasks: Iterable[Task]) -> View:
             }
             for task in tasks
         ],
+    }
+
+
+def _waiting_for_workers(tasks: Sequence[Task]) -> View | None:
+    blockers = [
+        {
+            "limit": "worker",
+            "scope": f"node {task.node_id!r}",
+            "used": None,
+            "max": None,
+            "holders": [],
+            "message": task.metadata["waiting"],
+        }
+        for task in tasks
+        if "waiting" in task.metadata
+    ]
+    return {"position": None, "blockedBy": blockers, "estimatedStartTime": None} if blockers else None
+
+
+def queued_view(ticket: Ticket, waiting: View) -> View:
+    return {
+        "executionId": ticket.run_id,
+        "sessionId": ticket.session_id,
+        "workflowId": ticket.workflow_id,
+        "priority": ticket.priority,
+        "concurrencyKey": ticket.concurrency_key,
+        "submitTime": format_time(ticket.accepted_at_ms),
+        "waiting": waiting,
+    }
+
+
+def usage_view(usage: Usage) -> View:
+    return {
+        "sessionId": usage.session_id,
+        "workflowId": usage.workflow_id,
+        "running": usage.running,
+        "queued": usage.queued,
+        "cap": usage.cap,
+        "held": usage.held,
     }
 
 

@@ -5,7 +5,6 @@ import threading
 import time
 from typing import Annotated
 
-from prometheus_client import CollectorRegistry
 from prometheus_client.core import GaugeMetricFamily, Metric
 from pydantic import Field
 from starlette.responses import Response
@@ -47,9 +46,9 @@ class _CpuUsage:
 _cpu_usage = _CpuUsage()
 
 
-def _meters(registry: CollectorRegistry) -> dict[str, Metric]:
+def _meters(call: Call) -> dict[str, Metric]:
     families = [
-        *registry.collect(),
+        *call.runtime.metrics.seen_by(call.caller.sessions).collect(),
         GaugeMetricFamily("process_threads", "", threading.active_count()),
         GaugeMetricFamily("process_cpu_usage", "", _cpu_usage.read()),
     ]
@@ -59,13 +58,13 @@ def _meters(registry: CollectorRegistry) -> dict[str, Metric]:
 @routes.add("GET", "/actuator/metrics", Role.ADMIN, gives=MeterNames)
 async def list_meters(call: Call) -> Response:
     """The dotted names of all metrics."""
-    return plain({"names": sorted(_meters(call.runtime.metrics.registry))})
+    return plain({"names": sorted(_meters(call))})
 
 
 @routes.add("GET", "/actuator/metrics/{name}", Role.ADMIN, gives=Meter)
 async def get_meter(call: Call, name: str, query: MeterQuery) -> Response:
     """One metric, summed over the series that match."""
-    family = _meters(call.runtime.metrics.registry).get(name)
+    family = _meters(call).get(name)
     if family is None:
         raise NotFound(f"there is no metric {name!r}; /actuator/metrics lists them")
     wanted = [tag.split(":", 1) for tag in query.tag]

@@ -174,7 +174,7 @@ async def set_priority(call: Call, execution_id: str, query: PriorityQuery) -> R
     """For a QUEUED run, which keeps its arrival time."""
     term, run = call.term, await find_run(call, execution_id)
     await term.controls.set_priority(run, query.priority, call.caller.name)
-    return success("Priority set", await term.reads.view(run))
+    return success("Priority set", await term.reads.view(run, visible=call.caller.sessions))
 
 
 @routes.add("POST", "/api/executions/{execution_id}/pause", Role.OPERATOR, gives=Success[wire.Run], errors=(409,))
@@ -242,8 +242,8 @@ async def find_run(call: Call, run_id: str) -> Run:
 
 async def _view(call: Call, run: Run, wait: timedelta) -> View:
     if not wait or run.finished:
-        return await call.term.reads.view(run)
-    return await call.exchange.while_connected(call.term.reads.view(run, wait.total_seconds()))
+        return await call.term.reads.view(run, visible=call.caller.sessions)
+    return await call.exchange.while_connected(call.term.reads.view(run, wait.total_seconds(), call.caller.sessions))
 
 
 async def _search(call: Call, session_ids: frozenset[str] | None, query: SearchQuery) -> Response:
@@ -255,7 +255,7 @@ async def _search(call: Call, session_ids: frozenset[str] | None, query: SearchQ
         until_ms=_epoch_ms(query.until),
         before_id=query.cursor,
     )
-    return page("Runs", *await call.term.reads.search(where, query.limit))
+    return page("Runs", *await call.term.reads.search(where, query.limit, call.caller.sessions))
 
 
 def _epoch_ms(moment: datetime | None) -> int | None:

@@ -1,0 +1,91 @@
+"""Why one run waits, and for about how long."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import NamedTuple
+
+from yukta.admission import bounds
+from yukta.admission.bounds import Bound
+from yukta.admission.pace import Pace
+from yukta.admission.scheduler import Scheduler, place_of
+from yukta.admission.standings import Standings
+from yukta.admission.ticket import Ticket
+
+MAX_HOLDERS = 5
+
+
+class Blocker(NamedTuple):
+    bound: Bound
+    used: int
+    holders: list[Ticket]
+
+
+class Explanation(NamedTuple):
+    position: int
+    blockers: list[Blocker]
+    """Narrowest first."""
+    start_ms: int | None
+
+
+def explain(
+    scheduler: Scheduler, standings: Standings, ticket: Ticket, visible: Collection[str] | None, now_ms: int
+) -> Explanation:
+    """Blockers are as of now, however old the standings. Holders come from the `visible` sessions; None is all."""
+    workflow, entry = place_of(ticket)
+    place = standings.place_of(entry, workflow.session)
+    position = min(standings.ahead(place) + 1, scheduler.queued)
+    blockers = list(_blockers(scheduler, ticket, visible))
+    return Explanation(position, blockers, _start_ms(scheduler, standings, ticket, place, now_ms))
+
+
+def _blockers(scheduler: Scheduler, ticket: Ticket, visible: Collection[str] | None) -> Iterator[Blocker]:
+    workflow, _ = place_of(ticket)
+    session, key = workflow.session, ticket.concurrency_key
+    if key is not None and len(holders := workflow.holders_by_key.get(key, ())) >= workflow.rules.key_cap:
+        yield Blocker(bounds.key_cap(ticket, workflow.rules), len(holders), _few(holders))
+
+    # A hold is named beside the cap that it hides, so that lifting it brings no surprise.
+    if not workflow.rules.cap:
+        yield Blocker(bounds.workflow_cap(ticket, workflow.rules), workflow.running, [])
+    if workflow.running >= (cap := workflow.rules.unheld_cap):
+        workflow_rules = workflow.rules if workflow.rules.cap else replace(workflow.rules, cap=cap)
+        yield Blocker(bounds.workflow_cap(ticket, workflow_rules), workflow.running, _few(workflow.holders))
+    if not session.rules.cap:
+        yield Blocker(bounds.session_cap(ticket, session.rules), session.running, [])
+    if session.running >= (cap := session.rules.unheld_cap):
+        session_rules = session.rules if session.rules.cap else replace(session.rules, cap=cap)
+        yield Blocker(bounds.session_cap(ticket, session_rules), session.running, _few(session.holders))
+
+    if scheduler.running >= scheduler.rules.cap:
+        seen: Iterable[Ticket] = scheduler.holders
+        if visible is not None:
+            seen = chain.from_iterable(scope.holders for scope in map(scheduler.sessions.get, visible) if scope)
+        yield Blocker(bounds.global_cap(scheduler.rules), scheduler.running, _few(seen))
+
+
+def _few(holders: Iterable[Ticket]) -> list[Ticket]:
+    return list(islice(holders, MAX_HOLDERS))
+
+
+def _start_ms(scheduler: Scheduler, standings: Standings, ticket: Ticket, place: int, now_ms: int) -> int | None:
+    """When the slowest of its caps has let through the runs ahead of it. None under a hold, or with no history."""
+    workflow, _ = place_of(ticket)
+    session, key = workflow.session, ticket.concurrency_key
+    in_session = standings.ahead(place, ticket.session_id)
+    in_workflow = standings.ahead(place, ticket.session_id, ticket.workflow_id)
+    demands: list[tuple[int, int, Pace]] = [
+        (scheduler.running + max(standings.contenders_ahead(place), in_workflow), scheduler.rules.cap, scheduler.pace),
+        (session.running + in_session, session.rules.cap, session.pace),
+        (workflow.running + in_workflow, workflow.rules.cap, workflow.pace),
+    ]
+    if key is not None:
+        in_key = standings.ahead(place, ticket.session_id, ticket.workflow_id, key)
+        demands.append((len(workflow.holders_by_key.get(key, ())) + in_key, workflow.rules.key_cap, workflow.pace))
+    start_ms = now_ms
+    for demand, cap, pace in demands:
+        if demand >= cap:
+            if not cap or (free_ms := pace.time_of_end_ms(demand - cap + 1, cap, now_ms)) is None:
+                return None
+            start_ms = max(start_ms, free_ms)
+    return start_ms
