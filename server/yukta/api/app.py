@@ -12,7 +12,19 @@ from yukta.api.access import Keyring
 from yukta.api.answers import failure
 from yukta.api.gate import OPENAPI_PATH, Gate
 from yukta.api.openapi import Description, responses_of
-from yukta.api.routes import actuator, admin, limits, monitoring, peers, queue, preview, runs, sessions, streams, workers
+from yukta.api.routes import (
+    actuator,
+    admin,
+    limits,
+    monitoring,
+    peers,
+    preview,
+    queue,
+    runs,
+    sessions,
+    streams,
+    workers,
+)
 from yukta.api.routing import Route, Routes
 from yukta.contracts.errors import NotFound
 from yukta.contracts.settings import Settings
