@@ -10,6 +10,7 @@ import time
 from typing import NoReturn
 
 _YOUNG_OBJECTS = 10_000
+_YOUNG_PERIOD_S = 0.5
 _NEVER = 2**31 - 1
 _SHORTEST_REST_S = 10
 _REST = 3000
@@ -20,10 +21,13 @@ async def pace_collector() -> NoReturn:
     """Young objects are collected as usual, a few milliseconds at a time. Full collections happen only here."""
     gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS, 1, _NEVER)
-    took_s = 0.0
+    full_due = time.monotonic() + _SHORTEST_REST_S
     while True:
-        await asyncio.sleep(max(_SHORTEST_REST_S, _REST * took_s))
-        if gc.get_count()[2]:  # Otherwise nothing has grown old since.
-            began = time.thread_time()
-            gc.collect()
-            took_s = time.thread_time() - began
+        # The threshold counts growth. While a queue only turns over, young objects would pile up unnoticed.
+        await asyncio.sleep(_YOUNG_PERIOD_S)
+        if time.monotonic() < full_due:
+            gc.collect(1)
+            continue
+        began = time.thread_time()
+        gc.collect()
+        full_due = time.monotonic() + max(_SHORTEST_REST_S, _REST * (time.thread_time() - began))
