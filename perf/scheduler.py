@@ -5,7 +5,6 @@
 
 import argparse
 import asyncio
-import gc
 import statistics
 import sys
 import time
@@ -18,6 +17,7 @@ from perf.harness import machine, verdict
 from yukta.admission.scheduler import Scheduler
 from yukta.admission.ticket import Ticket
 from yukta.contracts.limits import Limits
+from yukta.garbage import pace_collector
 from yukta.leader.explain import Explainer
 
 
@@ -86,27 +86,33 @@ async def longest_hold_ms(load):
     return longest_s * 1000
 
 
-def main():
+async def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--depth", type=int, default=100_000, choices=range(1000, 100_001), metavar="1000..100000")
-    parser.add_argument("--turns", type=int, default=10_000, help="in each of nine rounds")
+    parser.add_argument("--turns", type=int, default=2000, help="in each of 45 rounds")
     options = parser.parse_args()
-    gc.freeze()
-    gc.set_threshold(20_000, 10, 10)  # As the server does.
-    shallow, deep = Load(1000), Load(options.depth)
-    rounds = [(shallow.turn_us(options.turns), deep.turn_us(options.turns)) for _ in range(9)]
+    pacing = asyncio.create_task(pace_collector())  # As in a server.
+    await asyncio.sleep(0)
+    shallow, deep, rounds = Load(1000), Load(options.depth), []
+    for _ in range(45):
+        rounds.append((shallow.turn_us(options.turns), deep.turn_us(options.turns)))
+        await asyncio.sleep(0.001)
     shallow_us, deep_us = map(statistics.median, zip(*rounds, strict=True))
-    hold_ms = asyncio.run(longest_hold_ms(deep))
+    hold_ms = await longest_hold_ms(deep)
+    pacing.cancel()
     limits, began = limits_for(deep.names, 60), time.perf_counter()
     deep.scheduler.set_limits(limits, deep.now_ms)
     print(f"{machine()}; a change of limits took {(time.perf_counter() - began) * 1000:.0f} ms")
     results = [
-        verdict(deep_us < 50, f"enqueue and release at {options.depth:,} waiting: {deep_us:.1f} µs, under 50"),
+        verdict(
+            deep_us < 50,
+            f"enqueue, release and the next start at {options.depth:,} waiting: {deep_us:.1f} µs, under 50",
+        ),
         verdict(deep_us <= 3 * shallow_us, f"at most three times the {shallow_us:.1f} µs at 1,000"),
         verdict(hold_ms <= 50, f"longest hold of the event loop while explaining: {hold_ms:.1f} ms, at most 50"),
     ]
-    sys.exit(not all(results))
+    return all(results)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(not asyncio.run(main()))

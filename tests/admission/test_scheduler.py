@@ -46,7 +46,7 @@ class Desk:
         self.pull()
         while self.running:
             self.finish_oldest()
-        assert (self.scheduler.running, self.scheduler.queued, self.scheduler.usage()) == (0, 0, [])
+        assert (self.scheduler.running, self.scheduler.queued, self.scheduler.sessions) == (0, 0, {})
         self.scheduler.set_limits(Limits(maxConcurrent=2), self.now)
         tickets = [self.start() for _ in range(3)]
         assert list(self.running) == tickets[:2]

@@ -8,10 +8,8 @@ runs and the clock decides as the old one would have.
 """
 
 from bisect import insort
-from collections.abc import Iterable, Iterator
-from heapq import heapify, heappop, heappush
 
-from yukta.admission.line import Entry, Front, Line
+from yukta.admission.line import Front, Line
 from yukta.admission.ticket import Ticket
 
 
@@ -96,27 +94,3 @@ class Contest:
 
 
 _BEHIND_ALL = 2**62
-
-
-def in_order(lines: Iterable[tuple[float, Line]], aging: Aging, now_ms: int) -> Iterator[Ticket]:
-    """Merge lines, each with its session's share, opening a part of one only when it may hold the next run."""
-    best_rank = aging.best_rank()
-
-    def place(share: float, first: Entry, oldest: Entry, item: Line | Ticket) -> tuple[int, float, int, Line | Ticket]:
-        return aging.aged(first[0], oldest[2].accepted_at_ms, now_ms, best_rank), share, oldest[1], item
-
-    def earliest_place(share: float, line: Line) -> tuple[int, float, int, Line | Ticket]:
-        front = line.front()
-        return place(share, front[0], front[-1], line)
-
-    heap = [earliest_place(share, line) for share, line in lines]
-    heapify(heap)
-    while heap:
-        _, share, _, item = heappop(heap)
-        if isinstance(item, Ticket):
-            yield item
-            continue
-        for child in item.children or ():
-            heappush(heap, earliest_place(share, child))
-        for entry in item.entries:
-            heappush(heap, place(share, entry, entry, entry[2]))

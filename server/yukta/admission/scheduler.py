@@ -7,11 +7,11 @@ from math import ceil
 from yukta.admission import bounds
 from yukta.admission.bounds import Bound
 from yukta.admission.line import Entry, Front, Line
-from yukta.admission.order import Aging, Contest, in_order
+from yukta.admission.order import Aging, Contest
 from yukta.admission.pace import Pace
 from yukta.admission.rates import StartRates
 from yukta.admission.rules import UNLIMITED, Rules
-from yukta.admission.scopes import Holders, SessionScope, Usage, WorkflowScope
+from yukta.admission.scopes import Holders, SessionScope, WorkflowScope
 from yukta.admission.standings import Standings
 from yukta.admission.ticket import Ticket
 from yukta.contracts.errors import Refused
@@ -183,30 +183,10 @@ class Scheduler:
         front = self._deadlines.front()
         return front[-1][2].accepted_at_ms if front else None
 
-    def waiting_in_order(self, now_ms: int) -> Iterator[Ticket]:
-        """Every waiter, blocked or not, by today's priorities and shares. Any change ends the iterator's validity."""
-        if not self.queued:
-            return iter(())
-        lines = (
-            (session.running / session.rules.weight, workflow.waiting)
-            for session in self.sessions.values()
-            for workflow in session.workflows.values()
-            if workflow.queued
-        )
-        return in_order(lines, self._aging, now_ms)
-
     def standings(self, now_ms: int) -> tuple[Standings, Iterator[None]]:
         """The same order for any depth: it is complete once the steps are taken, and changes may come between them."""
         standings = Standings(self._aging, self._aging.best_rank() if self.queued else 0, now_ms)
         return standings, standings.gather(self.sessions.copy().items())
-
-    def usage(self) -> list[Usage]:
-        """Each session that has a run, followed by those of its workflows that have one."""
-        rows = []
-        for session_id, session in self.sessions.items():
-            rows.append(Usage.of(session_id, None, session))
-            rows += [Usage.of(session_id, workflow_id, scope) for workflow_id, scope in session.workflows.items()]
-        return rows
 
     def _scope_for(self, ticket: Ticket) -> WorkflowScope:
         """A new scope is kept only once a ticket is attached, so a refusal leaves nothing behind."""
