@@ -241,6 +241,14 @@ class DrainState(Answer):
     idle: bool
 
 
+class LeaderState(Answer):
+    identity: str
+    """Its host's or pod's name, and a suffix that is new for each process."""
+    epoch: int
+    standby: str | None
+    """One of the standbys."""
+
+
 class Identity(Answer):
     name: str
     role: Role

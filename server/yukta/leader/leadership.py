@@ -110,7 +110,7 @@ class Leadership:
 
         async def supervise() -> None:
             try:
-                await _race(self._keep_heartbeat(epoch), self._wind_down_on_stop(term, election))
+                await _race(self._keep_heartbeat(epoch), self._wind_down_on_stop(term))
             finally:
                 # At once: the term may take a while to cancel its work.
                 self._set_term(None)
@@ -125,12 +125,12 @@ class Leadership:
         if self.term is not None:
             await asyncio.Future()  # A term that serves winds down first.
 
-    async def _wind_down_on_stop(self, term: Term, election: Election) -> None:
+    async def _wind_down_on_stop(self, term: Term) -> None:
         await self._stopping.wait()
         if self.term is None:
             return
         grace_s = self._settings.execution.shutdown_timeout.total_seconds()
-        if successor := await self._has_successor(election):
+        if successor := await self.standby() is not None:
             log.info("Handing over to a standby")
             self.handover = Handover(patience_s=grace_s)
             grace_s = min(grace_s, self._settings.ha.handover_grace.total_seconds())
@@ -191,12 +191,14 @@ class Leadership:
                 async with asyncio.timeout(self._timing.call_s):
                     await self._store.withdraw_standby(election.me.identity)
 
-    async def _has_successor(self, election: Election) -> bool:
+    async def standby(self) -> str | None:
+        """Another server that has lately offered to take over."""
         if isinstance(self._store, SharedStore):
             with suppress(StoreUnavailable, TimeoutError):
                 async with asyncio.timeout(self._timing.call_s):
-                    return await self._store.standing_by() not in (None, election.me.identity)
-        return False
+                    offered = await self._store.standing_by()
+                    return None if offered == self.identity else offered
+        return None
 
 
 async def _race(*work: Coroutine[Any, Any, object]) -> None:

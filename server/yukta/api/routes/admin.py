@@ -1,4 +1,4 @@
-"""Draining, the audit, and who the caller is."""
+"""Draining, the audit, who leads, and who the caller is."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from yukta.api.routes.paging import PageQuery, page
 from yukta.api.routing import Routes
 from yukta.contracts.base import Id
 from yukta.contracts.settings import Role
-from yukta.contracts.wire import AuditEntry, DrainState, Identity, Success
+from yukta.contracts.wire import AuditEntry, DrainState, Identity, LeaderState, Success
 
 routes = Routes("admin")
 
@@ -58,6 +58,14 @@ async def list_audit(call: Call, query: AuditQuery) -> Response:
         )
 
     return page("Audit", *await call.term.audit.page(query.limit, query.cursor, wanted))
+
+
+@routes.add("GET", "/api/control/leader", Role.VIEWER, gives=Success[LeaderState])
+async def get_leader(call: Call) -> Response:
+    """Who leads, and who would take over."""
+    leadership = call.leadership
+    state = {"identity": leadership.identity, "epoch": call.term.epoch, "standby": await leadership.standby()}
+    return success("Leader", state)
 
 
 @routes.add("GET", "/api/whoami", Role.VIEWER, gives=Success[Identity])
