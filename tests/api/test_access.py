@@ -16,6 +16,7 @@ KEYS = {
     ],
 }
 PUBLIC = {"/livez": 200, "/readyz": 200, "/actuator/health": 200, "/peer/vigil/x": 410}
+PUBLIC |= {"/": 200, "/ui": 200, "/ui/": 200, "/ui/x": 404, "/ui/x/x": 404}
 
 
 def least_role(method, path):

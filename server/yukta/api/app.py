@@ -23,6 +23,7 @@ from yukta.api.routes import (
     runs,
     sessions,
     streams,
+    ui,
     workers,
 )
 from yukta.api.routing import Route, Routes
@@ -43,6 +44,7 @@ TOPICS = (
     monitoring.routes,
     peers.routes,
     actuator.routes,
+    ui.routes,
 )
 
 
@@ -88,8 +90,10 @@ def _fastapi(topics: Sequence[Routes], openapi_url: str | None) -> FastAPI:
                 response_class=PlainTextResponse if route.gives is str else JSONResponse,
                 response_model=route.gives,
                 responses=responses_of(route),
+                include_in_schema=topic.described,
             )
-    api.openapi = Description(api, routes)  # type: ignore[method-assign]
+    described = [route for topic in topics if topic.described for route in topic]
+    api.openapi = Description(api, described)  # type: ignore[method-assign]
     return api
 
 

@@ -107,8 +107,10 @@ def _query_fields(query_string: bytes, repeatable: Container[str]) -> dict[str, 
 
 
 class Routes:
-    def __init__(self, topic: str) -> None:
+    def __init__(self, topic: str, described: bool = True) -> None:
+        """Routes that are not `described` stay out of the OpenAPI document."""
         self.topic = topic
+        self.described = described
         self._routes: list[Route] = []
 
     def __iter__(self) -> Iterator[Route]:

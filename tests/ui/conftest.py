@@ -1,0 +1,36 @@
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from tests.support.server import PATIENCE_S
+from tests.ui.support import chromium_program
+
+# A first run installs Chromium inside the first test's set-up.
+_TIMEOUT_SECONDS = 600
+
+expect.set_options(timeout=PATIENCE_S * 1000)
+
+
+def pytest_itemcollected(item):
+    if "browser_page" in item.fixturenames:
+        item.add_marker(pytest.mark.timeout(_TIMEOUT_SECONDS))
+
+
+@pytest.fixture
+async def browser_page():
+    """A Playwright page. An uncaught exception or a console error fails the test; a failed request does not."""
+    errors = []
+
+    def note(message):
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            errors.append(message.text)
+
+    program = chromium_program()
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        page = await browser.new_page(viewport={"width": 1280, "height": 900}, locale="en-GB")
+        page.set_default_timeout(PATIENCE_S * 1000)
+        page.on("console", note)
+        page.on("pageerror", lambda error: errors.append(error.stack or error.message))
+        yield page
+        await browser.close()
+    assert errors == []
