@@ -1,0 +1,74 @@
+// One session: the graph of each of its workflows, and a form to start it.
+
+import { get, may, path } from "../api.js";
+import { empty, h } from "../dom.js";
+import { drawGraph } from "../graph.js";
+import { facts, refill, showJson } from "../runs/parts.js";
+import { startForm } from "./start.js";
+
+export default async function (main, { id, query, me, signal }) {
+  const [{ data: session }, { data: config }] = await Promise.all([
+    get(path`/api/sessions/${id}`, { signal }),
+    get(path`/api/sessions/${id}/config`, { signal }),
+  ]);
+  const chosen = query.get("workflow") ?? session.workflowIds[0];
+  const tab = (workflowId) =>
+    h("a", { href: path`#/sessions/${id}?workflow=${workflowId}`, "aria-current": workflowId === chosen ? "page" : null }, workflowId);
+  main.append(
+    h("div", { class: "page-head" }, h("h1", {}, id), h("a", { href: path`#/runs?sessionId=${id}` }, "All its runs")),
+    h(
+      "section",
+      { class: "card page-card" },
+      session.description && h("p", { class: "page-description" }, session.description),
+      facts([
+        ["Name", session.name],
+        ["Workflows", session.workflowIds.length],
+        ["Version", session.definitionVersion],
+        ["Initiator", session.initiator],
+        ["Project", session.projectPath],
+        ["File", session.file],
+        ...Object.entries(session.tags ?? {}),
+      ]),
+    ),
+    h("nav", { class: "workflow-tabs", "aria-label": "Workflows" }, ...session.workflowIds.map(tab)),
+  );
+  if (!Object.hasOwn(config.workflows, chosen)) {
+    main.append(empty("No such workflow", `This session has no workflow ${chosen}.`));
+    return;
+  }
+  main.append(
+    workflowCard(id, chosen, config.workflows[chosen]),
+    may(me, "OPERATOR") ? startForm(id, chosen, me, signal) : h("p", { class: "muted" }, "Starting a run needs the role OPERATOR."),
+  );
+}
+
+function workflowCard(sessionId, workflowId, { description, nodes, edges }) {
+  const detail = h("div", {}, h("p", { class: "muted" }, "Select a node for its options."));
+  const graph = drawGraph(nodes, edges ?? [], (nodeId) => refill(detail, nodeDetail(nodes.find((node) => node.nodeId === nodeId))));
+  return h(
+    "section",
+    { class: "card page-card" },
+    h(
+      "div",
+      { class: "page-head" },
+      h("h2", {}, workflowId),
+      h("a", { href: path`#/runs?sessionId=${sessionId}&workflowId=${workflowId}` }, "Its runs"),
+    ),
+    description && h("p", { class: "page-description muted" }, description),
+    graph.element,
+    detail,
+  );
+}
+
+function nodeDetail({ nodeId, type, group, config }) {
+  return h(
+    "div",
+    { class: "node-detail" },
+    h("h3", {}, nodeId),
+    facts([
+      ["Type", type],
+      ["Group", group],
+    ]),
+    Object.keys(config ?? {}).length ? showJson(config) : h("p", { class: "muted" }, "It has no options."),
+  );
+}

@@ -1,0 +1,60 @@
+// Starts a run and goes to it.
+
+import { may, send } from "../api.js";
+import { h, problem } from "../dom.js";
+import { field, refill, runAddress } from "../runs/parts.js";
+
+export function startForm(sessionId, workflowId, me, signal) {
+  const payload = h("textarea", { class: "mono", rows: 5, spellcheck: "false", placeholder: "{}" });
+  const concurrencyKey = h("input", { placeholder: "None" });
+  const priority = h("input", { type: "number", step: 1, placeholder: "0" });
+  const trouble = h("div", {});
+  // The same input keeps its key, so neither a double click nor a retry after a lost answer starts a second run.
+  let idempotencyKey = randomKey();
+
+  function body() {
+    const text = payload.value.trim() || "{}";
+    try {
+      JSON.parse(text);
+    } catch (error) {
+      payload.focus();
+      throw new Error(`The payload is not JSON: ${error.message}`);
+    }
+    const options = {
+      concurrencyKey: concurrencyKey.value || undefined,
+      priority: priority.value ? priority.valueAsNumber : undefined,
+    };
+    // The payload goes as it was typed: parsing it would round large integers.
+    return `${JSON.stringify({ sessionId, workflowId, options }).slice(0, -1)},"payload":${text}}`;
+  }
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    try {
+      const { data } = await send("POST", "/api/workflow/start", { body: body(), headers: { "Idempotency-Key": idempotencyKey } });
+      if (!signal.aborted) location.hash = runAddress(data.executionId);
+    } catch (error) {
+      refill(trouble, problem(error));
+    }
+  }
+
+  return h(
+    "form",
+    { class: "card page-card start-form", onsubmit, oninput: () => (idempotencyKey = randomKey()) },
+    h("h2", {}, "Start a run"),
+    field("Payload (JSON)", payload),
+    h(
+      "div",
+      { class: "run-filters" },
+      field("Concurrency key", concurrencyKey),
+      may(me, "ADMIN") && field("Priority", priority),
+      h("button", { class: "primary" }, "Start"),
+    ),
+    trouble,
+  );
+}
+
+// crypto.randomUUID needs HTTPS, which a server inside a cluster often lacks.
+function randomKey() {
+  return `ui-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+}
