@@ -39,3 +39,26 @@ crds:
   # Helm installs CRDs once and never upgrades them, so a hook does it before each `helm upgrade`.
   # Turn off if you apply crds/ yourself, or may not create a ClusterRole.
   upgrade: true
+
+# These cover every server that the operator watches, so turn them on in one release. See docs/monitoring.md.
+monitoring:
+  # This and prometheusRule need the Prometheus Operator's CRDs.
+  podMonitor:
+    enabled: false
+    # Whatever your Prometheus selects by, such as {release: kube-prometheus-stack}.
+    labels: {}
+    interval: 30s
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # Added to every alert, for routing: {team: platform}.
+    alertLabels: {}
+    # Alerts to leave out: [YuktaStartRateLimit].
+    disabled: []
+    # Where you publish docs/runbook.md. Each alert links to its section.
+    runbookUrl: docs/runbook.md
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+    annotations: {}

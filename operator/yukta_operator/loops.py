@@ -18,6 +18,7 @@ _LONGEST_BACKOFF_S = 15.0
 _DURATION = Histogram("yukta_operator_reconcile_seconds", "How long a reconciliation took.", ["kind"])
 _ERRORS = Counter("yukta_operator_reconcile_errors", "Reconciliations that failed and are retried.", ["kind"])
 _SERVERS = Gauge("yukta_operator_servers", "Servers for which this kind is being reconciled.", ["kind"])
+_WATCHED = Gauge("yukta_operator_watched", "1 for each of those servers.", ["kind", "namespace", "yukta_server"])
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +54,7 @@ class Loops:
 
     async def _loop(self, key: ServerKey, woken: asyncio.Event) -> None:
         reconciler = self._new_reconciler(key)
+        _WATCHED.labels(self._kind, key.namespace, key.name).set(1)
         backoff_s = _FIRST_BACKOFF_S
         while True:
             woken.clear()
@@ -70,4 +72,5 @@ class Loops:
                     await asyncio.wait_for(woken.wait(), delay_s)
             elif not woken.is_set():
                 del self._running[key]
+                _WATCHED.remove(self._kind, key.namespace, key.name)
                 return

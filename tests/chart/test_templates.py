@@ -7,8 +7,10 @@ import pytest
 import yaml
 
 from tests.support.local_cluster import client_program
+from tests.support.prometheus import DASHBOARD, RULES, alerts
 from tests.support.release import CHART
 from tests.support.tools import REPOSITORY, run
+from yukta_operator.manifests import names
 
 
 def helm_template(values, name="main", **options):
@@ -98,6 +100,8 @@ def test_a_release_name_that_looks_like_a_boolean_stays_text():
     ("values", "named"),
     [
         ({"sever": {}}, "sever"),
+        ({"monitoring": {"podMonitor": {"interval": "5m"}}}, "interval"),
+        ({"monitoring": {"prometheusRule": {"enabled": True, "disabled": ["YuktaNope"]}}}, "YuktaNope"),
         ({"image": {"pullPolicy": "Sometimes"}}, "pullPolicy"),
         ({"image": {"tag": 1.10}}, "tag"),
         ({"operator": {"watchNamespaces": ["*"]}}, "watchNamespaces"),
@@ -108,3 +112,49 @@ def test_a_wrong_value_is_refused_by_name(values, named):
     result = helm_template(values, check=False)
     assert result.returncode != 0
     assert named in result.stderr
+
+
+def monitoring(**rule_options):
+    on = {"enabled": True}
+    return {"podMonitor": on, "prometheusRule": on | rule_options, "dashboard": on}
+
+
+def test_monitoring_is_the_plain_files():
+    manifests = render(monitoring=monitoring())
+    cure = "run: cp monitoring/* charts/yukta/files/"
+    assert manifests["PrometheusRule", "main-alerts"]["spec"] == yaml.safe_load(RULES.read_text()), cure
+    assert manifests["ConfigMap", "main-dashboard"]["data"] == {"yukta.json": DASHBOARD.read_text()}, cure
+
+
+def test_alerts_can_be_labelled_linked_and_left_out():
+    options = monitoring(alertLabels={"team": "on"}, disabled=["YuktaQueueOld"], runbookUrl="https://wiki.example/y")
+    groups = render(monitoring=options)["PrometheusRule", "main-alerts"]["spec"]["groups"]
+    rules = {rule["alert"]: rule for group in groups for rule in group["rules"]}
+    assert set(rules) == set(alerts()) - {"YuktaQueueOld"}
+    assert rules["YuktaNoLeader"]["labels"] == {"severity": "critical", "team": "on"}
+    assert rules["YuktaNoLeader"]["annotations"]["runbook_url"] == "https://wiki.example/y#yuktanoleader"
+
+
+@pytest.mark.parametrize(
+    ("operator", "namespaces", "scrapes_others"),
+    [
+        ({}, {"any": True}, True),
+        ({"watchNamespaces": ["a"]}, {"matchNames": ["a"]}, True),
+        ({"enabled": False}, None, False),
+    ],
+)
+def test_the_pod_monitor_selects_servers_and_no_workers(operator, namespaces, scrapes_others):
+    spec = render(monitoring=monitoring(), operator=operator)["PodMonitor", "main-servers"]["spec"]
+    wanted = spec["selector"]["matchLabels"].items()
+    assert spec.get("namespaceSelector") == namespaces
+    assert wanted <= names.labels("main").items()
+    assert (wanted <= names.labels("other").items()) == scrapes_others
+    assert not wanted <= (names.labels("main") | names.pool_selector("main", "gpu")).items()
+
+
+def test_the_operator_is_scraped_with_its_own_labels():
+    manifests = render(monitoring=monitoring())
+    spec, pod = manifests["PodMonitor", "main-operator"]["spec"], operator_pod(manifests)
+    (endpoint,) = spec["podMetricsEndpoints"]
+    assert spec["selector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+    assert (endpoint["port"], endpoint["honorLabels"]) == (pod["spec"]["containers"][0]["ports"][0]["name"], True)

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 
 import aiohttp
+from prometheus_client import Gauge
 
 from yukta.contracts.limits import LimitsSource
 from yukta_operator.kube import Kube
@@ -24,6 +25,10 @@ _OVERRIDE_PERIOD_S = 3.0
 _RETRY_S = 1.0
 _UNMANAGED_RESYNC_S = 60.0
 _SHOWN_ENTRIES = 5
+
+_UNAPPLIED = Gauge(
+    "yukta_operator_limits_unapplied", "SchedulerLimits that are not enforced in full.", ["namespace", "yukta_server"]
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,20 +58,24 @@ class LimitsReconciler:
         resources = [r for r in listed if r["spec"]["serverRef"]["name"] == self._key.name and not is_terminating(r)]
         if resources:
             return await self._enforce(resources, server, lease)
+        _UNAPPLIED.remove(self._key.namespace, self._key.name)
         return await self._release(server, lease) if server else None
 
     async def _enforce(self, resources: list[Json], server: Json | None, lease: Json | None) -> float:
         merged = await asyncio.to_thread(merge, resources)
         managed_by = ",".join(sorted(f"{self._key.namespace}/{name_of(resource)}" for resource in resources))
+        unapplied = _UNAPPLIED.labels(self._key.namespace, self._key.name)
         try:
             leader = await self._leader(server, lease)
             in_force = await self._push(leader, merged.document, managed_by)
         except Blocked as blocked:
+            unapplied.set(len(resources))
             unknown = Overridden("Unknown", blocked.verdict.reason.text)
             for resource in resources:
                 kept = {"lastGoodSpec": merged.good_specs[name_of(resource)]}
                 await write_status(self._kube, resource, blocked.verdict, kept, unknown)
             return _retry_delay_s(blocked)
+        unapplied.set(sum(self._verdict(name_of(each), merged, []).reason is not Reason.ENFORCED for each in resources))
         if time.monotonic() >= self._usage_due_at:
             self._usage = {"running": in_force["running"], "queued": in_force["queued"]}
             self._usage_due_at = time.monotonic() + _USAGE_PERIOD_S

@@ -1,0 +1,198 @@
+# Prometheus alerts for Yukta. A server is told apart by the labels `namespace` and `yukta_server`:
+# see docs/monitoring.md. After a change, copy this file to charts/yukta/files/.
+groups:
+  - name: yukta-leadership
+    rules:
+      # The operator's series stands in for a server that has no pod to scrape.
+      - alert: YuktaNoLeader
+        expr: |-
+          group by (namespace, yukta_server) (up{yukta_server!=""} or yukta_operator_watched{kind="YuktaServer"})
+          unless on (namespace, yukta_server) yukta_leader == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has no leader, so it accepts and runs nothing"
+          runbook_url: docs/runbook.md#yuktanoleader
+
+      # Pods are scraped at different moments, so a handover can show two for one interval.
+      - alert: YuktaTwoLeaders
+        expr: |-
+          count by (namespace, yukta_server) (group by (namespace, yukta_server, instance) (yukta_leader == 1)) > 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has more than one pod that says it leads"
+          runbook_url: docs/runbook.md#yuktatwoleaders
+
+      - alert: YuktaNotLeader
+        expr: |-
+          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="not_leader"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps getting starts on a standby"
+          runbook_url: docs/runbook.md#yuktanotleader
+
+      - alert: YuktaStoreUnavailable
+        expr: |-
+          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="store_unavailable"}[2m])) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} refuses starts because it cannot commit"
+          runbook_url: docs/runbook.md#yuktastoreunavailable
+
+      - alert: YuktaShuttingDown
+        expr: |-
+          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="shutdown"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts while it stops"
+          runbook_url: docs/runbook.md#yuktashuttingdown
+
+  - name: yukta-admission
+    rules:
+      # Every session is affected, so one refusal is enough.
+      - alert: YuktaQueueFull
+        expr: |-
+          sum by (namespace, yukta_server, reason) (increase(yukta_executions_rejected_total{reason="queue_full"}[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} refuses starts because its queue is full"
+          runbook_url: docs/runbook.md#yuktaqueuefull
+
+      - alert: YuktaSessionQueueFull
+        expr: |-
+          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="session_queue_full"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts because a session's queue is full"
+          runbook_url: docs/runbook.md#yuktasessionqueuefull
+
+      - alert: YuktaWorkflowQueueFull
+        expr: |-
+          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="workflow_queue_full"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts because a workflow's queue is full"
+          runbook_url: docs/runbook.md#yuktaworkflowqueuefull
+
+      - alert: YuktaQueueTimeout
+        expr: |-
+          sum by (namespace, yukta_server, reason) (increase(yukta_executions_rejected_total{reason="queue_timeout"}[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} accepted runs that then timed out in the queue"
+          runbook_url: docs/runbook.md#yuktaqueuetimeout
+
+      - alert: YuktaConcurrencyLimit
+        expr: |-
+          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="limit"}[2m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts that do not fit a cap"
+          runbook_url: docs/runbook.md#yuktaconcurrencylimit
+
+      - alert: YuktaStartRateLimit
+        expr: |-
+          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="rate_limit"}[2m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts over maxStartsPerMinute"
+          runbook_url: docs/runbook.md#yuktastartratelimit
+
+      - alert: YuktaDraining
+        expr: |-
+          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="draining"}[2m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} is still draining while clients send starts"
+          runbook_url: docs/runbook.md#yuktadraining
+
+      - alert: YuktaKeysThrottled
+        expr: |-
+          sum by (namespace, yukta_server) (rate(yukta_requests_throttled_total[2m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps throttling an API key"
+          runbook_url: docs/runbook.md#yuktakeysthrottled
+
+      # A capacity of 0 leaves the ceiling of 1,000,000.
+      - alert: YuktaQueueNearlyFull
+        expr: |-
+          max by (namespace, yukta_server) (yukta_executions_queued)
+          / clamp_max(max by (namespace, yukta_server) (
+            yukta_limit{name="queueCapacity"} > 0 or yukta_limit{name="queueCapacity"} + 1e6
+          ), 1e6) > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has a queue that stays over 80% full"
+          runbook_url: docs/runbook.md#yuktaqueuenearlyfull
+
+      - alert: YuktaQueueOld
+        expr: |-
+          max by (namespace, yukta_server) (yukta_queue_oldest_seconds) > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has a run that has waited for over 15 minutes"
+          runbook_url: docs/runbook.md#yuktaqueueold
+
+      - alert: YuktaLimitsNotApplied
+        expr: |-
+          max by (namespace, yukta_server) (yukta_operator_limits_unapplied) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} does not enforce all that its SchedulerLimits say"
+          runbook_url: docs/runbook.md#yuktalimitsnotapplied
+
+  - name: yukta-execution
+    rules:
+      # Five minutes let a pool scale up from zero.
+      - alert: YuktaPoolWithoutWorkers
+        expr: |-
+          max by (namespace, yukta_server, pool) (yukta_worker_backlog) > 0
+          unless on (namespace, yukta_server, pool) yukta_pool_workers > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has work for pool {{ $labels.pool }}, which has no worker"
+          runbook_url: docs/runbook.md#yuktapoolwithoutworkers
+
+      # A series is born with its first drops, which increase() cannot see.
+      - alert: YuktaMessagesDropped
+        expr: |-
+          sum by (namespace, yukta_server, type) (
+            increase(yukta_edge_dropped_total[5m]) > 0
+            or (yukta_edge_dropped_total unless max_over_time(yukta_edge_dropped_total[1h] offset 5m))
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} drops messages in front of a {{ $labels.type }} node"
+          runbook_url: docs/runbook.md#yuktamessagesdropped
+
+      - alert: YuktaStateDropped
+        expr: |-
+          sum by (namespace, yukta_server) (increase(yukta_tracker_dropped_total{type="state"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} could not store a change to a run"
+          runbook_url: docs/runbook.md#yuktastatedropped
+
+      - alert: YuktaLogLinesDropped
+        expr: |-
+          sum by (namespace, yukta_server) (rate(yukta_tracker_dropped_total{type="log"}[2m])) > 0
+        for: 10m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps dropping node log lines"
+          runbook_url: docs/runbook.md#yuktaloglinesdropped

@@ -1,0 +1,152 @@
+"""The alert rules under `promtool test rules`, and their links to the runbook."""
+
+import re
+from dataclasses import dataclass, field
+
+import pytest
+import yaml
+
+from tests.support.prometheus import RULES, alerts, prometheus_program
+from tests.support.tools import REPOSITORY, run
+from yukta.contracts.statuses import RefusalReason
+
+RISING, FLAT, ONE = "0+5x80", "0x80", "1x80"
+
+
+def series(name, values, server="a/main", pod=0, **labels):
+    """Samples are 30 s apart."""
+    namespace, server = server.split("/")
+    labels |= {"namespace": namespace, "yukta_server": server, "instance": f"{server}-{pod}"}
+    pairs = ",".join(f'{label}="{value}"' for label, value in labels.items())
+    return {"series": f"{name}{{{pairs}}}", "values": values}
+
+
+def refusals(reason, values, **where):
+    return series("yukta_executions_rejected_total", values, reason=reason, **where)
+
+
+def healthy(server):
+    return [
+        *(series("up", ONE, server, pod) for pod in (0, 1)),
+        series("yukta_leader", ONE, server),
+        series("yukta_leader", FLAT, server, 1),
+        series("yukta_operator_watched", ONE, server, kind="YuktaServer"),
+        series("yukta_operator_limits_unapplied", FLAT, server),
+        series("yukta_executions_queued", "5000x80", server),
+        series("yukta_limit", FLAT, server, name="queueCapacity"),
+        series("yukta_queue_oldest_seconds", "60x80", server),
+        series("yukta_worker_backlog", "9x80", server, pool="gpu"),
+        series("yukta_pool_workers", ONE, server, pool="gpu"),
+        *(refusals(reason, "7x80", server=server) for reason in RefusalReason),
+    ]
+
+
+# They share a name or a namespace with the server under test, and must neither hide its alerts nor get them.
+NEIGHBOURS = healthy("a/other") + healthy("b/main")
+
+
+@dataclass
+class Case:
+    """With these series nothing fires at the minute `quiet`, and this alert alone at the minute `firing`."""
+
+    alert: str
+    quiet: int
+    firing: int
+    inputs: list
+    labels: dict = field(default_factory=dict)
+
+
+def refused(alert, reason, minutes):
+    """The refusals begin after minute 1."""
+    return Case(alert, max(minutes, 1), minutes + 2, [refusals(reason, f"0 0 {RISING}")], {"reason": reason})
+
+
+def queue(queued, capacity):
+    return [series("yukta_executions_queued", queued), series("yukta_limit", capacity, name="queueCapacity")]
+
+
+BACKLOG = series("yukta_worker_backlog", "3x80", pool="gpu")
+CASES = [
+    refused("YuktaNotLeader", "not_leader", 5),
+    refused("YuktaStoreUnavailable", "store_unavailable", 3),
+    refused("YuktaShuttingDown", "shutdown", 5),
+    refused("YuktaQueueFull", "queue_full", 0),
+    refused("YuktaSessionQueueFull", "session_queue_full", 5),
+    refused("YuktaWorkflowQueueFull", "workflow_queue_full", 5),
+    refused("YuktaQueueTimeout", "queue_timeout", 0),
+    refused("YuktaConcurrencyLimit", "limit", 10),
+    refused("YuktaStartRateLimit", "rate_limit", 10),
+    refused("YuktaDraining", "draining", 15),
+    Case("YuktaNoLeader", 1, 3, [series("up", ONE), series("yukta_leader", FLAT)]),
+    Case("YuktaNoLeader", 2, 4, [series("up", f"1 1 {FLAT}"), series("yukta_leader", "1 1 stale")]),
+    Case("YuktaNoLeader", 1, 3, [series("yukta_operator_watched", ONE, kind="YuktaServer")]),
+    Case("YuktaTwoLeaders", 1, 3, [series("yukta_leader", ONE, pod=pod) for pod in (0, 1)]),
+    Case("YuktaKeysThrottled", 9, 11, [series("yukta_requests_throttled_total", RISING)]),
+    Case("YuktaQueueNearlyFull", 9, 11, queue("81x80", "100x80")),
+    Case("YuktaQueueNearlyFull", 9, 11, queue("900000x80", FLAT)),
+    Case("YuktaQueueOld", 19, 21, [series("yukta_queue_oldest_seconds", "0+30x80")]),
+    Case("YuktaLimitsNotApplied", 4, 6, [series("yukta_operator_limits_unapplied", ONE)]),
+    Case("YuktaPoolWithoutWorkers", 4, 6, [BACKLOG, series("yukta_pool_workers", FLAT, pool="gpu")], {"pool": "gpu"}),
+    Case("YuktaMessagesDropped", 1, 2, [series("yukta_edge_dropped_total", "_ _ _ 4x80", type="X")], {"type": "X"}),
+    Case("YuktaMessagesDropped", 9, 12, [series("yukta_edge_dropped_total", "4x20 5x9", type="X")], {"type": "X"}),
+    Case("YuktaStateDropped", 1, 2, [series("yukta_tracker_dropped_total", f"0 0 0 {ONE}", type="state")]),
+    Case("YuktaLogLinesDropped", 9, 11, [series("yukta_tracker_dropped_total", RISING, type="log")]),
+]
+
+
+def firing(minute, *label_sets):
+    samples = [
+        {"labels": "{" + ",".join(f'{name}="{value}"' for name, value in labels.items()) + "}", "value": 1}
+        for labels in label_sets
+    ]
+    expression = 'sum without (alertstate, severity) (ALERTS{alertstate="firing"})'
+    return {"expr": expression, "eval_time": f"{minute}m", "exp_samples": samples}
+
+
+@pytest.fixture
+def promtool(tmp_path):
+    def check(inputs, expectations):
+        test = {"interval": "30s", "input_series": inputs + NEIGHBOURS, "promql_expr_test": expectations}
+        file = tmp_path / "test.yaml"
+        file.write_text(yaml.safe_dump({"rule_files": [str(RULES)], "evaluation_interval": "30s", "tests": [test]}))
+        run(prometheus_program("promtool"), "test", "rules", file)
+
+    return check
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.alert)
+def test_an_alert_fires_in_time_and_for_its_own_server(promtool, case):
+    labels = {"alertname": case.alert, "namespace": "a", "yukta_server": "main", **case.labels}
+    promtool(case.inputs, [firing(case.quiet), firing(case.firing, labels)])
+
+
+def test_every_alert_and_every_refusal_reason_has_a_case():
+    assert {case.alert for case in CASES} == set(alerts())
+    assert {case.labels.get("reason") for case in CASES} - {None} == set(RefusalReason)
+
+
+@pytest.mark.parametrize("successor", ["0x9 1x70", "0x10 1x70", "0x12 1x70"], ids=["overlap", "exact", "gap"])
+def test_a_routine_handover_fires_nothing(promtool, successor):
+    """Pod 0 leads for five minutes, is away for one, and returns as a standby with new counters."""
+    away = "stale _"
+    inputs = [
+        series("up", "1x10 0 0 1x70"),
+        series("up", ONE, pod=1),
+        series("yukta_leader", f"1x10 {away} 0x70"),
+        series("yukta_leader", successor, pod=1),
+        series("yukta_operator_watched", ONE, kind="YuktaServer"),
+        series("yukta_operator_limits_unapplied", "0x10 1 1 0x70"),
+        refusals("not_leader", "0x9 20 40x70", pod=1),
+        refusals("shutdown", f"0x9 3 {away} 0x70"),
+        refusals("queue_full", f"50x10 {away} 0x70"),
+        series("yukta_worker_backlog", "_x11 8 8 2x70", pod=1, pool="gpu"),
+        series("yukta_pool_workers", "_x11 0 0 2x70", pod=1, pool="gpu"),
+    ]
+    promtool(inputs, [firing(minute) for minute in range(30)])
+
+
+def test_each_alert_links_to_its_own_section_of_the_runbook():
+    sections = re.findall(r"^### (.+)$", (REPOSITORY / "docs/runbook.md").read_text(), re.MULTILINE)
+    assert sorted(sections) == sorted(alerts())
+    for name, rule in alerts().items():
+        assert rule["annotations"]["runbook_url"] == f"docs/runbook.md#{name.lower()}"
