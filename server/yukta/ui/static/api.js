@@ -150,7 +150,8 @@ function parse(text) {
   return JSON.parse(text, (_, value, { source }) => (tooLarge(value) ? JSON.rawJSON(source) : value));
 }
 
-const backoffMs = (error, failures) => Math.max(error?.retryAfterMs ?? 0, Math.min(1000 * 2 ** failures, MAX_BACKOFF_MS));
+const backoffMs = (error, failures) =>
+  Math.max(error?.retryAfterMs ?? 0, Math.min(1000 * 2 ** failures, MAX_BACKOFF_MS));
 
 function sleep(ms, signal) {
   return new Promise((resolve) => {

@@ -4,6 +4,7 @@ import { access, get, key, poll } from "./api.js";
 import { empty, h, problem } from "./dom.js";
 
 const THEME_ITEM = "yukta.theme";
+const KEY_LAPSED = "Your API key is no longer valid.";
 const PAGES = [
   { pattern: /^\/?$/, module: "./control/page.js", tab: "#/", title: "Control" },
   { pattern: /^\/runs\/?$/, module: "./runs/list.js", tab: "#/runs", title: "Runs" },
@@ -55,7 +56,8 @@ async function showPage({ focus = false } = {}) {
     if (signal.aborted) return;
     // Only a reload makes a browser fetch a module again once that has failed.
     const retry = h("button", { onclick: () => location.reload() }, "Try again");
-    main.replaceChildren(h("section", { class: "card notice" }, h("h1", {}, "Cannot show this page"), problem(error), retry));
+    const title = h("h1", {}, error.status === 404 ? "Not found" : "Cannot show this page");
+    main.replaceChildren(h("section", { class: "card lone" }, title, problem(error), retry));
     if (error.name !== "ApiError") console.error(error);
   }
 }
@@ -68,18 +70,18 @@ function setCaller(caller) {
 }
 
 /** Asks who we are until a leader answers. A server with no keys knows everyone, so it never leads to the form. */
-function enter(rejection) {
+function enter(complaintIfRefused) {
   const { main, signal } = openView();
   const identify = async () => {
     setCaller((await get("/api/whoami", { signal })).data);
     showPage();
   };
   poll(identify, 1000, signal, (error) => {
-    if (error.status === 401) return showSignIn(key.get() && rejection);
+    if (error.status === 401) return showSignIn(key.get() && complaintIfRefused);
     setCaller(null);
     const hint = h("p", { class: "muted" }, "This page keeps trying.");
     const title = h("h1", {}, error.reason === "not_leader" ? "Waiting for a leader" : "Waiting for the server");
-    main.replaceChildren(h("section", { class: "card notice" }, title, problem(error), hint));
+    main.replaceChildren(h("section", { class: "card lone" }, title, problem(error), hint));
   });
 }
 
@@ -95,7 +97,7 @@ function showSignIn(complaint) {
   openView("Sign in").main.append(
     h(
       "form",
-      { class: "card notice", onsubmit },
+      { class: "card lone", onsubmit },
       h("h1", {}, "Sign in to Yukta"),
       complaint && problem({ message: complaint }),
       h("label", {}, "API key", input),
@@ -110,8 +112,6 @@ function setTheme(theme) {
   document.documentElement.dataset.theme = byId("theme").value = theme;
   localStorage.setItem(THEME_ITEM, theme);
 }
-
-const KEY_LAPSED = "Your API key is no longer valid.";
 
 byId("skip").addEventListener("click", () => document.querySelector("main").focus());
 byId("theme").addEventListener("change", (event) => setTheme(event.target.value));

@@ -63,6 +63,8 @@ export function toast(text) {
   const toasts = document.getElementById("toasts");
   const note = toasts.appendChild(h("div", { class: "toast" }, text));
   if (toasts.childElementCount > MAX_TOASTS) toasts.firstElementChild.remove();
+  toasts.togglePopover(false); // Shown afresh, it lies above an open dialog.
+  toasts.togglePopover(true);
   setTimeout(() => note.remove(), TOAST_MS);
 }
 
