@@ -12,7 +12,7 @@ const ROWS = 15;
 
 export default async function (main, { me, signal }) {
   const charts = new Charts();
-  const trouble = h("div", { role: "status" });
+  const trouble = h("div", { class: "trouble" });
   const slots = Object.fromEntries(
     ["limits", "server", "queue", "usage", "workers", "audit"].map((name) => [name, h("section", { class: `card ${name}` })]),
   );
@@ -35,7 +35,7 @@ export default async function (main, { me, signal }) {
     if (focused?.id) document.getElementById(focused.id)?.focus();
   }
 
-  const read = async (path, limit) => (await get(path, { params: limit && { limit }, signal })).data;
+  const read = async (path, limit) => (await get(path, { params: { limit }, signal })).data;
 
   async function readQuick() {
     const [{ running, queued, ...limits }, metrics] = await Promise.all([
@@ -68,7 +68,7 @@ export default async function (main, { me, signal }) {
     h("h1", {}, "Control"),
     trouble,
     charts.element,
-    h("div", { class: "control" }, column("queue", "usage", "audit"), column("limits", "server", "workers")),
+    h("div", { class: "control" }, column("usage", "queue", "audit"), column("limits", "server", "workers")),
   );
   const report = (error) => trouble.replaceChildren(problem(error));
   poll(readQuick, QUICK_MS, signal, report);

@@ -22,7 +22,7 @@ export function queuePanel({ queue, total }, context) {
   const rows = queue.map((run) => [
     String(run.waiting.position),
     h("a", { id: `run-${run.executionId}`, href: path`#/runs/${run.executionId}` }, `${run.sessionId} / ${run.workflowId}`),
-    run.waiting.blockedBy.map((blocker) => blocker.message).join("; ") || "About to start",
+    run.waiting.blockedBy.length ? run.waiting.blockedBy.map(({ message }) => h("div", {}, message)) : "About to start",
     startsIn(run.waiting.estimatedStartTime),
     context.isOperator ? priorityForm(run, context) : String(run.priority),
   ]);
