@@ -14,7 +14,7 @@ _YOUNG_PERIOD_S = 0.5
 _NEVER = 2**31 - 1
 _SHORTEST_REST_S = 60
 _REST = 3000
-"""Times as long as the last full walk took: a quarter of an hour with 100,000 runs queued."""
+"""Times as long as the last full walk took: about 25 minutes with 100,000 runs queued."""
 
 
 async def pace_collector() -> NoReturn:
