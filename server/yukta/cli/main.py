@@ -1,17 +1,40 @@
 """The `yukta` program. Commands import what they need when they run, so that every command starts quickly."""
 
+import io
 import sys
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
+from yukta.cli import admin, runs
+from yukta.cli.output import note
+from yukta.cli.scheduler import scheduler
 from yukta.cli.serve import serve
+from yukta.cli.sessions import session
+from yukta.cli.shared import command, examples, group
 from yukta.cli.worker import worker
+from yukta.client import ClientError, Unauthorized
 from yukta.contracts.errors import BadInput, YuktaError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(serve)
-app.command()(worker)
+app = group(
+    "A workflow server that stays fair, bounded and up under overload.",
+    "serve --sessions examples/sessions",
+    """workflow start hello greet --payload '{"name": "Ada"}' --wait""",
+    "scheduler limits set --max-concurrent 20",
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+app.command(epilog=examples("serve --sessions ./sessions -D yukta.execution.max-concurrent=20"))(serve)
+app.command(epilog=examples("worker --server http://127.0.0.1:9858 --pool gpu --nodes my_nodes"))(worker)
+app.add_typer(session, name="session")
+app.add_typer(runs.workflow, name="workflow")
+app.add_typer(scheduler, name="scheduler")
+app.add_typer(admin.drain, name="drain")
+command(app, "logs", "logs $ID", "logs shop $ID --no-follow")(runs.logs)
+command(app, "result", "result $ID | jq .greeting")(runs.result)
+command(app, "workers", "workers -o json")(admin.workers)
+command(app, "whoami", "whoami --url https://yukta.example --token-file key.txt")(admin.whoami)
 
 
 def _print_version(wanted: bool) -> None:
@@ -28,13 +51,39 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """A workflow server that stays fair, bounded and up under overload."""
+    pass
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit code."""
+    try:
+        return int(app(arguments, standalone_mode=False) or 0)
+    except (YuktaError, typer.TyperException) as error:
+        for line in _explanation(error):
+            note(line)
+        return 1
+
+
+def _explanation(error: YuktaError | typer.TyperException) -> list[str]:
+    match error:
+        case BadInput():
+            causes = list(map(str, error.problems))
+        case Unauthorized():
+            causes = [f"{error} (set YUKTA_TOKEN, --token or --token-file)"]
+        case ClientError() if error.reason:
+            advice = f"; retry in {error.retry_after_s:g} s" if error.retry_after_s else ""
+            causes = [f"{error} ({error.reason}{advice})"]
+        case YuktaError():
+            causes = [str(error)]
+        case _:
+            message = error.format_message()
+            if message.startswith("Usage:"):  # A group with no command answers with its help.
+                return message.splitlines()
+            causes = [f"{message} (see --help)"]
+    return [f"yukta: {cause}" for cause in causes]
 
 
 def main() -> None:
-    try:
-        app()
-    except YuktaError as error:
-        for cause in error.problems if isinstance(error, BadInput) else [error]:
-            typer.echo(f"yukta: {cause}", err=True)
-        sys.exit(1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

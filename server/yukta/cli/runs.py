@@ -1,0 +1,251 @@
+"""`yukta workflow`, `yukta logs` and `yukta result`."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from yukta.cli import run_views as views
+from yukta.cli.output import note, print_json, print_table, say
+from yukta.cli.shared import (
+    Limit,
+    SessionFilter,
+    SessionId,
+    WorkflowId,
+    command,
+    connect,
+    group,
+    seconds,
+    show,
+    wants_json,
+)
+from yukta.client import Client
+from yukta.client.answers import Accepted
+from yukta.contracts.errors import BadInput, NotFound, YuktaError
+from yukta.contracts.statuses import Status, StopMode
+
+workflow = group("Start, follow and steer runs.", "workflow start shop greet --wait", "workflow history shop")
+executions = group("Find runs, and act on one.", "workflow executions search --status QUEUED")
+workflow.add_typer(executions, name="executions")
+
+RunId = Annotated[str, Argument(metavar="ID")]
+RunName = Annotated[list[str], Argument(metavar="[SESSION] ID", help="The run's id. Its session may come first.")]
+Wait = Annotated[bool, Option("--wait", help="Show progress until the run ends. Exit 0 only for SUCCESS.")]
+Mode = Annotated[StopMode, Option(case_sensitive=False, help="DRAIN lets work in flight finish.")]
+WorkflowFilter = Annotated[str | None, Option("--workflow", metavar="WORKFLOW", help="Only this workflow.")]
+Statuses = Annotated[list[str] | None, Option("--status", metavar="STATUS", help="Only this status. May be repeated.")]
+Since = Annotated[str | None, Option(metavar="TIME", help="Submitted since: 2026-01-05T09:30Z, or 2h for 2 hours ago.")]
+Until = Annotated[str | None, Option(metavar="TIME", help="Submitted before.")]
+
+
+@command(
+    workflow,
+    "start",
+    """workflow start shop greet --payload '{"name": "Ada"}' --wait""",
+    "workflow start shop greet --payload-file order.yaml --idempotency-key order-17 --retries 5",
+)
+def start(
+    context: Context,
+    session: SessionId,
+    workflow: WorkflowId,
+    payload: Annotated[str | None, Option(metavar="JSON", help="Any JSON value. Default: {}.")] = None,
+    payload_file: Annotated[Path | None, Option(metavar="FILE", help="The payload, as JSON or YAML.")] = None,
+    idempotency_key: Annotated[str | None, Option(metavar="KEY", help="A repeat gets the first run.")] = None,
+    priority: Annotated[int | None, Option(metavar="N", help="Higher starts first. Needs ADMIN.")] = None,
+    concurrency_key: Annotated[str | None, Option(metavar="KEY", help="For maxConcurrentPerKey.")] = None,
+    wait: Wait = False,
+) -> None:
+    """Start a run."""
+    client = connect(context)
+    accepted = client.start(
+        session,
+        workflow,
+        _payload(payload, payload_file),
+        idempotency_key=idempotency_key,
+        priority=priority,
+        concurrency_key=concurrency_key,
+    )
+    _report(context, client, accepted, wait)
+
+
+@command(workflow, "status", "workflow status $ID", "workflow status shop $ID --wait")
+def status(context: Context, run: RunName, wait: Wait = False) -> None:
+    """Show a run and its nodes."""
+    client = connect(context)
+    if wait:
+        _follow(context, client, _run_id(client, run))
+    else:
+        show(context, client.execution(_run_id(client, run)), views.print_run)
+
+
+@command(workflow, "history", "workflow history shop --status FAILURE --since 2h")
+def history(
+    context: Context,
+    session: SessionId,
+    workflow: WorkflowFilter = None,
+    status: Statuses = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = 100,
+) -> None:
+    """List a session's runs, newest first."""
+    connect(context).session(session)  # A mistyped session is an error, not an empty list.
+    search(context, session, workflow, status, since, until, limit)
+
+
+@command(workflow, "pause", "workflow pause $ID")
+def pause(context: Context, run: RunName) -> None:
+    """Pause a run. It keeps its slot."""
+    client = connect(context)
+    show(context, client.pause(_run_id(client, run)), views.print_status)
+
+
+@command(workflow, "resume", "workflow resume $ID")
+def resume(context: Context, run: RunName) -> None:
+    """Resume a paused run, or recover an ABORTED one."""
+    client = connect(context)
+    show(context, client.resume(_run_id(client, run)), views.print_status)
+
+
+@command(workflow, "stop", "workflow stop shop greet --mode CANCEL")
+def stop_workflow(context: Context, session: SessionId, workflow: WorkflowId, mode: Mode = StopMode.DRAIN) -> None:
+    """Stop every unfinished run of a workflow."""
+    stopped = connect(context).stop_workflow(session, workflow, mode.value)
+    show(context, stopped, lambda _: print_table(["STOPPING"], zip(stopped["executionIds"]), "No unfinished runs."))
+
+
+@command(executions, "search", "workflow executions search --session shop --status QUEUED --status RUNNING")
+def search(
+    context: Context,
+    session: SessionFilter = None,
+    workflow: WorkflowFilter = None,
+    status: Statuses = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = 100,
+) -> None:
+    """List runs, newest first."""
+    runs = connect(context).executions(
+        session_id=session,
+        workflow_id=workflow,
+        status=status or (),
+        since=_moment(since),
+        until=_moment(until),
+        limit=limit + 1,
+    )
+    show(context, runs[:limit], views.print_runs)
+    if len(runs) > limit:
+        note("There are more: raise --limit.")
+
+
+# Unknown options are let through so that -5 is a number.
+@command(
+    executions, "priority", "workflow executions priority $ID 10", context_settings={"ignore_unknown_options": True}
+)
+def set_priority(context: Context, run: RunId, priority: Annotated[int, Argument(metavar="N")]) -> None:
+    """Change a queued run's priority. Higher starts first."""
+    changed = connect(context).set_priority(run, priority)
+    show(context, changed, lambda _: say(f"{views.progress(changed)}, priority {changed['priority']}"))
+
+
+@command(executions, "stop", "workflow executions stop $ID --mode KILL")
+def stop(context: Context, run: RunId, mode: Mode = StopMode.DRAIN) -> None:
+    """Stop a run."""
+    show(context, connect(context).stop(run, mode.value), views.print_status)
+
+
+@command(executions, "restart", "workflow executions restart $ID", "workflow executions restart $ID charge --wait")
+def restart(
+    context: Context,
+    run: RunId,
+    node: Annotated[str | None, Argument(metavar="[NODE]", help="Replay what lies before this node.")] = None,
+    wait: Wait = False,
+) -> None:
+    """Start a new run with the same payload."""
+    client = connect(context)
+    _report(context, client, client.restart(run, node), wait)
+
+
+@command(executions, "recover", "workflow executions recover $ID --wait")
+def recover(context: Context, run: RunId, wait: Wait = False) -> None:
+    """Carry an ABORTED run on, as a new run."""
+    client = connect(context)
+    _report(context, client, client.recover(run), wait)
+
+
+@command(executions, "why", "workflow executions why $ID")
+def why(context: Context, run: RunId) -> None:
+    """Say why a run waits."""
+    show(context, connect(context).execution(run), views.print_why)
+
+
+def logs(
+    context: Context,
+    run: RunName,
+    follow: Annotated[bool, Option("--follow/--no-follow", "-f", help="Go on until the run ends.")] = True,
+) -> None:
+    """Print a run's log. With -o json, one object a line."""
+    client = connect(context)
+    for line in client.logs(_run_id(client, run), follow=follow):
+        if wants_json(context):
+            print_json(line, indent=None)
+        else:
+            views.print_log_line(line)
+
+
+def result(context: Context, run: RunName) -> None:
+    """Print a run's results, one JSON value a line."""
+    client = connect(context)
+    show(context, client.results(_run_id(client, run)), views.print_results)
+
+
+def _report(context: Context, client: Client, accepted: Accepted, wait: bool) -> None:
+    if wait:
+        # Said first, so that the id is known even if the wait is cut short.
+        note(f"{accepted['executionId']} accepted")
+        _follow(context, client, accepted["executionId"])
+    else:
+        show(context, accepted, views.print_status)
+
+
+def _follow(context: Context, client: Client, run_id: str) -> None:
+    shown = None
+    for run in client.watch(run_id):
+        if (line := views.progress(run)) != shown and run["endTime"] is None:
+            note(shown := line)
+    show(context, run, views.print_run)
+    if run["status"] != Status.SUCCESS:
+        raise YuktaError(": ".join(filter(None, [f"run {run_id} ended {run['status']}", run["error"]])))
+
+
+def _run_id(client: Client, name: list[str]) -> str:
+    *session, run_id = name
+    if len(session) > 1:
+        raise BadInput.at("", "expected a run's id, or a session and a run's id")
+    if session and client.execution(run_id)["sessionId"] != session[0]:
+        raise NotFound(f"Session {session[0]!r} has no run {run_id!r}")
+    return run_id
+
+
+def _payload(text: str | None, file: Path | None) -> object:
+    if file is None:
+        try:
+            return {} if text is None else json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise BadInput.at("--payload", f"it is not JSON: {error}") from None
+    if text is not None:
+        raise BadInput.at("--payload-file", "give it or --payload, not both")
+    from yukta.config.documents import read_document
+
+    return read_document(file)
+
+
+def _moment(text: str | None) -> datetime | str | None:
+    """The server judges what is not an age."""
+    age_s = seconds(text) if text and text[-1].isalpha() else None
+    if age_s is None:
+        return text
+    now = datetime.now(UTC)
+    return now - timedelta(seconds=min(age_s, now.timestamp()))

@@ -1,0 +1,228 @@
+"""`yukta scheduler`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Context, Option
+
+from yukta.cli.output import note, pairs, print_fields, print_table, say
+from yukta.cli.run_views import blockers
+from yukta.cli.shared import Limit, SessionFilter, command, connect, group, read_object, show
+from yukta.client.answers import LimitsInForce, LimitsPreview, LimitsWarning, QueuedRun, ReplayFigures, Usage
+from yukta.contracts.errors import BadInput
+
+scheduler = group("See and change what may run.", "scheduler limits", "scheduler queue")
+limits = group(
+    "Show the limits in force, or change them.",
+    "scheduler limits",
+    "scheduler limits set --max-concurrent 20",
+    no_args_is_help=False,
+)
+scheduler.add_typer(limits, name="limits")
+
+_FIELD_OF_OPTION = {
+    "max_concurrent": "maxConcurrent",
+    "max_per_session": "maxConcurrentPerSession",
+    "max_per_workflow": "maxConcurrentPerWorkflow",
+    "max_starts_per_minute": "maxStartsPerMinute",
+    "run_timeout": "timeout",
+    "on_limit": "onLimit",
+    "queue_capacity": "queueCapacity",
+    "queue_capacity_per_session": "queueCapacityPerSession",
+    "queue_capacity_per_workflow": "queueCapacityPerWorkflow",
+    "queue_timeout": "queueTimeout",
+    "priority_aging": "priorityAging",
+}
+_FILE_HELP = "A limits document or a SchedulerLimits manifest."
+
+
+def _count(description: str, *names: str) -> Any:
+    return Option(*names, metavar="N", help=description)
+
+
+@limits.callback(invoke_without_command=True)
+def show_limits(context: Context) -> None:
+    if context.invoked_subcommand is None:
+        show(context, connect(context).limits(), _print_limits)
+
+
+@command(
+    limits,
+    "set",
+    "scheduler limits set --max-concurrent 20 --max-per-workflow 5 --on-limit QUEUE",
+    "scheduler limits set --max-concurrent 50 --for 30m",
+)
+def set_limits(
+    context: Context,
+    max_concurrent: Annotated[int | None, _count("Running runs, in all.")] = None,
+    max_per_session: Annotated[
+        int | None, _count("Running runs of one session.", "--max-per-session", "--max-concurrent-per-session")
+    ] = None,
+    max_per_workflow: Annotated[
+        int | None, _count("Running runs of one workflow.", "--max-per-workflow", "--max-concurrent-per-workflow")
+    ] = None,
+    max_starts_per_minute: Annotated[int | None, _count("Starts of one workflow in any 60 s.")] = None,
+    run_timeout: Annotated[str | None, Option(metavar="TIME", help="Longest a run may run.")] = None,
+    on_limit: Annotated[str | None, Option(metavar="QUEUE|REJECT", help="For a start that does not fit.")] = None,
+    queue_capacity: Annotated[int | None, _count("Waiting runs, in all.")] = None,
+    queue_capacity_per_session: Annotated[int | None, _count("Waiting runs of one session.")] = None,
+    queue_capacity_per_workflow: Annotated[int | None, _count("Waiting runs of one workflow.")] = None,
+    queue_timeout: Annotated[str | None, Option(metavar="TIME", help="Longest a run may wait.")] = None,
+    priority_aging: Annotated[str | None, Option(metavar="TIME", help="Waiting runs gain a point this often.")] = None,
+    file: Annotated[Path | None, Option("--file", "-f", metavar="FILE", help=_FILE_HELP)] = None,
+    lasts: Annotated[
+        str | None, Option("--for", metavar="TIME", help="Only for this long. Works when Kubernetes owns the limits.")
+    ] = None,
+) -> None:
+    """Change some limits and keep the rest. 0 is no limit."""
+    fields = _read_limits(file) if file else {}
+    fields |= {field: value for name, field in _FIELD_OF_OPTION.items() if (value := context.params[name]) is not None}
+    if not fields:
+        raise BadInput.at("", "name a limit, such as --max-concurrent 20; for the longest run, use --run-timeout")
+    show(context, connect(context).set_limits(fields, lasts=lasts), _print_limits)
+
+
+@command(limits, "reset", "scheduler limits reset", "scheduler limits reset --override")
+def reset_limits(
+    context: Context, override: Annotated[bool, Option("--override", help="Only end the override.")] = False
+) -> None:
+    """Go back to the server's settings."""
+    client = connect(context)
+    show(context, client.end_override() if override else client.reset_limits(), _print_limits)
+
+
+@command(scheduler, "queue", "scheduler queue --session shop")
+def queue(context: Context, session: SessionFilter = None, limit: Limit = 100) -> None:
+    """List the waiting runs in order, with why each waits."""
+    runs = connect(context).queue(session_id=session, limit=limit + 1)
+    show(context, runs[:limit], _print_queue)
+    if len(runs) > limit:
+        note("There are more: raise --limit.")
+
+
+@command(scheduler, "usage", "scheduler usage")
+def usage(context: Context, session: SessionFilter = None) -> None:
+    """Show what each session and workflow uses."""
+    show(context, connect(context).usage(session_id=session), _print_usage)
+
+
+@command(scheduler, "plan", "scheduler plan -f limits.yaml")
+def plan(context: Context, file: Annotated[Path, Option("--file", "-f", metavar="FILE", help=_FILE_HELP)]) -> None:
+    """Show what other limits would do, and change nothing."""
+    show(context, connect(context).preview_limits(_read_limits(file)), _print_plan)
+
+
+def _read_limits(file: Path) -> dict[str, Any]:
+    document = read_object(file)
+    if "kind" not in document:
+        return document
+    if document["kind"] != "SchedulerLimits" or not isinstance(document.get("spec"), dict):
+        raise BadInput.at(str(file), "expected a limits document, or a SchedulerLimits manifest with a spec")
+    return {name: value for name, value in document["spec"].items() if name != "serverRef"}
+
+
+def _print_limits(state: LimitsInForce) -> None:
+    document: Mapping[str, Any] = state
+    override = state["override"]
+    print_fields(
+        {
+            "Running": state["running"],
+            "Queued": state["queued"],
+            "Source": " ".join(filter(None, [state["source"], state["managedBy"]])),
+            "Revision": state["revision"],
+            "Override": override and f"{pairs(override['fields'])} by {override['actor']} until {override['until']}",
+        }
+    )
+    rows = [
+        [field, "off" if document[field] in (0, "0", "0s") else document[field]] for field in _FIELD_OF_OPTION.values()
+    ]
+    for entry in map(dict, state["sessions"] + state["workflows"]):
+        name = "/".join(entry.pop(key) for key in ("sessionId", "workflowId") if key in entry)
+        rows.append([f"for {name}", pairs(entry)])
+    say()
+    print_table(["LIMIT", "VALUE"], rows)
+    _warn(state["warnings"])
+
+
+def _print_queue(runs: Sequence[QueuedRun]) -> None:
+    print_table(
+        ["#", "RUN", "SESSION", "WORKFLOW", "PRIORITY", "WAITS FOR"],
+        (
+            [
+                r["waiting"]["position"],
+                r["executionId"],
+                r["sessionId"],
+                r["workflowId"],
+                r["priority"],
+                blockers(r["waiting"]),
+            ]
+            for r in runs
+        ),
+        "Nothing is queued.",
+    )
+
+
+def _print_usage(rows: Sequence[Usage]) -> None:
+    print_table(
+        ["SESSION", "WORKFLOW", "RUNNING", "QUEUED", "CAP"],
+        (
+            [u["sessionId"], u["workflowId"], u["running"], u["queued"], "held" if u["held"] else u["cap"] or None]
+            for u in rows
+        ),
+        "Nothing is running or queued.",
+    )
+
+
+def _print_plan(preview: LimitsPreview) -> None:
+    window, current, proposed = preview["window"], preview["current"], preview["proposed"]
+    print_fields(
+        {
+            "Would start now": preview["wouldStartNow"]["count"],
+            "Would expire now": preview["wouldExpireNow"]["count"],
+            "Starts replayed": f"{window['arrivals']}, from {window['since']} to {window['until']}",
+            "Waiting runs left out": window["leftOut"] or None,
+        }
+    )
+    say()
+    before, after = _figures(current), _figures(proposed)
+    print_table(
+        ["", "CURRENT", "PROPOSED"], ([name, before.get(name, 0), after.get(name, 0)] for name in before | after)
+    )
+    if proposed["sessions"]:
+        say()
+    today = {session["sessionId"]: _by_session(session) for session in current["sessions"]}
+    print_table(
+        ["SESSION", "REFUSED", "WAIT P50 (MS)", "WAIT P95 (MS)"],
+        (
+            [s["sessionId"], *map("{} -> {}".format, today.get(s["sessionId"], ["-"] * 3), _by_session(s))]
+            for s in proposed["sessions"]
+        ),
+    )
+    say()
+    for assumption in preview["assumptions"]:
+        say(f"* {assumption}")
+    _warn(preview["warnings"])
+
+
+def _figures(replay: ReplayFigures) -> dict[str, int | None]:
+    return {
+        "Started": replay["started"],
+        "Peak running": replay["peakRunning"],
+        "Queue wait p50 (ms)": replay["queueWaitP50Ms"],
+        "Queue wait p95 (ms)": replay["queueWaitP95Ms"],
+        "Timed out": replay["timedOut"],
+        "Held for good": replay["neverStarted"],
+        "Refused": sum(replay["refusals"].values()),
+        **{f"  {reason}": count for reason, count in replay["refusals"].items() if count},
+    }
+
+
+def _by_session(replay: ReplayFigures) -> list[int | str]:
+    figures = [sum(replay["refusals"].values()), replay["queueWaitP50Ms"], replay["queueWaitP95Ms"]]
+    return ["-" if figure is None else figure for figure in figures]
+
+
+def _warn(warnings: Sequence[LimitsWarning]) -> None:
+    for warning in warnings:
+        note(f"Warning: {warning['message']}")

@@ -1,0 +1,92 @@
+"""`yukta session`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option
+
+from yukta.cli.output import pairs, print_fields, print_json, print_table, say
+from yukta.cli.shared import SessionId, command, connect, group, read_object, show, wants_json
+from yukta.client import Client
+from yukta.client.answers import FieldError, Session, Validation
+from yukta.contracts.errors import BadInput
+
+session = group("Apply and inspect sessions.", "session apply shop.yaml", "session get shop")
+
+File = Annotated[Path, Argument(metavar="FILE", help="JSON or YAML.")]
+
+
+@command(session, "apply", "session apply shop.yaml")
+def apply(context: Context, file: File) -> None:
+    """Create or replace a session."""
+    show(context, connect(context).apply_session(read_object(file)), _print_session)
+
+
+@command(session, "validate", "session validate shop.yaml")
+def validate(context: Context, file: File) -> None:
+    """Check a workflow, or each workflow of a session."""
+    client, document = connect(context), read_object(file)
+    result = _validate_session(client, document) if "workflows" in document else client.validate_workflow(document)
+    if wants_json(context):
+        print_json(result)
+    elif result["valid"]:
+        say(result["message"])
+    if not result["valid"]:
+        raise BadInput.at(str(file), result["message"])
+
+
+def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
+    from pydantic import ValidationError
+
+    from yukta.contracts.documents import SessionDocument
+    from yukta.contracts.problems import problems_of
+
+    errors: list[FieldError] = []
+    try:
+        SessionDocument.model_validate(document)
+    except ValidationError as error:
+        errors += ({"field": problem.field, "message": problem.message} for problem in problems_of(error))
+    else:
+        for name, workflow in document["workflows"].items():
+            errors += client.validate_workflow(workflow | {"workflowId": name})["errors"]
+    message = "; ".join(f"{error['field']}: {error['message']}" for error in errors)
+    return {"valid": not errors, "message": message or "The session is valid", "errors": errors}
+
+
+@command(session, "list", "session list -o json")
+def list_sessions(context: Context) -> None:
+    """List the sessions."""
+    show(context, connect(context).sessions(), lambda ids: print_table(["SESSION"], zip(ids), "No sessions."))
+
+
+@command(session, "get", "session get shop", "session get shop --document > shop.json")
+def get(
+    context: Context,
+    session: SessionId,
+    document: Annotated[bool, Option("--document", help="Print the document as it was applied.")] = False,
+) -> None:
+    """Show a session."""
+    if document:
+        print_json(connect(context).session_document(session))
+    else:
+        show(context, connect(context).session(session), _print_session)
+
+
+@command(session, "delete", "session delete shop")
+def delete(context: Context, session: SessionId) -> None:
+    """Delete a session that has no unfinished runs."""
+    show(context, connect(context).delete_session(session), lambda _: say(f"Deleted {session}"))
+
+
+def _print_session(details: Session) -> None:
+    print_fields(
+        {
+            "Session": details["sessionId"],
+            "Name": details["name"],
+            "Description": details["description"],
+            "Version": details["definitionVersion"],
+            "Workflows": details["workflowIds"],
+            "Tags": pairs(details["tags"] or {}) or None,
+            "File": details["file"],
+        }
+    )

@@ -1,0 +1,178 @@
+"""What all client commands have in common: options that work at any place in the line, and examples in the help."""
+
+import os
+import re
+from collections.abc import Callable
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, BadParameter, CallbackParam, Context, Option, Typer
+from typer.core import TyperCommand, TyperGroup
+from typer.main import get_command
+
+from yukta.cli.output import print_json
+from yukta.client import Client, ClientError
+from yukta.contracts.errors import BadInput
+from yukta.contracts.labels import API_PORT
+
+T = TypeVar("T")
+FunctionT = TypeVar("FunctionT", bound=Callable[..., None])
+
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_COMPLETION_TIMEOUT_S = 2
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def seconds(text: str) -> float | None:
+    """Of `30`, `2.5s` or `1h30m`. The settings' own parser would bring pydantic, which is slow to import."""
+    part = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|[smhd]|\Z)"
+    if not re.fullmatch(f"(?:{part})+", text):
+        return None
+    return sum(float(number) * _SECONDS_IN[unit or "s"] for number, unit in re.findall(part, text))
+
+
+def _timeout(text: str) -> float:
+    if not (timeout_s := seconds(text)):
+        raise BadParameter("expected a time above 0, such as 10 or 10s")
+    return timeout_s
+
+
+def _remember(context: Context, parameter: CallbackParam, value: object) -> None:
+    """All contexts of one command line share `meta`, so the last mention of an option wins."""
+    if value is not None:
+        context.meta[f"yukta.{parameter.name}"] = value
+
+
+def _option(*names: str, **settings: Any) -> Any:
+    return Option(*names, callback=_remember, expose_value=False, **settings)
+
+
+def _declaration(
+    url: Annotated[
+        str | None,
+        _option(
+            metavar="URL[,URL]", help=f"The server, or several. Default: YUKTA_SERVER_URL, or 127.0.0.1:{API_PORT}."
+        ),
+    ] = None,
+    token: Annotated[str | None, _option(metavar="KEY", help="The API key. Default: YUKTA_TOKEN.")] = None,
+    token_file: Annotated[Path | None, _option(metavar="FILE", help="Read the API key from this file.")] = None,
+    ca_file: Annotated[Path | None, _option(metavar="FILE", help="Trust these certificates for HTTPS.")] = None,
+    timeout: Annotated[
+        float | None, _option(parser=_timeout, metavar="TIME", help="For each request. Default: 30s.")
+    ] = None,
+    retries: Annotated[
+        int | None, _option(min=0, metavar="N", help="Retries after a network error, 429, or 502 to 504. Default: 0.")
+    ] = None,
+    output: Annotated[Format | None, _option("--output", "-o", help="json prints the answer's data alone.")] = None,
+) -> None:
+    """Typer reads options from a signature."""
+
+
+@cache
+def _shared_options() -> list[Any]:
+    holder = Typer(add_completion=False)
+    holder.command()(_declaration)
+    return get_command(holder).params
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return [*super().get_params(ctx), *_shared_options()]
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return [*super().get_params(ctx), *_shared_options()]
+
+
+def examples(*lines: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  yukta {line}" for line in lines)
+
+
+def group(description: str, *example_lines: str, **settings: Any) -> Typer:
+    defaults: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "cls": _Group}
+    return Typer(help=description, epilog=examples(*example_lines), **defaults | settings)
+
+
+def command(parent: Typer, name: str, *example_lines: str, **settings: Any) -> Callable[[FunctionT], FunctionT]:
+    return parent.command(name, cls=_Command, epilog=examples(*example_lines), **settings)
+
+
+def connect(context: Context) -> Client:
+    given = context.meta
+    token = given.get("yukta.token")
+    if file := given.get("yukta.token_file"):
+        if token is not None:
+            raise BadInput.at("--token-file", "give it or --token, not both")
+        token = _read_token(file)
+    return Client(
+        given.get("yukta.url"),
+        token,
+        timeout_s=given.get("yukta.timeout", 30),
+        retries=given.get("yukta.retries", 0),
+        ca_file=given.get("yukta.ca_file"),
+    )
+
+
+def _read_token(file: str | os.PathLike[str]) -> str:
+    """It may be a pipe, as from `<(kubectl get secret ...)`."""
+    try:
+        with open(file, encoding="utf-8-sig") as stream:
+            token = stream.read(65_536).strip()
+    except OSError as error:
+        raise BadInput.at(str(file), f"cannot read it: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput.at(str(file), "it is not UTF-8 text") from None
+    if not token:
+        raise BadInput.at(str(file), "it is empty")
+    return token
+
+
+def wants_json(context: Context) -> bool:
+    return bool(context.meta.get("yukta.output") == Format.JSON)
+
+
+def show(context: Context, data: T, as_text: Callable[[T], None]) -> None:
+    if wants_json(context):
+        print_json(data)
+    else:
+        as_text(data)
+
+
+def read_object(file: Path) -> dict[str, Any]:
+    from yukta.config.documents import read_document
+
+    document = read_document(file)
+    if not isinstance(document, dict):
+        raise BadInput.at(str(file), "expected an object with named fields")
+    return document
+
+
+def _completing(names: Callable[[Client, Context], list[str]]) -> Callable[[Context, str], list[str]]:
+    def complete(context: Context, incomplete: str) -> list[str]:
+        context.meta.update({"yukta.timeout": _COMPLETION_TIMEOUT_S, "yukta.retries": 0})
+        try:
+            found = names(connect(context), context)
+        except (ClientError, BadInput):
+            return []
+        # Completion scripts hand the words to the shell unquoted.
+        return [name for name in found if name.startswith(incomplete) and re.fullmatch(r"[\w.-]+", name)]
+
+    return complete
+
+
+_sessions = _completing(lambda client, _: client.sessions())
+_workflows = _completing(lambda client, context: client.session(context.params["session"] or "")["workflowIds"])
+
+SessionId = Annotated[str, Argument(metavar="SESSION", autocompletion=_sessions)]
+WorkflowId = Annotated[str, Argument(metavar="WORKFLOW", autocompletion=_workflows)]
+SessionFilter = Annotated[
+    str | None, Option("--session", metavar="SESSION", help="Only this session.", autocompletion=_sessions)
+]
+Limit = Annotated[int, Option(min=1, metavar="N", help="At most this many.")]

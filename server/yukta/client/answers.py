@@ -1,0 +1,251 @@
+"""The answers, as the plain JSON that the server sends. A test holds them against a real server."""
+
+from typing import Any, NotRequired, TypedDict
+
+
+class FieldError(TypedDict):
+    field: str
+    message: str
+
+
+class Session(TypedDict):
+    sessionId: str
+    name: str | None
+    description: str | None
+    initiator: str | None
+    projectPath: str | None
+    tags: dict[str, str] | None
+    workflowIds: list[str]
+    definitionVersion: int
+    file: str | None
+
+
+class Validation(TypedDict):
+    valid: bool
+    message: str
+    errors: list[FieldError]
+
+
+class Plugin(TypedDict):
+    type: str
+    category: str
+    description: str
+    optionsSchema: dict[str, Any]
+
+
+class Accepted(TypedDict):
+    executionId: str
+    status: str
+
+
+class Task(TypedDict):
+    nodeId: str
+    module: str
+    status: str
+    startTime: str | None
+    endTime: str | None
+    metadata: dict[str, Any]
+
+
+class Blocker(TypedDict):
+    limit: str
+    scope: str
+    used: int | None
+    max: int | None
+    holders: list[str]
+    message: str
+
+
+class Waiting(TypedDict):
+    position: int | None
+    blockedBy: list[Blocker]
+    estimatedStartTime: str | None
+
+
+class Run(TypedDict):
+    executionId: str
+    sessionId: str
+    workflowId: str
+    status: str
+    priority: int
+    submitTime: str
+    startTime: str | None
+    endTime: str | None
+    controlState: str | None
+    error: str | None
+    waiting: Waiting | None
+    attempt: int
+    definitionVersion: int
+    parentExecutionId: str | None
+    rootExecutionId: str | None
+    restartOf: str | None
+    tasks: list[Task]
+
+
+class StoppedRuns(TypedDict):
+    executionIds: list[str]
+
+
+class ResultEvent(TypedDict):
+    kind: str
+    nodeId: NotRequired[str | None]
+    sequence: int
+    timestamp: str
+    payload: NotRequired[Any]
+    status: NotRequired[str | None]
+
+
+class Results(TypedDict):
+    executionId: str
+    complete: bool
+    status: str
+    truncated: bool
+    nextCursor: int
+    events: list[ResultEvent]
+
+
+class LogLine(TypedDict):
+    sequence: int
+    timestamp: str
+    nodeId: str
+    level: str
+    message: str
+
+
+class LimitsOverride(TypedDict):
+    fields: dict[str, Any]
+    actor: str
+    until: str
+
+
+class LimitsWarning(TypedDict):
+    sessionId: str
+    workflowId: str | None
+    message: str
+
+
+class LimitsInForce(TypedDict):
+    maxConcurrent: int
+    maxConcurrentPerSession: int
+    maxConcurrentPerWorkflow: int
+    maxPerWorkflow: int
+    maxStartsPerMinute: int
+    timeout: str
+    onLimit: str
+    queueCapacity: int
+    queueCapacityPerSession: int
+    queueCapacityPerWorkflow: int
+    queueTimeout: str
+    priorityAging: str
+    sessions: list[dict[str, Any]]
+    workflows: list[dict[str, Any]]
+    running: int
+    queued: int
+    revision: int
+    source: str
+    managedBy: str | None
+    override: LimitsOverride | None
+    warnings: list[LimitsWarning]
+
+
+class QueuedRun(TypedDict):
+    executionId: str
+    sessionId: str
+    workflowId: str
+    priority: int
+    concurrencyKey: str | None
+    submitTime: str
+    waiting: Waiting
+
+
+class Usage(TypedDict):
+    sessionId: str
+    workflowId: str | None
+    running: int
+    queued: int
+    cap: int
+    held: bool
+
+
+class AffectedRuns(TypedDict):
+    count: int
+    executionIds: list[str]
+
+
+class PreviewWindow(TypedDict):
+    since: str
+    until: str
+    arrivals: int
+    sessions: int
+    assumedDurations: int
+    leftOut: int
+
+
+class ReplayFigures(TypedDict):
+    started: int
+    refusals: dict[str, int]
+    timedOut: int
+    neverStarted: int
+    queueWaitP50Ms: int | None
+    queueWaitP95Ms: int | None
+    peakRunning: int
+
+
+class SessionReplay(ReplayFigures):
+    sessionId: str
+
+
+class Replay(ReplayFigures):
+    sessions: list[SessionReplay]
+
+
+class LimitsPreview(TypedDict):
+    wouldStartNow: AffectedRuns
+    wouldExpireNow: AffectedRuns
+    window: PreviewWindow
+    current: Replay
+    proposed: Replay
+    assumptions: list[str]
+    warnings: list[LimitsWarning]
+
+
+class DrainState(TypedDict):
+    draining: bool
+    running: int
+    queued: int
+    idle: bool
+
+
+class AuditEntry(TypedDict):
+    id: int
+    timestamp: str
+    actor: str
+    action: str
+    sessionId: str | None
+    detail: dict[str, Any]
+
+
+class Identity(TypedDict):
+    name: str
+    role: str
+    sessions: list[str] | None
+
+
+class WorkerInfo(TypedDict):
+    workerId: str
+    name: str
+    pool: str
+    state: str
+    capacity: int
+    busy: int
+    nodeTypes: list[str]
+    joinTime: str
+
+
+class PoolInfo(TypedDict):
+    pool: str
+    workers: int
+    capacity: int
+    busy: int
+    backlog: int
+    expected: int

@@ -1,0 +1,308 @@
+"""Every call of the API, written once for both clients."""
+
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from yukta.client import answers
+from yukta.client.errors import InvalidRequest
+from yukta.client.servers import Servers, header_value, path
+from yukta.client.steps import Emit, Feed, Steps, iteration, operation
+from yukta.contracts.labels import API_PORT
+from yukta.contracts.statuses import Status
+
+StopMode = Literal["DRAIN", "CANCEL", "KILL"]
+
+_LIMITS = "/api/scheduler/limits"
+_DRAIN = "/api/admin/drain"
+_PAGE = 1000
+_LONGEST_HOLD_S = 30
+_QUIET_POLL_S = 5
+# About 30 s of backoff: whoever follows a run that exists should not be shaken off by a takeover.
+_FOLLOWER_RETRIES = 12
+
+
+def is_finished(run: answers.Run) -> bool:
+    return run["status"] not in (Status.QUEUED, Status.RUNNING)
+
+
+class Operations:
+    def __init__(
+        self,
+        url: str | Sequence[str] | None = None,
+        token: str | None = None,
+        *,
+        timeout_s: float = 30,
+        retries: int = 0,
+        ca_file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """`url` and `token` default to YUKTA_SERVER_URL and YUKTA_TOKEN. `timeout_s` is for each request."""
+        if url is None:
+            url = os.environ.get("YUKTA_SERVER_URL") or f"http://127.0.0.1:{API_PORT}"
+        if token is None:
+            token = os.environ.get("YUKTA_TOKEN", "").strip()
+        self._servers = Servers(url, token, timeout_s, retries)
+        self._ca_file = ca_file
+
+    # Sessions
+
+    @operation
+    def apply_session(self, document: Mapping[str, Any]) -> Steps[answers.Session]:
+        """Create or replace a session."""
+        return self._data("POST", "/api/sessions", body=document)
+
+    @operation
+    def validate_workflow(self, workflow: Mapping[str, Any]) -> Steps[answers.Validation]:
+        return self._data("POST", "/api/sessions/validate", body=workflow)
+
+    @operation
+    def sessions(self) -> Steps[list[str]]:
+        return self._list("/api/sessions")
+
+    @operation
+    def session(self, session_id: str) -> Steps[answers.Session]:
+        return self._data("GET", path("/api/sessions/{}", session_id))
+
+    @operation
+    def session_document(self, session_id: str) -> Steps[dict[str, Any]]:
+        """As it was applied."""
+        return self._data("GET", path("/api/sessions/{}/config", session_id))
+
+    @operation
+    def delete_session(self, session_id: str) -> Steps[None]:
+        return self._data("DELETE", path("/api/sessions/{}", session_id))
+
+    @operation
+    def node_types(self) -> Steps[list[answers.Plugin]]:
+        return self._list("/api/plugins")
+
+    # Runs
+
+    @operation
+    def start(
+        self,
+        session_id: str,
+        workflow_id: str,
+        payload: object = ...,
+        *,
+        idempotency_key: str | None = None,
+        priority: int | None = None,
+        concurrency_key: str | None = None,
+    ) -> Steps[answers.Accepted]:
+        """Start one run, however many attempts it takes. A payload that is left out is an empty object."""
+        options = {"priority": priority, "concurrencyKey": concurrency_key}
+        body = {
+            "sessionId": session_id,
+            "workflowId": workflow_id,
+            "payload": {} if payload is ... else payload,
+            "options": {name: value for name, value in options.items() if value is not None},
+        }
+        headers = {}
+        if idempotency_key is not None:
+            headers["Idempotency-Key"] = header_value("an idempotency key", idempotency_key)
+        elif self._servers.may_repeat:
+            headers["Idempotency-Key"] = os.urandom(16).hex()
+        return self._data("POST", "/api/workflow/start", body=body, headers=headers)
+
+    @operation
+    def execution(self, execution_id: str) -> Steps[answers.Run]:
+        return self._execution(execution_id)
+
+    @operation
+    def executions(
+        self,
+        *,
+        session_id: str | None = None,
+        workflow_id: str | None = None,
+        status: str | Sequence[str] = (),
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        limit: int | None = 100,
+    ) -> Steps[list[answers.Run]]:
+        """Newest first. `since` and `until` bound the submit time."""
+        query = {"sessionId": session_id, "workflowId": workflow_id, "status": status, "since": since, "until": until}
+        return self._list("/api/executions", query, limit)
+
+    @operation
+    def wait(self, execution_id: str, timeout_s: int | None = None) -> Steps[answers.Run]:
+        """The run once it has ended, or as it is after about `timeout_s`."""
+        run = yield from self._execution(execution_id)
+        left_s = float("inf") if timeout_s is None else timeout_s
+        while left_s > 0 and not is_finished(run):
+            run = yield from self._next_look(execution_id, min(left_s, _LONGEST_HOLD_S))
+            left_s -= _LONGEST_HOLD_S
+        return run
+
+    @iteration
+    def watch(self, execution_id: str) -> Feed[answers.Run]:
+        """The run now, when it is seen to have changed, and as soon as it ends."""
+        run, hold_s = (yield from self._execution(execution_id)), 1
+        yield Emit(run)
+        while not is_finished(run):
+            before, run = run, (yield from self._next_look(execution_id, hold_s))
+            hold_s = min(hold_s + 1, _QUIET_POLL_S) if run == before else 1
+            if run != before:
+                yield Emit(run)
+
+    @iteration
+    def logs(self, execution_id: str, *, follow: bool = False) -> Feed[answers.LogLine]:
+        """The lines so far or, with `follow`, until the run ends."""
+        run = yield from self._execution(execution_id)
+        route = path("/api/sessions/{}/executions/{}/logs", run["sessionId"], execution_id)
+        query = {"limit": _PAGE, "cursor": 0}
+        while True:
+            lines, more = yield from self._servers.ask("GET", route, query, min_retries=follow * _FOLLOWER_RETRIES)
+            for line in lines:
+                query["cursor"] = line["sequence"]
+                yield Emit(line)
+            if not more:
+                if not follow or is_finished(run):
+                    return
+                run = yield from self._next_look(execution_id, 1)
+
+    @operation
+    def results(self, execution_id: str) -> Steps[answers.Results]:
+        """All events so far, as one page."""
+        run = yield from self._execution(execution_id)
+        route = path("/api/sessions/{}/executions/{}/results", run["sessionId"], execution_id)
+        events: list[answers.ResultEvent] = []
+        cursor = 0
+        while True:
+            page: answers.Results = yield from self._data("GET", route, {"afterCursor": cursor})
+            events += page["events"]
+            if page["complete"] or page["nextCursor"] == cursor:
+                page["events"] = events
+                return page
+            cursor = page["nextCursor"]
+
+    @operation
+    def stop(self, execution_id: str, mode: StopMode = "DRAIN") -> Steps[answers.Run]:
+        return self._data("POST", path("/api/executions/{}/stop", execution_id), {"mode": mode})
+
+    @operation
+    def stop_workflow(self, session_id: str, workflow_id: str, mode: StopMode = "DRAIN") -> Steps[answers.StoppedRuns]:
+        """Stop every unfinished run of a workflow."""
+        return self._data("POST", path("/api/workflow/{}/{}/stop", session_id, workflow_id), {"mode": mode})
+
+    @operation
+    def pause(self, execution_id: str) -> Steps[answers.Run]:
+        return self._data("POST", path("/api/executions/{}/pause", execution_id))
+
+    @operation
+    def resume(self, execution_id: str) -> Steps[answers.Run | answers.Accepted]:
+        """Resuming an ABORTED run recovers it, as a new run."""
+        return self._data("POST", path("/api/executions/{}/resume", execution_id))
+
+    @operation
+    def restart(self, execution_id: str, node_id: str | None = None) -> Steps[answers.Accepted]:
+        """A new run with the same payload. It has no idempotency key, so an attempt in doubt is not retried."""
+        route = path("/api/executions/{}/restart", execution_id) + ("" if node_id is None else path("/{}", node_id))
+        return self._data("POST", route, repeatable=False)
+
+    @operation
+    def recover(self, execution_id: str) -> Steps[answers.Accepted]:
+        """Carry an ABORTED run on from its checkpoints, as a new run."""
+        return self._data("POST", path("/api/executions/{}/recover", execution_id))
+
+    @operation
+    def set_priority(self, execution_id: str, priority: int) -> Steps[answers.Run]:
+        return self._data("POST", path("/api/executions/{}/priority", execution_id), {"priority": priority})
+
+    # The scheduler
+
+    @operation
+    def limits(self) -> Steps[answers.LimitsInForce]:
+        return self._data("GET", _LIMITS)
+
+    @operation
+    def set_limits(
+        self, fields: Mapping[str, Any], *, lasts: str | None = None, revision: int | None = None
+    ) -> Steps[answers.LimitsInForce]:
+        """Change these fields. With `lasts`, such as "30m", as an override; with `revision`, only if it is current."""
+        return self._data("POST", _LIMITS, {"for": lasts}, fields, headers=_if_match(revision))
+
+    @operation
+    def replace_limits(
+        self, document: Mapping[str, Any], *, revision: int | None = None
+    ) -> Steps[answers.LimitsInForce]:
+        """Fields that are left out fall back to the settings."""
+        return self._data("PUT", _LIMITS, body=document, headers=_if_match(revision))
+
+    @operation
+    def reset_limits(self) -> Steps[answers.LimitsInForce]:
+        return self._data("DELETE", _LIMITS)
+
+    @operation
+    def end_override(self) -> Steps[answers.LimitsInForce]:
+        return self._data("DELETE", f"{_LIMITS}/override")
+
+    @operation
+    def preview_limits(self, document: Mapping[str, Any]) -> Steps[answers.LimitsPreview]:
+        """What `replace_limits` would do."""
+        return self._data("POST", f"{_LIMITS}/preview", body=document)
+
+    @operation
+    def queue(self, *, session_id: str | None = None, limit: int | None = 100) -> Steps[list[answers.QueuedRun]]:
+        return self._list("/api/scheduler/queue", {"sessionId": session_id}, limit)
+
+    @operation
+    def usage(self, *, session_id: str | None = None) -> Steps[list[answers.Usage]]:
+        return self._list("/api/scheduler/usage", {"sessionId": session_id})
+
+    # The server
+
+    @operation
+    def drain_status(self) -> Steps[answers.DrainState]:
+        return self._data("GET", _DRAIN)
+
+    @operation
+    def start_drain(self) -> Steps[answers.DrainState]:
+        return self._data("POST", _DRAIN)
+
+    @operation
+    def stop_drain(self) -> Steps[answers.DrainState]:
+        return self._data("DELETE", _DRAIN)
+
+    @operation
+    def workers(self) -> Steps[list[answers.WorkerInfo]]:
+        return self._list("/api/workers")
+
+    @operation
+    def pools(self) -> Steps[list[answers.PoolInfo]]:
+        return self._list("/api/workers/pools")
+
+    @operation
+    def audit(self, *, session_id: str | None = None, limit: int | None = 100) -> Steps[list[answers.AuditEntry]]:
+        """Newest first."""
+        return self._list("/api/control/audit", {"sessionId": session_id}, limit)
+
+    @operation
+    def whoami(self) -> Steps[answers.Identity]:
+        return self._data("GET", "/api/whoami")
+
+    def _execution(self, execution_id: str) -> Steps[answers.Run]:
+        return self._data("GET", path("/api/executions/{}", execution_id))
+
+    def _next_look(self, execution_id: str, hold_s: float) -> Steps[answers.Run]:
+        route, query = path("/api/executions/{}", execution_id), {"wait": f"{round(hold_s * 1000)}ms"}
+        return self._data("GET", route, query, held_s=hold_s, min_retries=_FOLLOWER_RETRIES)
+
+    def _data(self, *request: Any, **options: Any) -> Steps[Any]:
+        return (yield from self._servers.ask(*request, **options)).data
+
+    def _list(self, route: str, query: Mapping[str, object] = {}, limit: int | None = None) -> Steps[list[Any]]:
+        if limit is not None and limit < 1:
+            raise InvalidRequest("limit must be 1 or more, or None for all")
+        items: list[Any] = []
+        cursor = None
+        while True:
+            size = _PAGE if limit is None else min(_PAGE, limit - len(items))
+            page, cursor = yield from self._servers.ask("GET", route, {**query, "limit": size, "cursor": cursor})
+            items += page
+            if cursor is None or len(items) == limit:
+                return items
+
+
+def _if_match(revision: int | None) -> dict[str, str]:
+    return {} if revision is None else {"If-Match": f'"{revision}"'}
