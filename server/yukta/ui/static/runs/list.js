@@ -2,7 +2,7 @@
 
 import { get, poll } from "../api.js";
 import { badge, empty, h, problem, table, time } from "../dom.js";
-import { elapsed, field, refill, runAddress, runLink, workflowLink } from "./parts.js";
+import { elapsed, field, legible, refill, runAddress, runLink, workflowLink } from "./parts.js";
 
 const PAGE_SIZE = 50;
 const REFRESH_MS = 3000;
@@ -81,7 +81,7 @@ function runTable(runs) {
     ["Status", "Run", "Workflow", "Submitted", "Waited", "Ran"],
     runs.map((run) => [
       badge(run.status === "RUNNING" && run.controlState === "PAUSED" ? "PAUSED" : run.status),
-      h("div", {}, runLink(run.executionId), run.error && h("div", { class: "run-error", title: run.error }, run.error)),
+      h("div", {}, runLink(run.executionId), run.error && h("div", { class: "run-error", title: run.error }, legible(run.error))),
       workflowLink(run.sessionId, run.workflowId),
       time(run.submitTime),
       elapsed(run.submitTime, run.startTime ?? run.endTime),

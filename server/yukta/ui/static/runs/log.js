@@ -2,7 +2,7 @@
 
 import { path, stream } from "../api.js";
 import { h, problem } from "../dom.js";
-import { refill, whileShown } from "./parts.js";
+import { legible, refill, whileShown } from "./parts.js";
 
 // As many as the server keeps for one attempt of a run.
 const MAX_LINES = 10_000;
@@ -63,6 +63,6 @@ function drawLine({ timestamp, nodeId, level, message }) {
     { class: "log-line", "data-level": level },
     h("span", { class: "muted", title: timestamp }, `${clock.format(new Date(timestamp))} ${nodeId} `),
     level !== "INFO" && `${level} `,
-    message,
+    legible(message),
   );
 }

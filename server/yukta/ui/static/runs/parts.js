@@ -25,28 +25,31 @@ export function facts(pairs) {
 }
 
 function fact(name, value) {
-  return h("div", {}, h("dt", {}, name), h("dd", {}, value instanceof Node ? value : String(value)));
+  return h("div", {}, h("dt", {}, name), h("dd", {}, typeof value === "string" ? legible(value) : value));
 }
 
 export const field = (label, control) => h("label", { class: "page-field" }, h("span", {}, label), control);
 
-/** Replaces an element's content if it differs, and gives the focus back to the link or button that had it. */
+/** Replaces an element's content if it differs. The focus, and how far a table is scrolled, carry over. */
 export function refill(element, ...children) {
   const fresh = children.filter(Boolean);
   const old = element.childNodes;
   if (fresh.length === old.length && fresh.every((child, index) => child.isEqualNode(old[index]))) return;
   const focused = element.contains(document.activeElement) && document.activeElement;
+  const alike = () => (focused ? [...element.querySelectorAll(focused.localName)] : []);
+  const same = () => alike().filter((one) => one.isEqualNode(focused));
+  const rank = same().indexOf(focused);
+  const scrolled = element.querySelector(".table-box")?.scrollLeft;
   element.replaceChildren(...fresh);
-  if (!focused) return;
-  [...element.querySelectorAll(focused.localName)].find((one) => one.isEqualNode(focused))?.focus({ preventScroll: true });
+  if (scrolled) element.querySelector(".table-box")?.scrollTo(scrolled, 0);
+  (same()[rank] ?? alike()[0])?.focus({ preventScroll: true });
 }
 
-/** Parses JSON so that `showJson` gives each number back as it was written. */
-export function parseExactly(text) {
-  const keep = (_, value, context) =>
-    typeof value === "number" && context && String(value) !== context.source ? JSON.rawJSON(context.source) : value;
-  return JSON.parse(text, keep);
-}
+/** A browser draws control characters, such as a terminal's escape, as nothing or as a box. This spells them out. */
+export const legible = (text) =>
+  text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+
+export const failure = (text) => h("p", { class: "run-failure" }, legible(text));
 
 export const showJson = (value) => h("pre", { class: "json", tabindex: 0 }, JSON.stringify(value, null, 2));
 

@@ -2,7 +2,7 @@
 
 import { get, path } from "../api.js";
 import { h, problem, time } from "../dom.js";
-import { parseExactly, refill, showJson } from "./parts.js";
+import { refill, showJson } from "./parts.js";
 
 const PAGE_SIZE = 50;
 // A page also holds the end of each node, so it may take several to find a result.
@@ -19,8 +19,7 @@ export function resultsCard({ sessionId, executionId }, signal) {
 
   async function fill() {
     while (!more && !complete) {
-      const { text } = await get(route, { params: { afterCursor: cursor, limit: EVENTS_PER_REQUEST }, signal });
-      const page = parseExactly(text);
+      const { data: page } = await get(route, { params: { afterCursor: cursor, limit: EVENTS_PER_REQUEST }, signal });
       for (const event of page.events) {
         if (event.kind === "RESULT") {
           more = list.childElementCount === PAGE_SIZE;

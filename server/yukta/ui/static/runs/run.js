@@ -5,7 +5,7 @@ import { badge, h, problem, time } from "../dom.js";
 import { drawGraph } from "../graph.js";
 import { controls } from "./controls.js";
 import { logCard } from "./log.js";
-import { elapsed, facts, isUnfinished, refill, runLink, whileShown, workflowLink } from "./parts.js";
+import { elapsed, facts, failure, isUnfinished, refill, runLink, whileShown, workflowLink } from "./parts.js";
 import { resultsCard } from "./results.js";
 
 const TICK_MS = 2000;
@@ -33,7 +33,7 @@ export default async function (main, { id, me, signal }) {
       actions,
     ),
     trouble,
-    h("section", { class: "card page-card" }, summary),
+    h("section", { class: "card page-card" }, h("h2", { class: "run-id" }, "Run ", h("code", {}, id)), summary),
     waiting,
     h(
       "section",
@@ -50,7 +50,7 @@ export default async function (main, { id, me, signal }) {
     const task = run.tasks.find((one) => one.nodeId === selected);
     refill(status, badge(run.status), isUnfinished(run) && run.controlState === "PAUSED" && badge("PAUSED"));
     refill(actions, steer.forRun(run));
-    refill(summary, runFacts(run), run.error && h("p", { class: "run-failure" }, run.error));
+    refill(summary, runFacts(run), run.error && failure(run.error));
     refill(waiting, run.waiting && whyItWaits(run.waiting));
     refill(
       detail,
@@ -111,7 +111,6 @@ async function edgesOf({ sessionId, workflowId, definitionVersion }, signal) {
 
 function runFacts(run) {
   return facts([
-    ["Run", h("span", { class: "mono" }, run.executionId)],
     ["Submitted", time(run.submitTime)],
     ["Waited", elapsed(run.submitTime, run.startTime ?? run.endTime)],
     ["Ran", elapsed(run.startTime, run.endTime)],
@@ -149,6 +148,6 @@ function taskDetail({ nodeId, module, status, startTime, endTime, metadata }, re
       ["Ran", elapsed(startTime, endTime)],
       ...Object.entries(counts).map(([name, value]) => [label(name), value]),
     ]),
-    error && h("p", { class: "run-failure" }, error),
+    error && failure(error),
   );
 }
