@@ -8,7 +8,7 @@ import pytest
 import yaml
 from prometheus_client import REGISTRY
 
-import yukta_operator.handlers  # noqa: F401  Registers the operator's metrics.
+import yukta_operator.main  # noqa: F401  Registers the operator's metrics.
 from tests.support.ports import free_port
 from tests.support.prometheus import RULES, alerts, dashboard, prometheus_program
 from tests.support.server import Api, chain, delay, eventually, session

@@ -13,7 +13,7 @@ from yukta.contracts.statuses import RefusalReason
 RISING, FLAT, ONE = "0+5x80", "0x80", "1x80"
 
 
-def series(name, values, server="a/main", pod=0, **labels):
+def series(name, values, /, server="a/main", pod=0, **labels):
     """Samples are 30 s apart."""
     namespace, server = server.split("/")
     labels |= {"namespace": namespace, "yukta_server": server, "instance": f"{server}-{pod}"}
