@@ -19,6 +19,8 @@ run: .venv/.run ## Serve the example sessions on SQLite
 	@$(BIN)/yukta serve --sessions examples/sessions --nodes examples.nodes --data-dir .data
 
 test: check ## Run every check and test; TESTS=tests/chart picks some
+	@# Tests start hundreds of servers, and PYTHONDONTWRITEBYTECODE would make each compile the source.
+	$(BIN)/python -m compileall -q server operator
 	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup --durations 10 $(TESTS)
 
 check: .venv/.test ## Check style, types and layers

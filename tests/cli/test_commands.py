@@ -186,6 +186,6 @@ def test_every_help_has_examples_of_commands_and_options_that_exist():
 
 
 def test_a_client_command_imports_nothing_heavy():
-    code = "import sys, yukta.cli.main; print(*sys.modules)"
+    code = "import sys, yukta.cli.main as cli; cli.run(['whoami', '--url=http://127.0.0.1:1']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pydantic", "fastapi", "aiohttp", "asyncio", "kubernetes", "kopf", "rich"} & set(loaded)
