@@ -21,7 +21,7 @@ DATABASES = ("sqlite", "postgres")
 
 # Durable, unlike the tests' servers. A benchmark is too short for autovacuum's usual pace of once a minute.
 _POSTGRES_SETTINGS = {"fsync": "on", "shared_buffers": "128MB", "autovacuum_naptime": "2s"}
-_CONTENT_LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
+CONTENT_LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 
 
 def rss_mib(pid):
@@ -88,14 +88,14 @@ async def bench(database="sqlite", settings=None, nodes=(), connections=100):
                         await server.kill()
 
 
-def start_request(session_id, workflow_id, payload, wait=None):
+def start_request(session_id, workflow_id, payload, wait=None, key=None):
     """The bytes of one start, for `send`."""
     body = json.dumps({"sessionId": session_id, "workflowId": workflow_id, "payload": payload}).encode()
     head = (
         f"POST /api/workflow/start{f'?wait={wait}' if wait else ''} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
-        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
     )
-    return head.encode() + body
+    return (head + (f"X-API-Key: {key}\r\n" if key else "") + "\r\n").encode() + body
 
 
 async def send(port, request, count, connections=64):
@@ -113,7 +113,7 @@ async def send(port, request, count, connections=64):
                 writer.write(request)
                 async with asyncio.timeout(PATIENCE_S):
                     head = await reader.readuntil(b"\r\n\r\n")
-                    await reader.readexactly(int(_CONTENT_LENGTH.search(head)[1]))
+                    await reader.readexactly(int(CONTENT_LENGTH.search(head)[1]))
                 statuses[int(head[9:12])] += 1
 
     async with asyncio.TaskGroup() as tasks:
