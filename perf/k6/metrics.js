@@ -30,6 +30,7 @@ export const workflowMs = Array.from({ length: WORKFLOWS.length }, (_, index) =>
 export const stuckRuns = new Counter("stuck_runs");
 export const droppedEvents = new Counter("dropped_status_events");
 export const restarts = new Counter("server_restarts");
+export const fullLengths = new Counter("full_length");
 export const finalChecks = new Counter("final_checks");
 export const rssMiB = new Gauge("server_rss_mib");
 

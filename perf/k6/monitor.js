@@ -2,7 +2,7 @@
 
 import { sleep } from "k6";
 import { meter, residentMiB } from "./api.js";
-import { RESOURCES, rssMiB, trends, trendsJudged } from "./metrics.js";
+import { RESOURCES, fullLengths, rssMiB, trends, trendsJudged } from "./metrics.js";
 
 const MAX_SAMPLES = 120;
 const SHORTEST_PERIOD_S = 0.25;
@@ -61,6 +61,7 @@ export function watch(durationS, judgesGrowth) {
   const beganS = now();
   const samples = [];
   let last;
+  let isFailing = false;
   for (let tick = 0; now() < beganS + durationS; tick++) {
     try {
       const next = tick % ticksPerSample ? null : read();
@@ -71,10 +72,13 @@ export function watch(durationS, judgesGrowth) {
         console.log(`sample ${JSON.stringify(sample, (_, value) => (value.toFixed ? +value.toFixed(3) : value))}`);
       }
       last = next ?? last;
+      isFailing = false;
     } catch (error) {
-      if (tick % ticksPerSample === 0) console.warn(`A sample is left out: ${error.message}`);
+      if (!isFailing) console.warn(`Samples are left out until the server answers: ${error.message}`);
+      isFailing = true;
     }
     sleep(periodS / ticksPerSample);
   }
+  fullLengths.add(1);
   if (judgesGrowth) judge(samples.filter((sample) => sample.seconds >= WARM_UP * durationS));
 }

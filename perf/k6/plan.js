@@ -10,6 +10,7 @@ const none = (metric, text, needs) => ({ metric, threshold: "count==0", text, ne
 const some = (metric, text) => ({ metric, threshold: "count>0", text });
 
 const CHECKS = [
+  some("full_length", "The test ran for its full length"),
   some("starts_succeeded", "Runs succeeded"),
   none("starts_failed", "No run ended in anything but SUCCESS"),
   none("starts_errored", "Every start was answered with 202 or 429"),

@@ -92,14 +92,15 @@ def measure(test, server_arguments, scratch):
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="perf/run.sh", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="perf/run.sh", description=__doc__, epilog="Further arguments go to `yukta serve`."
+    )
     parser.add_argument("test", choices=("perf", "load", "soak"))
-    parser.add_argument("flags", nargs=argparse.REMAINDER, default=[], help="for `yukta serve`, such as -Dkey=value")
-    options = parser.parse_args()
+    options, server_arguments = parser.parse_known_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with tempfile.TemporaryDirectory(prefix="yukta-k6-") as scratch:
-            return measure(options.test, options.flags, Path(scratch))
+            return measure(options.test, server_arguments, Path(scratch))
     except BadInput as error:
         return f"perf/run.sh: WORKFLOWS: {error}"
     except (CannotRun, CannotHost, RuntimeError, OSError) as error:

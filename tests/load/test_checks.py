@@ -76,7 +76,7 @@ async def test_dropped_status_events_and_failed_runs_fail(serve, tmp_path):
 async def test_the_request_rate_limit_ends_the_test_with_advice(serve, tmp_path):
     server = await serve(KEYED | {"yukta.rate-limit-per-minute": 5})
     result = await k6("load", server.url, tmp_path, WORKFLOWS="mapper", HOLD="10m")
-    assert result.failed_checks == {"refused_request_rate", "final_checks"}
+    assert result.failed_checks == {"refused_request_rate", "final_checks", "full_length"}
     assert result.summary["stuckRuns"] is None
     assert "-Dyukta.rate-limit-per-minute=0" in result.summary["advice"][0]
 
