@@ -126,3 +126,14 @@ async def test_a_deposed_writer_confirms_nothing(faulty):
         await faulty.writer.confirm(faulty.writer.save_run(run("r"), b"{}"))
     assert isinstance(faulty.task.exception(), Fenced)
     assert await faulty.store.run("r") is None
+
+
+async def test_a_run_goes_on_before_its_client_is_answered(faulty):
+    commit, order = faulty.writer.save_run(run("r"), b"{}"), []
+
+    async def note(who, waiting):
+        await waiting
+        order.append(who)
+
+    await asyncio.gather(note("client", faulty.writer.confirm(commit)), note("run", commit.wait()))
+    assert order == ["run", "client"]

@@ -38,12 +38,16 @@ class Commit:
             self.waiters.append(waiter)
             await waiter
 
-    def complete(self) -> None:
-        self.done = True
+    def release_runs(self) -> bool:
+        """False if none was waiting."""
+        self.done, awaited = True, bool(self.waiters)
+        wake(self.waiters)
+        return awaited
+
+    def announce(self) -> None:
         for callback in self.callbacks:
             callback()
         self.callbacks.clear()
-        wake(self.waiters)
         wake(self.clients)
 
 

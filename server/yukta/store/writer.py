@@ -60,14 +60,14 @@ class Writer:
 
     def save_run(self, run: Run, payload: bytes | None = None) -> Commit:
         """Give the payload with the first save only."""
-        changes = self._changes() if payload is None else self._changes_with_room(len(payload))
+        changes = self._changes(len(payload or b""))
         changes.save_run(run, payload)
         if run.ended_at_ms is not None:
             self.ended_runs[run.session_id] += 1
         return changes.commit
 
     def append(self, run_id: str, sequence: int, kind: int, entry: bytes) -> Commit:
-        changes = self._changes_with_room(len(entry))
+        changes = self._changes(len(entry))
         changes.append(run_id, sequence, kind, entry)
         return changes.commit
 
@@ -124,30 +124,37 @@ class Writer:
                     log.warning("The store is back after %.1f s", loop.time() - began)
                 self.stalled, self._cause = False, ""
                 self._observer.committed(loop.time() - began)
-                commit.complete()
+                await self._complete(commit)
         finally:
             self._cause = "this server's term as leader has ended"
             self._turn_clients_away()
 
-    def _changes(self) -> Changes:
+    def _changes(self, data_bytes: int = 0) -> Changes:
+        """Only a payload or a journal entry can overflow into a new batch; other changes stay with the ones before."""
         changes = self._open
+        if changes.size_bytes > _BATCH_BYTES and data_bytes:
+            self._seal()
+            changes = self._open
         if not changes.count:
             self._latest = changes.commit
             self._work.set()
         changes.count += 1
-        changes.size_bytes += _ROW_BYTES
-        return changes
-
-    def _changes_with_room(self, size_bytes: int) -> Changes:
-        if self._open.size_bytes > _BATCH_BYTES:
-            self._seal()
-        changes = self._changes()
-        changes.size_bytes += size_bytes
+        changes.size_bytes += _ROW_BYTES + data_bytes
         return changes
 
     def _seal(self) -> None:
         self._sealed.append((self._open.to_batch(self._now_ms()), self._open.commit))
         self._open = Changes()
+
+    async def _complete(self, commit: Commit) -> None:
+        """Runs go on first. Clients are answered after that, while the database works on what those runs did."""
+        try:
+            if commit.release_runs():
+                await asyncio.sleep(0)
+                if self._open.count and not self._sealed:
+                    self._seal()
+        finally:
+            commit.announce()
 
     async def _gather(self) -> None:
         """Let a chain of tasks that is already under way add its changes, which spares it a second commit."""
