@@ -54,7 +54,9 @@ class Exchange:
     def answer_at_once(self, response: Response, request_id: bytes) -> bool:
         """Head and body in one write. False, with nothing written, for all but the plain case."""
         cycle = self._cycle
-        if self._lost or cycle.flow.write_paused or not cycle.keep_alive or b"connection" in dict(response.raw_headers):
+        if self._lost or cycle.flow.write_paused or cycle.more_body or cycle.scope["method"] == "HEAD":
+            return False
+        if not cycle.keep_alive or b"connection" in dict(response.raw_headers):
             return False
         head = b"".join([b"%b: %b\r\n" % header for header in (*cycle.default_headers, *response.raw_headers)])
         status_line = STATUS_LINE[response.status_code]

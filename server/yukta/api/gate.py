@@ -17,6 +17,7 @@ from yukta.api.exchange import EXCHANGE, Exchange
 from yukta.api.forwarding import forward
 from yukta.api.routing import API_PREFIX, Route
 from yukta.api.throttle import Throttled
+from yukta.api.turnstile import Turnstile
 from yukta.api.worker_socket import WorkerSocket
 from yukta.contracts.errors import BadInput
 from yukta.contracts.settings import Settings
@@ -55,17 +56,21 @@ class Gate:
         self._leadership = leadership
         self._runtime = runtime
         self._worker_socket = WorkerSocket(settings, leadership)
+        self._turnstile = Turnstile()
         self._request_numbers = itertools.count(secrets.randbits(62))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
             await self._worker_socket(scope, receive, send)
             return
+        if not self._turnstile.try_enter():
+            await self._turnstile.wait()
         path: str = scope["path"]
         headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _REQUEST_ID.fullmatch(request_id):
             request_id = b"%016x" % next(self._request_numbers)
+        exchange: Exchange = scope["state"][EXCHANGE]
         answer_has_begun = False
 
         async def send_with_id(message: Message) -> None:
@@ -77,7 +82,6 @@ class Gate:
 
         try:
             caller = self._admit(scope["method"], path, headers)
-            exchange: Exchange = scope["state"][EXCHANGE]
             body = exchange.whole_body()
             if body is None:
                 body = await self._read_body(headers, receive)
@@ -100,7 +104,11 @@ class Gate:
         except Exception as error:
             if answer_has_begun:
                 raise
-            await failure(error, path, request_id.decode())(scope, receive, send_with_id)
+            response = failure(error, path, request_id.decode())
+            if not exchange.answer_at_once(response, request_id):
+                await response(scope, receive, send_with_id)
+        finally:
+            scope["state"].clear()  # The exchange points back to the scope, and only a full collection would free them.
 
     def _admit(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> Caller:
         if self._loopback_guard:
