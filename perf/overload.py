@@ -1,10 +1,10 @@
 """Offers a server three times what it can run. It exits with 1 if a target is missed.
 
-    .venv/bin/python -m perf.overload [--step-ms 50 0]
+    .venv/bin/python -m perf.overload [--step-ms 50 20 0]
 
 One async step with side effects, a cap of 20, a queue of 200, a key, PostgreSQL with fsync on. The best rate is that of
 a closed loop which keeps the queue filled and is never refused. Then starts are sent on a fixed schedule, and a refusal
-is timed from when it was due. With a step of 50 ms the cap is what binds; with 0 it is the leader's core.
+is timed from when it was due. With a step of 50 or 20 ms the cap is what binds; with 0 it is the leader's core.
 """
 
 import argparse
@@ -44,20 +44,20 @@ class Caller(asyncio.Protocol):
         self._idle.append(self)
 
     def ask(self, request, due):
-        self._due = due
+        self._due, self._sent = due, time.monotonic()
         self.transport.write(request)
 
     def data_received(self, data):
         self._received += data
         head, _, body = self._received.partition(b"\r\n\r\n")
         if body and len(body) == int(CONTENT_LENGTH.search(head)[1]):
-            self._waits_s[int(head[9:12])].append(time.monotonic() - self._due)
+            self._waits_s[int(head[9:12])].append((time.monotonic() - self._due, time.monotonic() - self._sent))
             self._received = b""
             self._idle.append(self)
 
 
 async def offer(port, request, rate):
-    """How long each answer took, by status. Starts that found no free connection by the end are never sent."""
+    """Each answer's time since it was due and since it was sent, by status. A start waits for a free connection."""
     idle, waits_s, loop = deque(), defaultdict(list), asyncio.get_running_loop()
     callers = [
         (await loop.create_connection(lambda: Caller(idle, waits_s), "127.0.0.1", port))[1] for _ in range(CONNECTIONS)
@@ -93,9 +93,10 @@ async def measure(step_ms):
         best, _ = await completions_per_s(api, send(port, waiting, round(guess * SECONDS)))
         kept, waits_s = await completions_per_s(api, offer(port, plain, 3 * best))
     answered = sum(map(len, waits_s.values())) / SECONDS
-    cuts = statistics.quantiles(waits_s[429], n=100)
+    cuts, cuts_once_sent = (statistics.quantiles(times, n=100) for times in zip(*waits_s[429], strict=True))
     p50_ms, p99_ms = 1000 * cuts[49], 1000 * cuts[98]
     print(f"step of {step_ms} ms: best {best:,.0f}/s; offered {3 * best:,.0f}/s, answered {answered:,.0f}/s")
+    print(f"  once sent, a refusal takes {1000 * cuts_once_sent[49]:.0f} ms")
     return [
         verdict(kept >= 0.8 * best, f"it completes {kept:,.0f}/s, {kept / best:.0%} of its best (target: 80%)"),
         verdict(p99_ms <= QUICK_MS, f"refusals take {p50_ms:.0f} ms, p99 {p99_ms:.0f} ms (target: {QUICK_MS} ms)"),
@@ -105,7 +106,7 @@ async def measure(step_ms):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--step-ms", type=int, nargs="+", default=[50, 0])
+    parser.add_argument("--step-ms", type=int, nargs="+", default=[50, 20, 0])
     print(machine(), flush=True)
     verdicts = [met for step_ms in parser.parse_args().step_ms for met in uvloop.run(measure(step_ms))]
     sys.exit(not all(verdicts))
