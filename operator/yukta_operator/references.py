@@ -4,7 +4,8 @@ import secrets
 from base64 import b64decode
 
 from yukta.contracts.errors import BadInput
-from yukta.contracts.settings import check_secret, settings_from_keys
+from yukta.contracts.setting_keys import settings_from_keys
+from yukta.contracts.setting_values import check_secret
 from yukta_operator.kube import Kube
 from yukta_operator.manifests import names
 from yukta_operator.manifests.workers import Trust

@@ -5,7 +5,7 @@ import pytest
 from tests.api.test_access import KEYS
 from tests.support.server import eventually
 from yukta.contracts.errors import BadInput
-from yukta.contracts.settings import settings_from_keys
+from yukta.contracts.setting_keys import settings_from_keys
 
 LIMITS, AUDIT = "/api/scheduler/limits", "/api/control/audit"
 MANAGED = f"{LIMITS}?managedBy=ops/main"

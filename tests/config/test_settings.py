@@ -8,7 +8,7 @@ from yukta.config.loading import load_settings, variable_name
 from yukta.config.logs import TextFormatter
 from yukta.contracts.errors import BadInput
 from yukta.contracts.limits import Limits
-from yukta.contracts.settings import setting_keys, settings_from_keys
+from yukta.contracts.setting_keys import setting_keys, settings_from_keys
 
 FILES = {
     "nested.yaml": """

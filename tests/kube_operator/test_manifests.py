@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from yukta.contracts.errors import BadInput
-from yukta.contracts.settings import settings_from_keys
+from yukta.contracts.setting_keys import settings_from_keys
 from yukta_operator.manifests import owned
 from yukta_operator.manifests.config import build_config
 from yukta_operator.manifests.pod import ImageDefaults, pod_template

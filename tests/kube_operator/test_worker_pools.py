@@ -3,7 +3,7 @@
 import yaml
 
 from tests.kube_operator.harness import IMAGE, make_ready, secret, server, set_pod_status, until, verdict
-from yukta.contracts.settings import settings_from_keys
+from yukta.contracts.setting_keys import settings_from_keys
 
 MAIN = "yuktaserver/main"
 SCALED = {"name": "gpu", "capacity": 2, "autoscaling": {"maxReplicas": 4, "scaleDownDelay": 0}}

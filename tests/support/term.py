@@ -11,7 +11,7 @@ import pytest
 from tests.support.server import eventually
 from yukta.contracts import frames, payloads
 from yukta.contracts.documents import SessionDocument
-from yukta.contracts.settings import settings_from_keys
+from yukta.contracts.setting_keys import settings_from_keys
 from yukta.contracts.statuses import StopMode
 from yukta.dispatch.connection import Connection
 from yukta.engine.journal import Kind, read_all

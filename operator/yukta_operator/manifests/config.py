@@ -8,7 +8,8 @@ import yaml
 
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.labels import METRICS_PORT
-from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, HaMode, Role, flatten_keys, settings_from_keys
+from yukta.contracts.setting_keys import flatten_keys, settings_from_keys
+from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, HaMode, Role
 from yukta_operator.manifests.names import KEYS_DIR, TLS_DIR, TRUST_FILE
 from yukta_operator.objects import Json
 from yukta_operator.resources.pod_template import PodTemplate

@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 from yukta.api.throttle import Throttle
 from yukta.config.documents import read_text
 from yukta.contracts.errors import BadInput, Forbidden, YuktaError
-from yukta.contracts.settings import DIGEST_PREFIX, OPERATOR_KEY_NAME, SINGLE_KEY_NAME, Role, Settings, check_secret
+from yukta.contracts.setting_values import DIGEST_PREFIX, check_secret
+from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, Role, Settings
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from yukta.api.access import STRANGER, Caller, Keyring, LoopbackGuard, Unauthenticated
 from yukta.api.answers import failure
+from yukta.api.bodies import Bodies
 from yukta.api.call import Call, not_leader
 from yukta.api.exchange import EXCHANGE, Exchange
 from yukta.api.forwarding import forward
@@ -27,7 +27,6 @@ from yukta.leader.runtime import Runtime
 
 START_PATH = "/api/workflow/start"
 OPENAPI_PATH = "/openapi.json"
-BODY_TIMEOUT_S = 60
 
 _REQUEST_ID = re.compile(rb"[\w.:/+=-]{1,128}")
 _CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f]")
@@ -50,7 +49,7 @@ class Gate:
             re.compile(re.escape(OPENAPI_PATH)),
             *(route.pattern for route in routes if route.role is None),
         ]
-        self._max_body_bytes = settings.limits.max_body
+        self._bodies = Bodies(settings.limits.max_body)
         self._keyring = keyring
         self._loopback_guard = None if settings.has_keys else LoopbackGuard()
         self._leadership = leadership
@@ -82,11 +81,9 @@ class Gate:
 
         try:
             caller = self._admit(scope["method"], path, headers)
-            body = exchange.whole_body()
+            body = self._bodies.arrived(exchange)
             if body is None:
-                body = await self._read_body(headers, receive)
-            elif len(body) > self._max_body_bytes:
-                raise self._too_large()
+                body = await self._bodies.read(headers, receive)
             leadership, now = self._leadership, asyncio.get_running_loop().time()
             request = (scope["method"], path, headers, scope["query_string"], body, exchange, now)
             call = Call(leadership, self._runtime, caller, *request)
@@ -135,24 +132,3 @@ class Gate:
         if _CONTROL_CHARACTER.search(path):
             raise BadInput.at("path", "it contains a control character")
         return caller
-
-    async def _read_body(self, headers: Mapping[bytes, bytes], receive: Receive) -> bytes:
-        announced_bytes = int(headers.get(b"content-length", b"0").lstrip(b"0") or 0)
-        if not announced_bytes and b"transfer-encoding" not in headers:
-            return b""
-        body = bytearray()
-        try:
-            async with asyncio.timeout(BODY_TIMEOUT_S):
-                while max(announced_bytes, len(body)) <= self._max_body_bytes:
-                    message = await receive()
-                    if message["type"] == "http.disconnect":
-                        raise BadInput.at("body", "the connection closed before all of it arrived")
-                    body += message["body"]
-                    if not message.get("more_body") and len(body) <= self._max_body_bytes:
-                        return bytes(body)
-        except TimeoutError:
-            raise HTTPException(408, f"the body took longer than {BODY_TIMEOUT_S}s", {"Connection": "close"}) from None
-        raise self._too_large()
-
-    def _too_large(self) -> HTTPException:
-        return HTTPException(413, f"the body is larger than {self._max_body_bytes} bytes (yukta.limits.max-body)")

@@ -7,7 +7,8 @@ import javaproperties
 
 from yukta.config.documents import read_document, read_text
 from yukta.contracts.errors import BadInput, Problem
-from yukta.contracts.settings import Settings, flatten_keys, setting_keys, settings_from_keys
+from yukta.contracts.setting_keys import flatten_keys, setting_keys, settings_from_keys
+from yukta.contracts.settings import Settings
 
 
 def variable_name(key: str) -> str:

@@ -1,101 +1,24 @@
-"""Every setting of the server. The models mirror the keys: `yukta.ha.lease-name` is `settings.ha.lease_name`."""
+"""Every setting of the server. The models mirror the keys: `yukta.ha.lease-name` is `settings.ha.lease_name`.
 
-import re
+The text under each field is its entry in docs/reference/settings.md.
+"""
+
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from difflib import get_close_matches
 from enum import StrEnum
-from functools import cache
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    SecretStr,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
-from yukta.contracts import payloads
 from yukta.contracts.base import Id
 from yukta.contracts.durations import Duration
-from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.labels import API_PORT
 from yukta.contracts.limits import Count, Limits
-from yukta.contracts.problems import problems_of
+from yukta.contracts.setting_values import DatabaseUrl, File, Lease, Memory, Names, Port, Secret, SessionIds, Size
 
-ROOT_KEY = "yukta"
-DIGEST_PREFIX = "sha256:"
 SINGLE_KEY_NAME = "admin"
 OPERATOR_KEY_NAME = "operator"
-
-_UNIT_BYTES = {"": 1, "B": 1, "KB": 2**10, "MB": 2**20, "GB": 2**30}
-_SHORTEST_LEASE = timedelta(seconds=1)
-
-
-def _parse_size(value: object, most_gb: int = 1) -> int:
-    match = re.fullmatch(r"([0-9]{1,12}) ?([KMG]?B)?", str(value).strip().upper())
-    if not match:
-        raise ValueError(f"{str(value)[:40]!r} is not a size: write it as 4096, 512KB or 4MB")
-    size_bytes = int(match[1]) * _UNIT_BYTES[match[2] or ""]
-    if not 1 <= size_bytes <= most_gb * _UNIT_BYTES["GB"]:
-        raise ValueError(f"{value} is out of range: a size is from 1B to {most_gb}GB")
-    return size_bytes
-
-
-def _split_commas(value: object) -> object:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-
-
-def check_secret(text: str) -> str:
-    """A key or token, without the white space that files and shells add around it."""
-    secret = text.strip()
-    if not secret:
-        raise ValueError("it is empty")
-    if not (secret.isascii() and secret.isprintable()):
-        raise ValueError("it must be one line of ASCII text, because it travels in an HTTP header")
-    if secret.startswith(DIGEST_PREFIX) and not re.fullmatch("[0-9a-fA-F]{64}", secret.removeprefix(DIGEST_PREFIX)):
-        raise ValueError(f"{DIGEST_PREFIX} must be followed by 64 hexadecimal digits")
-    return secret
-
-
-def _check_lease(lease: timedelta) -> timedelta:
-    if lease < _SHORTEST_LEASE:
-        raise ValueError("a lease must last at least 1s")
-    return lease
-
-
-def _check_database_url(url: SecretStr) -> SecretStr:
-    text = url.get_secret_value().strip()
-    if not text.startswith(("postgresql://", "postgres://")):
-        raise ValueError("expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE; leave it out to use SQLite")
-    return SecretStr(text)
-
-
-def _check_path(value: object) -> object:
-    if isinstance(value, str) and (not value or "\0" in value):
-        raise ValueError("expected the path of a file")
-    return value
-
-
-Size = Annotated[int, BeforeValidator(_parse_size)]
-Memory = Annotated[int, BeforeValidator(lambda value: _parse_size(value, most_gb=65_536))]
-Port = Annotated[Count, Field(le=65535)]
-Lease = Annotated[Duration, AfterValidator(_check_lease)]
-File = Annotated[Path, BeforeValidator(_check_path)]
-Secret = Annotated[SecretStr, AfterValidator(lambda secret: SecretStr(check_secret(secret.get_secret_value())))]
-Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
-
-
-def _kebab(name: str) -> str:
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|_", "-", name).lower()
 
 
 class _Section(BaseModel):
@@ -122,7 +45,7 @@ class ApiKey(_Section):
     key: Secret | None = None
     key_file: File | None = None
     role: Annotated[Role, BeforeValidator(lambda role: role.upper() if isinstance(role, str) else role)]
-    sessions: Annotated[tuple[Id, ...], BeforeValidator(_split_commas), Field(min_length=1)] | None = None
+    sessions: SessionIds | None = None
     """None is every session."""
 
     @model_validator(mode="after")
@@ -133,17 +56,22 @@ class ApiKey(_Section):
 
 
 class DatabaseSettings(_Section):
-    url: Annotated[SecretStr, AfterValidator(_check_database_url)] | None = None
+    url: DatabaseUrl | None = None
+    """As `--database-url`, which shows in the process list. Without it, the store is SQLite."""
 
 
 class SizeSettings(_Section):
     max_body: Size = 2**20
+    """A larger request gets 413."""
     max_message: Size = 4 * 2**20
+    """A larger message fails its node."""
 
 
 class TlsSettings(_Section):
     cert_file: File | None = None
+    """Serve HTTPS and WSS. A renewed pair is used within a second; a broken one leaves the last good one in use."""
     key_file: File | None = None
+    """The certificate's private key."""
 
     @model_validator(mode="after")
     def _is_a_pair(self) -> Self:
@@ -154,33 +82,40 @@ class TlsSettings(_Section):
 
 class ServerSettings(_Section):
     host: str = Field(default="127.0.0.1", min_length=1)
+    """As `--host`. Any address but loopback needs an API key."""
     port: Port = API_PORT
-    """0 is any free port."""
+    """As `--port`. 0 is any free port."""
     tls: TlsSettings = Field(default_factory=TlsSettings)
 
 
 class MetricsSettings(_Section):
     port: Port | None = None
+    """A second port with `/metrics` and the probes alone: plain HTTP, no key."""
 
 
 class StartSettings(_Section):
     idempotency_ttl: Duration = timedelta(minutes=10)
+    """How long an `Idempotency-Key` is remembered."""
 
 
 class TrackerSettings(_Section):
     cleanup_ttl: Duration = timedelta(minutes=10)
+    """A finished run stays readable at least this long."""
 
 
 class ExecutionLogSettings(_Section):
     retained_runs: Count = 10_000
+    """After `yukta.tracker.cleanup-ttl`, the newest finished runs kept for each session."""
 
 
 class ResultsSettings(_Section):
     max_executions: Count = 200
+    """Finished runs cached in memory."""
 
 
 class LogRetentionSettings(_Section):
     default_period_minutes: Count = 1440
+    """How long nodes' log lines are kept."""
 
 
 class LogStoreSettings(_Section):
@@ -195,6 +130,7 @@ class ExecutionSettings(Limits):
     model_config = ConfigDict(validate_by_name=True)
 
     shutdown_timeout: Duration = timedelta(seconds=30)
+    """Grace for running runs when a lone server stops."""
 
     def limits(self) -> Limits:
         return Limits.model_validate(self.model_dump(exclude={"shutdown_timeout"}, exclude_unset=True))
@@ -202,50 +138,66 @@ class ExecutionSettings(Limits):
 
 class StopSettings(_Section):
     drain_timeout: Duration = timedelta(seconds=30)
+    """Grace for work in flight after a `DRAIN` stop."""
 
 
 class RestartSettings(_Section):
     auto_resume: bool = False
+    """Continue runs that a crash or takeover interrupted, instead of ending them `ABORTED`."""
 
 
 class HaSettings(_Section):
     mode: HaMode | None = None
-    """None is `postgres` with PostgreSQL, and no election with SQLite."""
+    """Elect the leader through a Lease (`kubernetes`) or a row (`postgres`, the default with PostgreSQL)."""
     lease: Lease = timedelta(seconds=6)
+    """How long a silent leader keeps its place; at least `1s`."""
     handover_grace: Duration = timedelta(milliseconds=300)
-    """For nodes in flight when the leader stops and has a successor. Starts wait meanwhile."""
+    """Grace for work in flight when a stopping leader hands over. Requests wait meanwhile. At most
+    `yukta.execution.shutdown-timeout` applies."""
     lease_name: str = Field(default="yukta", pattern=r"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$")
+    """The name of the Lease."""
     advertise_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    """Where the other servers reach this one; by default the pod's or the bound address. If they cannot, a dead
+    leader is replaced only when its lease lapses, and a stopping one cannot forward requests."""
 
 
 class OperatorSettings(_Section):
     key_file: File | None = None
+    """The Kubernetes operator's `ADMIN` key, named `operator`. It has no request rate limit."""
 
 
 class WorkersSettings(_Section):
     token: Secret | None = None
+    """The workers' secret, set on both sides. Without it, only a server with no keys takes workers."""
     lease: Lease = timedelta(seconds=30)
+    """On the server: how long a silent worker keeps its work; at least `1s`."""
     drain_timeout: Duration = timedelta(seconds=30)
+    """On a worker: grace for its work after SIGTERM."""
     ca_file: File | None = None
-    """What a worker checks the server's certificate against. None is the system's authorities."""
+    """On a worker: the authorities that the server's certificate is checked against; by default the system's."""
     max_memory: Memory | None = None
-    """For a worker and its processes together. None is its container's limit."""
+    """On a worker: for it and its child processes together; by default its container's limit. At 90% of it,
+    children are killed."""
 
 
 class ProcessSettings(_Section):
     allowed_commands: Names = ()
+    """Programs that `PROCESS_EXECUTOR` may run, by name or path; by default none."""
 
 
 class EgressSettings(_Section):
     allowed_hosts: Names | None = None
-    """None is any host."""
+    """Hosts that `HTTP_REQUEST` may call; by default any. Link-local addresses must be listed."""
 
 
 class Settings(_Section):
     database: DatabaseSettings = Field(default_factory=DatabaseSettings)
     api_key: Secret | None = None
+    """One `ADMIN` key, named `admin`."""
     api_keys: tuple[ApiKey, ...] = Field(default=(), max_length=10_000)
+    """Keys, each with `name`, `role`, `key` (plain or `sha256:HEX`) or `key-file`, and `sessions` (by default all)."""
     rate_limit_per_minute: Count = 1200
+    """`/api` requests of each key in any 60 s. `0` is off, as it is with no keys."""
     limits: SizeSettings = Field(default_factory=SizeSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
@@ -274,89 +226,3 @@ class Settings(_Section):
     @property
     def has_keys(self) -> bool:
         return bool(self.api_key or self.api_keys or self.operator.key_file)
-
-
-_LISTS_OF_RECORDS = frozenset({"yukta.api-keys", "yukta.execution.sessions", "yukta.execution.workflows"})
-_INDEXED_KEY = re.compile(r"([^\[]+)\[([0-9]{1,5})\](?:\.(.+))?")
-
-
-@cache
-def setting_keys() -> tuple[str, ...]:
-    def walk(model: type[BaseModel], prefix: str) -> Iterator[str]:
-        for name, field in model.model_fields.items():
-            key = f"{prefix}.{_kebab(name)}"
-            if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-                yield from walk(field.annotation, key)
-            else:
-                yield key
-
-    return tuple(walk(Settings, ROOT_KEY))
-
-
-def flatten_keys(document: Mapping[str, object]) -> dict[str, object]:
-    """One entry for each setting, whether it was written nested, dotted, or as `list[0].field`."""
-    flat: dict[str, object] = {}
-    indexed: dict[str, dict[int, Any]] = {}
-    problems = []
-    for key, value in _leaves(document, ""):
-        match = _INDEXED_KEY.fullmatch(key)
-        name = match[1] if match else key
-        if name not in setting_keys():
-            problems.append(Problem(name[:200], f"unknown setting; did you mean {_nearest_key(name)}?"))
-        elif name in flat or (not match and name in indexed):
-            problems.append(Problem(name, "it is given twice"))
-        elif not match:
-            flat[name] = value
-        elif (name in _LISTS_OF_RECORDS) != bool(match[3]):
-            problems.append(Problem(key, f"expected {name}[{match[2]}]{'' if match[3] else '.FIELD'}"))
-        elif match[3]:
-            indexed.setdefault(name, {}).setdefault(int(match[2]), {})[match[3]] = value
-        else:
-            indexed.setdefault(name, {})[int(match[2])] = value
-    if problems:
-        raise BadInput(problems)
-    return flat | {name: [items[index] for index in sorted(items)] for name, items in indexed.items()}
-
-
-def settings_from_keys(values: Mapping[str, object]) -> Settings:
-    """Values may be text, as they are in flags and variables. None is the default. Raises BadInput."""
-    tree: dict[str, Any] = {}
-    for key, value in flatten_keys(values).items():
-        if value is not None:
-            *parents, leaf = map(_field_alias, key.split(".")[1:])
-            section = tree
-            for parent in parents:
-                section = section.setdefault(parent, {})
-            section[leaf] = _records(key, value) if key in _LISTS_OF_RECORDS else value
-    try:
-        return Settings.model_validate(tree)
-    except ValidationError as error:
-        raise BadInput([Problem(_kebab(p.field), p.message) for p in problems_of(error, ROOT_KEY)]) from None
-
-
-def _leaves(document: Mapping[str, object], prefix: str) -> Iterator[tuple[str, object]]:
-    for name, value in document.items():
-        key = prefix + _kebab(str(name))
-        if isinstance(value, Mapping) and key not in setting_keys():
-            yield from _leaves(value, f"{key}.")
-        elif value is not None or not any(known.startswith(f"{key}.") for known in setting_keys()):
-            yield key, value
-
-
-def _nearest_key(wrong: str) -> str:
-    same_ending = [key for key in setting_keys() if key.endswith("." + wrong.removeprefix(f"{ROOT_KEY}."))]
-    return get_close_matches(wrong[:200], same_ending or setting_keys(), n=1, cutoff=0)[0]
-
-
-def _field_alias(name: str) -> str:
-    return to_camel(_kebab(name).replace("-", "_"))
-
-
-def _records(key: str, value: object) -> list[dict[str, object]]:
-    try:
-        records = payloads.decode(value.encode(errors="replace")) if isinstance(value, str) else value
-    except payloads.NotJson as error:
-        raise BadInput.at(key, f"expected a JSON list of objects: {error}") from None
-    if not isinstance(records, list | tuple) or not all(isinstance(record, Mapping) for record in records):
-        raise BadInput.at(key, "expected a list of objects")
-    return [{_field_alias(str(name)): item for name, item in record.items()} for record in records]

@@ -1,0 +1,73 @@
+"""The kinds of value that settings take, as people write them."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+
+from yukta.contracts.base import Id
+from yukta.contracts.durations import Duration
+from yukta.contracts.limits import Count
+
+DIGEST_PREFIX = "sha256:"
+
+_UNIT_BYTES = {"": 1, "B": 1, "KB": 2**10, "MB": 2**20, "GB": 2**30}
+_SHORTEST_LEASE = timedelta(seconds=1)
+
+
+def _parse_size(value: object, most_gb: int = 1) -> int:
+    match = re.fullmatch(r"([0-9]{1,12}) ?([KMG]?B)?", str(value).strip().upper())
+    if not match:
+        raise ValueError(f"{str(value)[:40]!r} is not a size: write it as 4096, 512KB or 4MB")
+    size_bytes = int(match[1]) * _UNIT_BYTES[match[2] or ""]
+    if not 1 <= size_bytes <= most_gb * _UNIT_BYTES["GB"]:
+        raise ValueError(f"{value} is out of range: a size is from 1B to {most_gb}GB")
+    return size_bytes
+
+
+def _split_commas(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def check_secret(text: str) -> str:
+    """A key or token, without the white space that files and shells add around it."""
+    secret = text.strip()
+    if not secret:
+        raise ValueError("it is empty")
+    if not (secret.isascii() and secret.isprintable()):
+        raise ValueError("it must be one line of ASCII text, because it travels in an HTTP header")
+    if secret.startswith(DIGEST_PREFIX) and not re.fullmatch("[0-9a-fA-F]{64}", secret.removeprefix(DIGEST_PREFIX)):
+        raise ValueError(f"{DIGEST_PREFIX} must be followed by 64 hexadecimal digits")
+    return secret
+
+
+def _check_lease(lease: timedelta) -> timedelta:
+    if lease < _SHORTEST_LEASE:
+        raise ValueError("a lease must last at least 1s")
+    return lease
+
+
+def _check_database_url(url: SecretStr) -> SecretStr:
+    text = url.get_secret_value().strip()
+    if not text.startswith(("postgresql://", "postgres://")):
+        raise ValueError("expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE; leave it out to use SQLite")
+    return SecretStr(text)
+
+
+def _check_path(value: object) -> object:
+    if isinstance(value, str) and (not value or "\0" in value):
+        raise ValueError("expected the path of a file")
+    return value
+
+
+Size = Annotated[int, BeforeValidator(_parse_size)]
+Memory = Annotated[int, BeforeValidator(lambda value: _parse_size(value, most_gb=65_536))]
+Port = Annotated[Count, Field(le=65535)]
+Lease = Annotated[Duration, AfterValidator(_check_lease)]
+File = Annotated[Path, BeforeValidator(_check_path)]
+Secret = Annotated[SecretStr, AfterValidator(lambda secret: SecretStr(check_secret(secret.get_secret_value())))]
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+SessionIds = Annotated[tuple[Id, ...], BeforeValidator(_split_commas), Field(min_length=1)]
+DatabaseUrl = Annotated[SecretStr, AfterValidator(_check_database_url)]
