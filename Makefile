@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 START_URL := http://127.0.0.1:9858/api/workflow/start?wait=10s
 START_BODY := {\"sessionId\": \"hello\", \"workflowId\": \"greet\", \"payload\": {\"name\": \"Ada\"}}
 
-.PHONY: help run test check format
+.PHONY: help run test check format reference
 
 help: ## List these commands
 	@sed -n 's/^\([a-z]*\):.*## /make \1	/p' Makefile
@@ -32,6 +32,10 @@ check: .venv/.test ## Check style, types and layers
 format: .venv/.test ## Format the code
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+reference: .venv/.run ## Write the CRDs and docs/reference from the code
+	$(BIN)/python -m yukta_operator.crds
+	$(BIN)/python docs/reference/generate.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Yukta needs Python 3.11 or newer: set PYTHON")'

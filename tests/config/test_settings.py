@@ -89,10 +89,8 @@ def test_a_setting_given_twice_in_a_file_is_refused(tmp_path):
         load_settings(tmp_path / "a.properties", {}, [])
 
 
-def test_every_setting_has_its_own_variable_and_is_documented():
+def test_every_setting_has_its_own_variable():
     assert len({variable_name(key) for key in setting_keys()}) == len(setting_keys())
-    manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
-    assert [key for key in setting_keys() if f"`{key}`" not in manual] == []
 
 
 def test_text_cannot_forge_a_log_line():

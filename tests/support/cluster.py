@@ -46,9 +46,12 @@ class Cluster:
         """Return the finished process. `input=` feeds it; a failure raises unless `check=False`."""
         return self.run(*self.kubectl_command(*arguments), **options)
 
-    def helm(self, *arguments, **options):
+    def helm_command(self, *arguments):
         target = (f"--kubeconfig={self.kubeconfig}", f"--kube-context={self.context}", f"--namespace={self.namespace}")
-        return self.run(self.helm_program, *target, *arguments, **options)
+        return (self.helm_program, *target, *arguments)
+
+    def helm(self, *arguments, **options):
+        return self.run(*self.helm_command(*arguments), **options)
 
     def apply(self, *manifests, **options):
         return self.kubectl("apply", "-f", "-", input="\n".join(map(json.dumps, manifests)), **options)

@@ -75,7 +75,7 @@ class Release:
             )
             spec["database"] = {"secretRef": {"name": "pg", "key": "uri"}}
         elif self.cluster.state:
-            self._provide_volume()
+            self.provide_volume()
         repository, _, tag = self.image.rpartition(":")
         values = {
             "image": {"repository": repository, "tag": tag},
@@ -154,7 +154,7 @@ class Release:
         pods = self.pods().values()
         return {container["containerID"] for pod in pods for container in pod["status"]["containerStatuses"]}
 
-    def _provide_volume(self):
+    def provide_volume(self):
         """The local cluster has no storage class, so a claim needs a volume made beforehand."""
         folder = self.cluster.state / "data" / self.cluster.namespace
         folder.mkdir()

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI, Request
 from starlette.exceptions import HTTPException
@@ -56,6 +57,10 @@ def api_app(settings: Settings, keyring: Keyring, leadership: Leadership, runtim
 def monitoring_app(settings: Settings, leadership: Leadership, runtime: Runtime) -> ASGIApp:
     """For the second port: the metrics and probes, with no key."""
     return Gate(_fastapi([monitoring.routes], None), list(monitoring.routes), settings, None, leadership, runtime)
+
+
+def openapi_document() -> dict[str, Any]:
+    return _fastapi(TOPICS, OPENAPI_PATH).openapi()
 
 
 def _fastapi(topics: Sequence[Routes], openapi_url: str | None) -> FastAPI:
