@@ -34,7 +34,9 @@ def files() -> dict[str, str]:
     api = openapi_document()
     return {
         "openapi.json": json.dumps(api, indent=1) + "\n",
-        "routes.md": _page("Routes", "[REST API](../api.md); [openapi.json](openapi.json) has the models", _routes(api)),
+        "routes.md": _page(
+            "Routes", "[REST API](../api.md); [openapi.json](openapi.json) has the models", _routes(api)
+        ),
         "settings.md": _page("Settings", "[Settings](../settings.md)", _settings()),
         "metrics.md": _page("The server's metrics", "[Monitoring](../monitoring.md)", _metrics()),
         "cli.md": _page("Commands", "[CLI and Python client](../cli.md)", _commands()),

@@ -1,6 +1,5 @@
 import logging
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 

@@ -14,7 +14,9 @@ from tests.support.ports import free_port
 from tests.support.tools import REPOSITORY, CannotHost
 
 README, GUIDE = steps("README.md"), steps("docs/tuning.md")
-ENV = {name: value for name, value in os.environ.items() if not name.startswith(("YUKTA_SERVER", "YUKTA_TOKEN", "MAKE"))}
+ENV = {
+    name: value for name, value in os.environ.items() if not name.startswith(("YUKTA_SERVER", "YUKTA_TOKEN", "MAKE"))
+}
 
 
 @pytest.fixture
