@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 
@@ -24,8 +25,10 @@ def clone(tmp_path):
     """The checkout, without what a reader has left in it."""
     if not (REPOSITORY / ".venv/.run").exists():
         raise CannotHost("the manual's commands need the .venv that `make test` creates")
-    for name in (".venv", "Makefile", "charts", "constraints.txt", "examples", "perf", "pyproject.toml"):
+    for name in (".venv", "Makefile", "charts", "examples", "perf", "tests"):
         (tmp_path / name).symlink_to(REPOSITORY / name)
+    for name in ("constraints.txt", "pyproject.toml"):  # Dated so that make does not install into the shared .venv.
+        os.utime(shutil.copy(REPOSITORY / name, tmp_path), (0, 0))
     return tmp_path
 
 
@@ -39,7 +42,8 @@ def make_run(clone):
         try:
             printed = ""
             while "Serving on" not in printed:
-                assert (line := make.stdout.readline()), printed
+                line = make.stdout.readline()
+                assert line, printed
                 printed += line
             yield printed, lambda steps: follow(steps, clone, env, {":9858": f":{port}"})
         finally:
