@@ -58,3 +58,8 @@ class Refused(YuktaError):
         super().__init__(message)
         self.reason = reason
         self.retry_after_s = retry_after_s
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """Out of the groups that task groups wrap around it."""
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

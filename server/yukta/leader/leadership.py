@@ -10,6 +10,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from yukta.contracts.errors import first_cause
 from yukta.contracts.settings import Settings
 from yukta.election.campaign import Campaign, Deposed, Timing
 from yukta.election.connect import Election, open_election
@@ -83,10 +84,10 @@ class Leadership:
                 if not self._stopping.is_set():
                     await _race(self._serve(election), campaign.keep(self._fit_to_lead), self._stopped_before_serving())
             except* (Deposed, Fenced) as reasons:
-                log.warning("No longer the leader: %s", _first(reasons))
+                log.warning("No longer the leader: %s", first_cause(reasons))
             except* StoreUnavailable as reasons:
                 self._reaches_store = False
-                log.warning("Giving up the lease, as the term cannot begin: %s", _first(reasons))
+                log.warning("Giving up the lease, as the term cannot begin: %s", first_cause(reasons))
             finally:
                 await campaign.release()
                 wake(self.vigils)
@@ -219,7 +220,3 @@ async def _race(*work: Coroutine[Any, Any, object]) -> None:
         errors = [error for task in tasks if not task.cancelled() and (error := task.exception())]
     if error := interruption or next(iter(errors), None):
         raise error
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

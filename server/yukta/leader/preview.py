@@ -9,7 +9,8 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 from yukta.admission.arrivals import Arrival
-from yukta.admission.preview import Forecast, Outcome, Preview, Sample, Steps, Tally
+from yukta.admission.preview import Forecast, Preview, Sample
+from yukta.admission.stage import Outcome, Steps, Tally
 from yukta.contracts.errors import YuktaError
 from yukta.contracts.limits import Limits
 from yukta.contracts.preview import ASSUMPTIONS, REASONS

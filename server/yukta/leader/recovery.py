@@ -3,6 +3,7 @@
 import logging
 from functools import partial
 
+from yukta.admission import rates
 from yukta.contracts.statuses import Status
 from yukta.leader.definitions import Definitions
 from yukta.leader.live import LiveRun
@@ -15,7 +16,6 @@ from yukta.workflow.run import STATUS_AFTER_STOP
 log = logging.getLogger(__name__)
 
 _PAGE = 2000
-_RATE_WINDOW_MS = 60_000
 _ABORTED = "the server stopped while this run was running; recover it to carry on"
 
 
@@ -41,7 +41,7 @@ async def recover_runs(runs: Runs, definitions: Definitions, auto_resume: bool) 
 
 
 async def _restore_rate_windows(runs: Runs) -> None:
-    after = ids_from(runs.host.now_ms() - _RATE_WINDOW_MS)
+    after = ids_from(runs.host.now_ms() - rates.WINDOW_MS)
     while starts := await patiently(partial(runs.host.store.starts_after, after, 5 * _PAGE)):
         for _, session_id, workflow_id, accepted_at_ms in starts:
             runs.scheduler.restore_start(session_id, workflow_id, accepted_at_ms)

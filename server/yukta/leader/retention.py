@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import takewhile
 
+from yukta.admission import rates
 from yukta.contracts.durations import millis
 from yukta.contracts.settings import Settings
 from yukta.leader import definitions
@@ -21,7 +22,6 @@ from yukta.workflow.run import Run
 log = logging.getLogger(__name__)
 
 _ABORTED_KEPT_MS = 7 * 24 * 3_600_000
-_RATE_WINDOW_MS = 60_000
 
 _TICK_S = 2.0
 _BREATH_S = 0.005
@@ -140,7 +140,7 @@ class Cleaner:
         return Retention(
             beyond_newest=0 if session.deleted else self._retained_runs,
             ended_before_ms=now_ms - self._run_ttl_ms,
-            submitted_before_ms=now_ms - (_RATE_WINDOW_MS if rate_limited else 0),
+            submitted_before_ms=now_ms - (rates.WINDOW_MS if rate_limited else 0),
             keyed_submitted_before_ms=now_ms - self._key_ttl_ms,
             aborted_before_ms=now_ms - _ABORTED_KEPT_MS,
         )

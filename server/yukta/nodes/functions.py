@@ -17,6 +17,7 @@ from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.nodes.declaration import Declaration
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.limits import storable
 from yukta.nodes.protocol import DEFAULT_PORT, ERROR_PORT, Attempt, NodeError, Output, Processor, output
 from yukta.nodes.threads import Lease, call_on_loop
 
@@ -65,7 +66,7 @@ class _Context:
         return self._attempt.epoch
 
     def log(self, line: object, level: str = "INFO") -> None:
-        entry = _printable(str(line)), _printable(str(level)).upper()
+        entry = storable(str(line)), storable(str(level)).upper()
         if self._loop is None or threading.get_ident() == self._loop_thread:
             self._attempt.log(*entry)
             return
@@ -116,7 +117,7 @@ class _Function(Processor):
         summary = type(error).__name__
         with suppress(Exception):  # Even its `__str__` is the user's code.
             summary = f"{summary}: {error}".removesuffix(": ")
-        return NodeError(_printable(f"{self._name} raised {summary}"[:MAX_ERROR_CHARACTERS]))
+        return NodeError(storable(f"{self._name} raised {summary}"[:MAX_ERROR_CHARACTERS]))
 
     def _outputs(self, ctx: _Context, result: object) -> Sequence[Output]:
         if result is None:
@@ -235,8 +236,3 @@ def _is_our_cancellation(error: BaseException) -> bool:
         return False
     task = asyncio.current_task()
     return task is not None and task.cancelling() > 0
-
-
-def _printable(text: str) -> str:
-    """Without lone surrogates, which cannot be stored."""
-    return text.encode(errors="backslashreplace").decode()

@@ -16,7 +16,11 @@ def check_size(output: Output, limit_bytes: int) -> None:
 
 
 def printable(text: str, max_chars: int) -> str:
-    """Bounded, and free of lone surrogates, which no JSON encoder takes."""
     if len(text) > max_chars:
         text = f"{text[:max_chars]}… ({len(text) - max_chars} more characters)"
+    return storable(text)
+
+
+def storable(text: str) -> str:
+    """Free of lone surrogates, which no JSON encoder takes."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 
 import uvloop
 
-from yukta.contracts.errors import YuktaError
+from yukta.contracts.errors import YuktaError, first_cause
 from yukta.contracts.settings import Settings
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.registry import load_registry
@@ -27,10 +27,7 @@ def run_worker(settings: Settings, urls: Sequence[str], pool: str, capacity: int
     try:
         uvloop.run(_work(settings, urls, pool, capacity, node_modules))
     except* YuktaError as errors:
-        cause: BaseException = errors
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
-        raise cause from None
+        raise first_cause(errors) from None
 
 
 async def _work(settings: Settings, urls: Sequence[str], pool: str, capacity: int, modules: Sequence[str]) -> None:
