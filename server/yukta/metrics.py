@@ -106,6 +106,9 @@ class Metrics:
         self.session_queued = Reading("session_queued", "Runs that wait, by session", _SESSION, self.registry)
         self._session_rejected = Series(self.counter("session_rejected", "Refusals, by session", _SESSION, "reason"))
         self.throttled = self.counter("requests_throttled", "Requests refused by the request rate limit")
+        keys_refused = self.counter("keys_refused", "Requests and workers refused for their key or token", "reason")
+        self.wrong_keys = keys_refused.labels("wrong_key")
+        self.throttled_keys = keys_refused.labels("too_many_wrong_keys")
         self.queue_wait = self._histogram("execution_queue_wait_seconds", "From acceptance to start", _RUN_BUCKETS_S)
         duration = self._histogram("execution_duration_seconds", "From start to end", _RUN_BUCKETS_S, "status")
         run_ends = [status for status in Status if status not in UNFINISHED and status is not Status.UPSTREAM_FAILED]

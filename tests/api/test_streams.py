@@ -1,19 +1,26 @@
 import asyncio
 import json
 import socket
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import aiohttp
 import pytest
 
-from tests.support.server import chain, delay, eventually, session
+from tests.support.server import PATIENCE_S, chain, delay, eventually, session
 from yukta import node
 from yukta.contracts import wire
 from yukta.leader.streams import MAX_STREAMS, MAX_STREAMS_PER_KEY
 
 AWKWARD = 'one\n\ndata: two\r\nid: 9\x00 \x1b[31m "é" \\n \u2028'
 JSON = {"Accept": "application/json"}
+# Loaded with --nodes, it leaves a server one place for a stream, and little patience.
+IMPATIENT = """
+import yukta.api.routes.streams, yukta.leader.streams
+from tests.api.test_streams import talk
+yukta.api.routes.streams.STALLED_READER_S = 0.3
+yukta.leader.streams.MAX_STREAMS = 1
+"""
 
 
 @node("TALK")
@@ -62,6 +69,18 @@ class Reader:
         while event := await self.next():
             events.append(event)
         return events
+
+
+@asynccontextmanager
+async def stalled_reader(server, run_id):
+    loop = asyncio.get_running_loop()
+    with socket.socket() as stalled:
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        stalled.setblocking(False)
+        await loop.sock_connect(stalled, ("127.0.0.1", server.port))
+        await loop.sock_sendall(stalled, f"GET {logs(run_id)} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        assert await loop.sock_recv(stalled, 12) == b"HTTP/1.1 200"
+        yield stalled
 
 
 @pytest.fixture
@@ -149,17 +168,58 @@ async def test_streams_are_bounded_and_kept_to_a_keys_sessions(serve, follow):
     await eventually(admitted)
 
 
+async def test_a_replaced_key_loses_its_streams_and_learns_nothing_from_a_held_wait(serve, follow, tmp_path):
+    files = {name: tmp_path / name for name in ("replaced", "kept")}
+    for name, file in files.items():
+        file.write_text(f"{name}-secret")
+    keys = [{"name": name, "role": "OPERATOR", "key-file": str(file)} for name, file in files.items()]
+    api = (await talking(serve, {"yukta.api-key": "admin-secret", "yukta.api-keys": keys})).api
+    replaced, run_id = api.with_key("replaced-secret"), await api.started("shop", "slow")
+    read = asyncio.create_task(replaced.get(f"/api/executions/{run_id}?wait=1m"))
+    start = asyncio.create_task(replaced.start("shop", "slow", wait="1m"))
+    readers = [await follow(replaced, path(run_id)) for path in (statuses, logs)]
+    bystander = await follow(api.with_key("kept-secret"), logs(run_id))
+
+    async def both_run():
+        return await api.metric("yukta_executions_running") == 2
+
+    await eventually(both_run)
+    files["replaced"].write_text("another-secret")
+    for reader in readers:
+        name, _, failure = (await asyncio.wait_for(reader.rest(), PATIENCE_S))[-1]
+        assert (name, failure["status"]) == ("interrupted", 401)
+    await api.post("/api/workflow/shop/slow/stop?mode=KILL")
+    assert (await read).status == 401
+    assert (await start).data.keys() == {"executionId", "status"}
+    assert (await bystander.rest())[-1][0] == "end"
+
+
+async def test_a_reader_that_blocks_a_write_is_disconnected_and_frees_its_place(serve, tmp_path):
+    (tmp_path / "impatient.py").write_text(IMPATIENT)
+    server = await serve(nodes=["impatient"], env={"PYTHONPATH": str(tmp_path)})
+    api = server.api
+    await api.apply(session("shop", talk=chain({"type": "TALK"})))
+    run_id = await api.started("shop", "talk", {"lines": ["\0" * 8000], "times": 250})
+    await api.finished(run_id)
+
+    async def admitted():
+        return (await api.get(statuses(run_id))).status == 200
+
+    async with stalled_reader(server, run_id) as stalled:
+        await eventually(admitted)
+        received = b""
+        with suppress(ConnectionResetError):
+            while chunk := await asyncio.get_running_loop().sock_recv(stalled, 2**16):
+                received = received[-200:] + chunk
+                assert b"event: end" not in received
+
+
 async def test_a_stalled_reader_holds_up_neither_a_run_nor_the_shutdown(serve, follow, tmp_path):
     server = await talking(serve, {"yukta.execution.shutdown-timeout": "0s"})
-    api, gate, loop = server.api, tmp_path / "gate", asyncio.get_running_loop()
+    api, gate = server.api, tmp_path / "gate"
     # Each NUL is six bytes of JSON, so this log outgrows every socket buffer.
     run_id = await api.started("shop", "talk", {"lines": ["\0" * 8000], "times": 250, "gate": str(gate), "rest": []})
-    with socket.socket() as stalled:
-        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-        stalled.setblocking(False)
-        await loop.sock_connect(stalled, ("127.0.0.1", server.port))
-        await loop.sock_sendall(stalled, f"GET {logs(run_id)} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
-        assert await loop.sock_recv(stalled, 12) == b"HTTP/1.1 200"
+    async with stalled_reader(server, run_id):
         gate.touch()
         assert (await api.finished(run_id))["status"] == "SUCCESS"
         assert len(await (await follow(api, logs(run_id))).rest()) == 251

@@ -3,11 +3,13 @@
 import hashlib
 import ipaddress
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from yukta.api.guesses import Guesses
 from yukta.api.throttle import Throttle
 from yukta.config.documents import read_text
 from yukta.contracts.errors import BadInput, Forbidden, YuktaError
@@ -23,6 +25,10 @@ class Unauthenticated(YuktaError):
     pass
 
 
+class WrongKey(Unauthenticated):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Caller:
     name: str
@@ -30,6 +36,7 @@ class Caller:
     sessions: frozenset[str] | None = None
     """None is every session."""
     throttle: Throttle | None = None
+    is_revoked: Callable[[], bool] = lambda: False
 
     def sees(self, session_id: str) -> bool:
         return self.sessions is None or session_id in self.sessions
@@ -41,6 +48,11 @@ class Caller:
     def require_every_session(self) -> None:
         if self.sessions is not None:
             raise Forbidden(f"this concerns every session, and the key {self.name!r} is limited to some")
+
+    def require_unrevoked(self) -> None:
+        """For an answer that comes long after its request."""
+        if self.is_revoked():
+            raise Unauthenticated("the API key has been replaced or revoked")
 
 
 ANYONE = Caller("anonymous", Role.ADMIN)
@@ -58,6 +70,7 @@ class Keyring:
         self._fixed: list[tuple[bytes, Caller]] = []
         self._files: list[tuple[Path, Caller]] = []
         self._faults: set[str] = set()
+        self._guesses = Guesses()
 
         def throttle() -> Throttle | None:
             return Throttle(settings.rate_limit_per_minute) if settings.rate_limit_per_minute else None
@@ -77,7 +90,8 @@ class Keyring:
         if faults:
             raise BadInput.at("", "; ".join(faults))
 
-    def identify(self, headers: Mapping[bytes, bytes]) -> Caller:
+    def identify(self, headers: Mapping[bytes, bytes], address: str) -> Caller:
+        """Raises Unauthenticated or TooManyWrongKeys."""
         if self.is_open:
             return ANYONE
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
@@ -85,9 +99,11 @@ class Keyring:
             key = headers.get(b"x-api-key", b"")
         if not key:
             raise Unauthenticated("an API key is needed: send it as 'Authorization: Bearer KEY' or 'X-API-Key: KEY'")
-        caller = self._callers.get(hashlib.sha256(key.strip()).digest())
+        digest = hashlib.sha256(key.strip()).digest()
+        caller = self._callers.get(digest)
+        self._guesses.allow(address, digest, caller.name if caller else None)
         if caller is None:
-            raise Unauthenticated("the API key is not valid")
+            raise WrongKey("the API key is not valid")
         return caller
 
     def reload(self) -> None:
@@ -110,9 +126,15 @@ class Keyring:
                 faults.append(f"API key {caller.name!r}: {path}: {error}")
         callers: dict[bytes, Caller] = {}
         for digest, caller in keys:
-            if (first := callers.setdefault(digest, caller)) is not caller:
+            if first := callers.get(digest):
                 faults.append(f"API key {caller.name!r} has the same value as {first.name!r}")
+            else:
+                callers[digest] = replace(caller, is_revoked=partial(self._is_revoked, digest, caller.name))
         return callers, faults
+
+    def _is_revoked(self, digest: bytes, name: str) -> bool:
+        holder = self._callers.get(digest)
+        return holder is None or holder.name != name
 
 
 def _digest(key: str) -> bytes:

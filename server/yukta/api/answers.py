@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from yukta.api.access import Unauthenticated
+from yukta.api.guesses import TooManyWrongKeys
 from yukta.api.throttle import Throttled
 from yukta.contracts import errors, payloads
 from yukta.contracts.statuses import RefusalReason
@@ -23,6 +24,7 @@ EVENT_STREAM = "text/event-stream"
 REQUEST_RATE = "request_rate"
 TOO_MANY_PREVIEWS = "too_many_previews"
 TOO_MANY_STREAMS = "too_many_streams"
+TOO_MANY_WRONG_KEYS = "too_many_wrong_keys"
 
 _STATUS_OF: dict[type[Exception], int] = {
     errors.BadInput: 400,
@@ -61,6 +63,8 @@ def failure(error: Exception, path: str, request_id: str) -> Response:
             details["reason"], headers["Retry-After"] = error.reason, str(error.retry_after_s)
         case Throttled():
             status, details["reason"], headers["Retry-After"] = 429, REQUEST_RATE, str(error.retry_after_s)
+        case TooManyWrongKeys():
+            status, details["reason"], headers["Retry-After"] = 429, TOO_MANY_WRONG_KEYS, str(error.retry_after_s)
         case TooManyStreams():
             status, details["reason"], headers["Retry-After"] = 429, TOO_MANY_STREAMS, "5"
         case TooManyPreviews():

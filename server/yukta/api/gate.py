@@ -9,12 +9,14 @@ from collections.abc import Mapping, Sequence
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from yukta.api.access import STRANGER, Caller, Keyring, LoopbackGuard, Unauthenticated
+from yukta.api.access import STRANGER, Caller, Keyring, LoopbackGuard, Unauthenticated, WrongKey
 from yukta.api.answers import failure
 from yukta.api.bodies import Bodies
 from yukta.api.call import Call, not_leader
 from yukta.api.exchange import EXCHANGE, Exchange
 from yukta.api.forwarding import forward
+from yukta.api.guesses import TooManyWrongKeys
+from yukta.api.refusal_log import RefusalLog
 from yukta.api.routing import API_PREFIX, Route
 from yukta.api.throttle import Throttled
 from yukta.api.turnstile import Turnstile
@@ -54,7 +56,8 @@ class Gate:
         self._loopback_guard = None if settings.has_keys else LoopbackGuard()
         self._leadership = leadership
         self._runtime = runtime
-        self._worker_socket = WorkerSocket(settings, leadership)
+        self._worker_socket = WorkerSocket(settings, leadership, runtime.metrics)
+        self._refusals = RefusalLog(runtime.metrics)
         self._turnstile = Turnstile()
         self._request_numbers = itertools.count(secrets.randbits(62))
 
@@ -80,7 +83,7 @@ class Gate:
             await send(message)
 
         try:
-            caller = self._admit(scope["method"], path, headers)
+            caller = self._admit(scope["method"], path, headers, scope["client"])
             body = self._bodies.arrived(exchange)
             if body is None:
                 body = await self._bodies.read(headers, receive)
@@ -107,14 +110,17 @@ class Gate:
         finally:
             scope["state"].clear()  # The exchange points back to the scope, and only a full collection would free them.
 
-    def _admit(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> Caller:
+    def _admit(self, method: str, path: str, headers: Mapping[bytes, bytes], client: tuple[str, int] | None) -> Caller:
         if self._loopback_guard:
             self._loopback_guard.check(headers)
         if self._keyring is None:
             return STRANGER
+        address = client[0] if client else "an unknown address"  # It hung up before it could be asked.
         try:
-            caller = self._keyring.identify(headers)
-        except Unauthenticated:
+            caller = self._keyring.identify(headers, address)
+        except (Unauthenticated, TooManyWrongKeys) as error:
+            if isinstance(error, WrongKey | TooManyWrongKeys):
+                self._refusals.add(f"a key from {address}", error)
             if any(public.fullmatch(path) for public in self._public_paths):
                 return STRANGER
             raise

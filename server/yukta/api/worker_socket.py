@@ -1,45 +1,44 @@
 """The one WebSocket: the workers' way in. It has their token where the routes have API keys."""
 
+import hashlib
 import hmac
-import logging
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 
 from starlette.types import Receive, Scope, Send
 
-from yukta.api.access import LoopbackGuard, Unauthenticated
+from yukta.api.access import LoopbackGuard, Unauthenticated, WrongKey
 from yukta.api.answers import failure
 from yukta.api.call import not_leader
+from yukta.api.guesses import Guesses
+from yukta.api.refusal_log import RefusalLog
 from yukta.contracts import frames
 from yukta.contracts.errors import BadInput, Refused, YuktaError
 from yukta.contracts.settings import Settings
 from yukta.dispatch.connection import Connection
 from yukta.dispatch.dispatcher import Dispatcher
 from yukta.leader.leadership import Leadership
-
-log = logging.getLogger(__name__)
+from yukta.metrics import Metrics
 
 _TOO_BIG = 1009
-_QUIET_S = 1
+_BAD_TOKEN = "the workers' token is missing or wrong: set yukta.workers.token on both sides"
 
 
 class WorkerSocket:
-    def __init__(self, settings: Settings, leadership: Leadership) -> None:
+    def __init__(self, settings: Settings, leadership: Leadership, metrics: Metrics) -> None:
         self._settings = settings
         self._leadership = leadership
-        self._quiet_until: dict[type[YuktaError], float] = {}
+        self._guesses = Guesses()
+        self._refusals = RefusalLog(metrics)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         address = "at {}:{}".format(*scope["client"])
         await receive()
         try:
-            dispatcher = self._admit(dict(scope["headers"]))
+            dispatcher = self._admit(dict(scope["headers"]), scope["client"][0])
         except YuktaError as error:
-            # Anyone can knock, and must not be able to fill the log, or hide another kind of refusal.
-            if not isinstance(error, Refused) and time.monotonic() >= self._quiet_until.get(type(error), 0):
-                self._quiet_until[type(error)] = time.monotonic() + _QUIET_S
-                log.warning("Refused worker %s: %s", address, error)
+            if not isinstance(error, Refused):
+                self._refusals.add(f"worker {address}", error)
             response = failure(error, scope["path"], "")
             response.headers[frames.REFUSAL_HEADER] = str(error)
             await response(scope, receive, send)
@@ -65,13 +64,11 @@ class WorkerSocket:
         with suppress(OSError, RuntimeError):
             await send({"type": "websocket.close"})
 
-    def _admit(self, headers: Mapping[bytes, bytes]) -> Dispatcher:
+    def _admit(self, headers: Mapping[bytes, bytes], address: str) -> Dispatcher:
         if not self._settings.has_keys:
             LoopbackGuard().check(headers)
         if token := self._settings.workers.token:
-            expected = f"Bearer {token.get_secret_value()}".encode()
-            if not hmac.compare_digest(headers.get(b"authorization", b""), expected):
-                raise Unauthenticated("the workers' token is missing or wrong: set yukta.workers.token on both sides")
+            self._check_token(headers.get(b"authorization"), token.get_secret_value(), address)
         elif self._settings.has_keys:
             raise Unauthenticated("a server with API keys takes no workers until yukta.workers.token is set on it")
         protocol = headers.get(frames.PROTOCOL_HEADER.lower().encode(), b"")[:20].decode("latin-1")
@@ -81,3 +78,13 @@ class WorkerSocket:
         if (term := self._leadership.term) is None:
             raise not_leader()
         return term.dispatcher
+
+    def _check_token(self, authorization: bytes | None, token: str, address: str) -> None:
+        """Digests are compared, so the time taken does not even tell the token's length."""
+        if not authorization:
+            raise Unauthenticated(_BAD_TOKEN)
+        digest = hashlib.sha256(authorization).digest()
+        is_right = hmac.compare_digest(digest, hashlib.sha256(f"Bearer {token}".encode()).digest())
+        self._guesses.allow(address, digest, "workers" if is_right else None)
+        if not is_right:
+            raise WrongKey(_BAD_TOKEN)

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 from starlette.responses import Response
 
+from yukta.api.access import Unauthenticated
 from yukta.api.answers import plain, success, whole
 from yukta.api.call import LONGEST_WAIT, Call, validated
 from yukta.api.forwarding import follow
@@ -87,7 +88,7 @@ async def start_run(call: Call, query: WaitQuery) -> Response:
     data: object = _accepted_view(accepted)
     if query.wait:
         # The run is accepted whatever happens now, and an error would invite the client to start another.
-        with suppress(Refused, StoreUnavailable, NotFound):
+        with suppress(Refused, StoreUnavailable, NotFound, Unauthenticated):
             data = await _awaited(call, accepted.run_id, query.wait) or data
     return success("Run accepted", data, 202, {"Idempotency-Replayed": "true"} if accepted.replayed else None)
 
@@ -243,7 +244,9 @@ async def find_run(call: Call, run_id: str) -> Run:
 async def _view(call: Call, run: Run, wait: timedelta) -> View:
     if not wait or run.finished:
         return await call.term.reads.view(run, visible=call.caller.sessions)
-    return await call.exchange.while_connected(call.term.reads.view(run, wait.total_seconds(), call.caller.sessions))
+    view = await call.exchange.while_connected(call.term.reads.view(run, wait.total_seconds(), call.caller.sessions))
+    call.caller.require_unrevoked()
+    return view
 
 
 async def _search(call: Call, session_ids: frozenset[str] | None, query: SearchQuery) -> Response:

@@ -74,12 +74,13 @@ async def stream_logs(call: Call, session_id: str, execution_id: str, query: Log
 
 
 class _EventStream(Response):
-    """Ends with its feed, its client or its term, even while a reader that has stalled blocks a write."""
+    """Ends with its feed, its client, its key or its term, even while a reader that has stalled blocks a write."""
 
     def __init__(self, call: Call, feed: Feed) -> None:
         self.background = None
         self._feed = feed
         self._streams = call.term.streams
+        self._caller = call.caller
         self._key_name = call.caller.name if call.runtime.settings.has_keys else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -133,6 +134,7 @@ class _EventStream(Response):
         try:
             async with aclosing(self._feed):
                 async for events in self._feed:
+                    self._caller.require_unrevoked()
                     if events or time.monotonic() >= ping_due:
                         yield b"".join(map(_encode, events)) or _PING
                         ping_due = time.monotonic() + PING_S
