@@ -33,6 +33,15 @@ def allows(allowed_hosts, host, port=80):
         (["[::1]:80"], "::1", True),
         (["169.254.1.1"], "169.254.1.1", True),
         (["*", "169.254.1.1"], "169.254.1.2", False),
+        (["*.a.test"], "my_service.xn--bcher-kva.a.test", True),
+        (["*.a.test"], "b.test\0.a.test", False),
+        (["*.a.test"], "10.0.0.1 .a.test", False),
+        (["*.a.test"], "b.test%00.a.test", False),
+        (["*.a.test"], "b:c.a.test", False),
+        (["10.0.0.1"], "10.0.0.1%25.b.test", False),
+        (["10.0.0.1"], "10.0.0.1 .b.test", False),
+        (["fe80::1"], "fe80::1%eth0", True),
+        (None, "64:ff9b::192.0.2.1", True),
     ],
 )
 def test_the_list(allowed_hosts, host, expected):
@@ -50,6 +59,11 @@ def test_the_list(allowed_hosts, host, expected):
         "::ffff:169.254.1.1",
         "fe80::1%eth0",
         "fd00:ec2::254",
+        "fd00:ec2::23",
+        "fd20:ce::254",
+        "100.100.100.200",
+        "::ffff:6464:64c8",
+        "64:ff9b::169.254.1.1",
     ],
 )
 def test_link_local_addresses_need_listing_however_they_are_written(allowed_hosts, host):

@@ -211,6 +211,13 @@ async def test_allowed_hosts_hold_for_redirects_and_in_any_failure_mode(site, ot
     await environment.close()
 
 
+async def test_a_nul_cannot_cut_a_host_name_short(site):
+    environment = new_environment(["*.a.test"])
+    with pytest.raises(NodeError, match="is not a host name"):
+        await call(environment, "${payload}", f"http://localhost\0.a.test:{site.server.port}", failureMode="CONTINUE")
+    await environment.close()
+
+
 async def test_the_guard_sees_resolved_addresses(environment, site, monkeypatch):
     # Loopback stands in for a guarded address, so that even a broken guard would reach only this test's server.
     monkeypatch.setattr(egress, "_METADATA_ADDRESSES", {egress.IPv4Address("127.0.0.1")})

@@ -50,10 +50,12 @@ async def test_only_path_is_inherited(node):
     assert sorted(printed.splitlines()) == ["N=1", f"PATH={os.environ['PATH']}"]
 
 
-async def test_a_workflow_cannot_swap_an_allowed_program(node, tmp_path):
+async def test_a_workflow_cannot_swap_an_allowed_program(node, tmp_path, monkeypatch):
     (tmp_path / "echo").write_text("#!/bin/sh\necho swapped")
     (tmp_path / "echo").chmod(0o755)
-    assert await result(node("echo", "real", env={"PATH": str(tmp_path)}, outputFormat="RAW")) == "real\n"
+    monkeypatch.setenv("PATH", f".:{os.environ['PATH']}")
+    for command in (["echo", "real"], ["env", "echo", "real"]):  # As `#!/usr/bin/env` finds a script's interpreter.
+        assert await result(node(*command, workingDir=str(tmp_path), outputFormat="RAW")) == "real\n"
     with pytest.raises(NodeError, match=r"is not in yukta\.process\.allowed-commands"):
         await process(node("${payload}", failureMode="CONTINUE"), str(tmp_path / "echo"))
 
@@ -123,7 +125,10 @@ async def test_secrets_are_struck_out(node):
         ([], {}, "command"),
         (["${paylod.a}"], {}, "command"),
         (["env"], {"env": {"A=B": 1}}, "env.A=B"),
-        (["env"], {"env": {"LD_PRELOAD": "x"}}, "env.LD_PRELOAD"),
+        *(
+            (["env"], {"env": {name: "x"}}, f"env.{name}")
+            for name in ("LD_PRELOAD", "PATH", "BASH_ENV", "PS4", "PYTHONPATH", "NODE_OPTIONS", "PERL5OPT")
+        ),
     ],
 )
 async def test_bad_options(node, command, options, place):

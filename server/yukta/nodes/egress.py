@@ -1,8 +1,9 @@
 """Which hosts a node may call: `yukta.egress.allowed-hosts`."""
 
+import re
 import socket
 from collections.abc import Sequence
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
@@ -10,8 +11,10 @@ from yukta.nodes.protocol import NodeError
 
 SETTING = "yukta.egress.allowed-hosts"
 
-# The IPv6 twin of EC2's metadata address is not link-local, but gives out the same credentials.
-_METADATA_ADDRESSES = frozenset({IPv6Address("fd00:ec2::254")})
+# These are not link-local, but give out a cloud's credentials too: EC2, EKS Pod Identity, Google and Alibaba.
+_METADATA_ADDRESSES = frozenset(map(ip_address, ["fd00:ec2::254", "fd00:ec2::23", "fd20:ce::254", "100.100.100.200"]))
+_NAT64 = IPv6Network("64:ff9b::/96")
+_NAME = re.compile(r"[A-Za-z0-9_.-]+")
 
 
 class EgressRefused(NodeError):
@@ -28,6 +31,9 @@ class EgressPolicy:
         self._entries = [_entry(text.strip()) for text in (["*"] if allowed_hosts is None else allowed_hosts)]
 
     def check_host(self, host: str, port: int | None) -> None:
+        # A resolver stops reading at a NUL, so `b.test\0.a.test` would pass as `*.a.test` and be dialled as `b.test`.
+        if not _NAME.fullmatch(host) and _address(host) is None:
+            raise EgressRefused(ascii(host), "is not a host name or an address")
         name = _canonical(host)
         if not any(_matches(pattern, name) for pattern in self._patterns(port)):
             raise EgressRefused(host, f"is not in {SETTING}")
@@ -38,7 +44,7 @@ class EgressPolicy:
         address = _address(address_text)
         guarded = address is not None and (address.is_link_local or address in _METADATA_ADDRESSES)
         if guarded and str(address) not in self._patterns(port):
-            raise EgressRefused(host, f"has a link-local address, which must itself be listed in {SETTING}")
+            raise EgressRefused(host, f"has a link-local or metadata address, which must itself be listed in {SETTING}")
 
     def _patterns(self, port: int | None) -> list[str]:
         return [pattern for pattern, only_port in self._entries if only_port in (None, port)]
@@ -80,9 +86,10 @@ def _canonical(host: str) -> str:
 
 def _address(host: str) -> IPv4Address | IPv6Address | None:
     """Reads an address as the system would, which also takes forms such as `0x7f.1`."""
-    text = host.strip("[]").partition("%")[0].rstrip(".")
     try:
-        address = ip_address(text if ":" in text else socket.inet_aton(text))
+        if ":" not in host:  # inet_aton alone would ignore whatever follows a space.
+            return IPv4Address(socket.inet_aton(host.rstrip("."))) if _NAME.fullmatch(host) else None
+        address = IPv6Address(host.strip("[]").partition("%")[0])
     except (OSError, ValueError):
         return None
-    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
+    return IPv4Address(address.packed[-4:]) if address.ipv4_mapped or address in _NAT64 else address

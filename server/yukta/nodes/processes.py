@@ -24,7 +24,12 @@ MAX_LOGGED_LINES = 20
 _MAX_QUOTED_CHARACTERS = 500
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,255}")
-_LOADER_PREFIXES = ("LD_", "DYLD_", "GCONV_PATH")
+# With these, the loader or the interpreter of an allowed script would run other code. No such list is complete.
+_LOADS_CODE = re.compile(
+    r"(LD|DYLD|BASH)_.*|PATH|GCONV_PATH|OPENSSL_(CONF|ENGINES|MODULES)|SHELLOPTS|PS4|ZDOTDIR"
+    r"|PYTHON(PATH|HOME|USERBASE|PLATLIBDIR|PYCACHEPREFIX|STARTUP|INSPECT|WARNINGS)|NODE_(OPTIONS|PATH)"
+    r"|PERL(5OPT|5LIB|5DB|LIB)|RUBY(OPT|LIB)|CLASSPATH|(JAVA_TOOL|JDK_JAVA|_JAVA)_OPTIONS"
+)
 
 
 class InputMode(StrEnum):
@@ -69,7 +74,7 @@ class ProcessExecutor(Processor):
         for name in options.env:
             if not _VARIABLE_NAME.fullmatch(name):
                 problems.append(Problem(f"env.{name[:300]}", "a name has letters, digits and _, and no digit first"))
-            elif name.startswith(_LOADER_PREFIXES):
+            elif _LOADS_CODE.fullmatch(name):
                 problems.append(Problem(f"env.{name}", f"it could load code that is not in {SETTING}"))
         fillables: dict[str, Fillable] = {}
         for option in ("command", "env"):
@@ -123,8 +128,11 @@ class ProcessExecutor(Processor):
         )
 
     def _run(self, program: Program, name: str, command: list[str], env: dict[str, str]) -> int:
-        options, path = self._options, os.environ.get("PATH", os.defpath)
-        # Found from here, so that neither `env.PATH` nor `workingDir` can put another program behind an allowed name.
+        options = self._options
+        # Every path is made absolute, so that `workingDir` cannot put another program behind a name.
+        path = os.pathsep.join(
+            entry if os.path.isabs(entry) else os.path.abspath(entry) for entry in os.get_exec_path()
+        )
         executable = shutil.which(command[0], path=path)
         if executable is None:
             raise NodeError(f"the program {name} is not installed, or is not executable")
