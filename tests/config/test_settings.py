@@ -43,6 +43,61 @@ def test_every_format_gives_the_same_settings(tmp_path, name):
     assert "secret" not in repr(settings)
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "a.yaml",
+            "---\r\nyukta:\r\n  limits.max-body: 1 MiB\r\n  execution: {onLimit: reject}\r\n  restart.auto-resume: on",
+        ),
+        (
+            "a.JSON",
+            '{"yukta.limits.max-body": "1Mi", "yukta.execution.on-limit": "Reject", "yukta.restart.autoResume": true,}',
+        ),
+        (
+            "a.properties",
+            "yukta.limits.max-body\xa0=\xa01024kb\r\nyukta.execution.on-limit: reject\r\nyukta.restart.auto-resume=yes",
+        ),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_as_windows_saves_them(tmp_path, name, content, encoding):
+    (tmp_path / name).write_bytes(content.encode(encoding))
+    settings = load_settings(tmp_path / name, {}, [])
+    assert (settings.limits.max_body, settings.execution.on_limit, settings.restart.auto_resume) == (
+        2**20,
+        "REJECT",
+        True,
+    )
+
+
+@pytest.mark.parametrize("name", ["a.yaml", "a.json", "a.properties"])
+def test_an_empty_file_sets_nothing(tmp_path, name):
+    (tmp_path / name).touch()
+    assert load_settings(tmp_path / name, {}, []) == load_settings(None, {}, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "place", "cause"),
+    [
+        ("a.yaml", "yukta.execution.timeout: 5 min", "yukta.execution.timeout", "30s, 5m"),
+        ("a.yaml", "yukta.execution.timeout: 5M", "yukta.execution.timeout", "30s, 5m"),
+        ("a.yaml", "yukta.limits.max-body: 5M", "yukta.limits.max-body", "4MB or 4Mi"),
+        ("a.yaml", "yukta.execution.max-concurrent: off", "yukta.execution.max-concurrent", "0 means no limit"),
+        ("a.yaml", "yukta.api-keys: [{key-file: a, keyFile: b}]", "yukta.api-keys[0].key-file", "given twice"),
+        ("a.yaml", "yukta.api-key: “hunter2”", "line 1", "curly quotes"),
+        ("a.properties", '\nyukta.api-key="hunter2"', "line 2", "remove the quotes"),
+        ("a.properties", "yukta.api-keys[0].keyFile=a\nyukta.api-keys[0].key-file=b", "[0].key-file", "given twice"),
+    ],
+)
+def test_a_wrong_file_is_named_with_the_place_and_the_cause(tmp_path, name, content, place, cause):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(BadInput) as caught:
+        load_settings(tmp_path / name, {}, [])
+    assert all(part in str(caught.value) for part in (name, place, cause)), caught.value
+    assert "hunter2" not in str(caught.value)
+
+
 def test_flags_beat_variables_which_beat_the_file(tmp_path):
     (tmp_path / "a.yaml").write_text("yukta: {ha.lease: 1s, workers.lease: 1s, stop.drain-timeout: 1s}")
     variables = {"YUKTA_HA_LEASE": "2s", "YUKTA_WORKERS_LEASE": "2s", "YUKTA_SOMETHING_ELSE": "left alone"}

@@ -8,7 +8,7 @@ from typer import Context, Option
 
 from yukta.cli.output import note, pairs, print_fields, print_table, say
 from yukta.cli.run_views import blockers
-from yukta.cli.shared import Limit, SessionFilter, command, connect, group, read_object, show
+from yukta.cli.shared import Limit, SessionFilter, blaming, command, connect, group, show
 from yukta.client.answers import LimitsInForce, LimitsPreview, LimitsWarning, QueuedRun, ReplayFigures, Usage
 from yukta.contracts.errors import BadInput
 
@@ -76,11 +76,13 @@ def set_limits(
     ] = None,
 ) -> None:
     """Change some limits and keep the rest. 0 is no limit."""
-    fields = _read_limits(file) if file else {}
-    fields |= {field: value for name, field in _FIELD_OF_OPTION.items() if (value := context.params[name]) is not None}
+    flags = {field: value for name, field in _FIELD_OF_OPTION.items() if (value := context.params[name]) is not None}
+    fields = (_read_limits(file) if file else {}) | flags
     if not fields:
         raise BadInput.at("", "name a limit, such as --max-concurrent 20; for the longest run, use --run-timeout")
-    show(context, connect(context).set_limits(fields, lasts=lasts), _print_limits)
+    client = connect(context)
+    with blaming(file, but_for={*flags, "for"}):
+        show(context, client.set_limits(fields, lasts=lasts), _print_limits)
 
 
 @command(limits, "reset", "scheduler limits reset", "scheduler limits reset --override")
@@ -110,16 +112,27 @@ def usage(context: Context, session: SessionFilter = None) -> None:
 @command(scheduler, "plan", "scheduler plan -f limits.yaml")
 def plan(context: Context, file: Annotated[Path, Option("--file", "-f", metavar="FILE", help=_FILE_HELP)]) -> None:
     """Show what other limits would do, and change nothing."""
-    show(context, connect(context).preview_limits(_read_limits(file)), _print_plan)
+    client = connect(context)
+    with blaming(file):
+        show(context, client.preview_limits(_read_limits(file)), _print_plan)
 
 
 def _read_limits(file: Path) -> dict[str, Any]:
-    document = read_object(file)
-    if "kind" not in document:
-        return document
-    if document["kind"] != "SchedulerLimits" or not isinstance(document.get("spec"), dict):
-        raise BadInput.at(str(file), "expected a limits document, or a SchedulerLimits manifest with a spec")
-    return {name: value for name, value in document["spec"].items() if name != "serverRef"}
+    """Manifests of other kinds, such as the server's own, are passed over."""
+    from yukta.config.documents import read_documents
+
+    match [document for document in read_documents(file) if not _is_other_manifest(document.value)]:
+        case [(_, {"kind": _, "spec": dict(spec)})]:
+            return {name: value for name, value in spec.items() if name != "serverRef"}
+        case [(_, dict(fields))] if "kind" not in fields:
+            return fields
+        case [_, (line, _), *_]:
+            raise BadInput.at(str(file), f"line {line}: a second set of limits begins here; give one at a time")
+    raise BadInput.at(str(file), "expected a limits document, or a SchedulerLimits manifest with a spec")
+
+
+def _is_other_manifest(document: object) -> bool:
+    return isinstance(document, dict) and document.get("kind", "SchedulerLimits") != "SchedulerLimits"
 
 
 def _print_limits(state: LimitsInForce) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from yukta.cli.output import pairs, print_fields, print_json, print_table, say
-from yukta.cli.shared import SessionId, command, connect, group, read_object, show, wants_json
+from yukta.cli.shared import SessionId, blaming, command, connect, group, read_object, show, wants_json
 from yukta.client import Client
 from yukta.client.answers import FieldError, Session, Validation
 from yukta.contracts.errors import BadInput
@@ -19,14 +19,18 @@ File = Annotated[Path, Argument(metavar="FILE", help="JSON or YAML.")]
 @command(session, "apply", "session apply shop.yaml")
 def apply(context: Context, file: File) -> None:
     """Create or replace a session."""
-    show(context, connect(context).apply_session(read_object(file)), _print_session)
+    client = connect(context)
+    with blaming(file):
+        show(context, client.apply_session(read_object(file)), _print_session)
 
 
 @command(session, "validate", "session validate shop.yaml")
 def validate(context: Context, file: File) -> None:
     """Check a workflow, or each workflow of a session."""
     client, document = connect(context), read_object(file)
-    result = _validate_session(client, document) if "workflows" in document else client.validate_workflow(document)
+    is_session = "workflows" in document or "sessionId" in document
+    with blaming(file):
+        result = _validate_session(client, document) if is_session else client.validate_workflow(document)
     if wants_json(context):
         print_json(result)
     elif result["valid"]:

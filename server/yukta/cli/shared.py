@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -13,8 +14,8 @@ from typer.core import TyperCommand, TyperGroup
 from typer.main import get_command
 
 from yukta.cli.output import print_json
-from yukta.client import Client, ClientError
-from yukta.contracts.errors import BadInput
+from yukta.client import Client, ClientError, InvalidRequest
+from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.labels import API_PORT
 
 T = TypeVar("T")
@@ -152,6 +153,18 @@ def read_object(file: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise BadInput.at(str(file), "expected an object with named fields")
     return document
+
+
+@contextmanager
+def blaming(file: Path | None, but_for: Container[str] = ()) -> Iterator[None]:
+    """Names the file in each problem that the server finds, except in those fields, which came from flags."""
+    try:
+        yield
+    except InvalidRequest as error:
+        if file is None:
+            raise
+        problems = [Problem(each["field"], each["message"]) for each in error.errors] or [Problem("", str(error))]
+        raise BadInput([p if p.field in but_for else Problem(str(file), str(p)) for p in problems]) from None
 
 
 def _completing(names: Callable[[Client, Context], list[str]]) -> Callable[[Context, str], list[str]]:

@@ -6,9 +6,11 @@ import math
 import re
 import stat
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
+from yukta.config.slips import slip_in_bare_text, slip_in_line
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput
 
@@ -17,7 +19,13 @@ MAX_VALUES = 1_000_000
 
 _TAG = "tag:yaml.org,2002:"
 _JSON_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_JSON_STRING_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}]')
+_JSON_STRING_OR_LAST_COMMA = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[{]\s*+,|,(?=\s*+[\]}])')
+_JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}]|(NaN|Infinity|[0-9][0-9.eE+-]*+)')
+
+
+class Document(NamedTuple):
+    line: int
+    value: object
 
 
 class _Fault(Exception):
@@ -25,18 +33,28 @@ class _Fault(Exception):
         super().__init__(f"line {line}: {cause}")
 
 
-def read_document(path: Path) -> object:
-    """A `.json` file is JSON, with comments allowed; any other is YAML. Raises BadInput that names the file."""
+def read_document(path: Path, if_empty: object = None) -> object:
+    """The one document of a file. An empty file, as a failed export leaves, is an error unless `if_empty` is given."""
+    documents = read_documents(path)
+    if len(documents) > 1:
+        raise BadInput.at(str(path), f"line {documents[1].line}: a second document begins here; a file holds one")
+    if not documents and if_empty is None:
+        raise BadInput.at(str(path), "it is empty")
+    return documents[0].value if documents else if_empty
+
+
+def read_documents(path: Path) -> list[Document]:
+    """A `.json` file is JSON, with comments and trailing commas; any other is YAML. Raises BadInput that names it."""
     text = read_text(path)
     try:
-        document = _parse_json(text) if path.suffix.lower() == ".json" else _parse_yaml(text)
-        if len(payloads.encode(document)) > MAX_FILE_BYTES:
+        documents = _parse_json(text) if path.suffix.lower() == ".json" else _parse_yaml(text)
+        if sum(len(payloads.encode(document.value)) for document in documents) > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than {MAX_FILE_BYTES} bytes")
     except (_Fault, ValueError) as error:
         raise BadInput.at(str(path), str(error)) from None
     except RecursionError:
         raise BadInput.at(str(path), f"it is nested deeper than {payloads.MAX_NESTING} levels") from None
-    return document
+    return documents
 
 
 def read_text(path: Path) -> str:
@@ -54,18 +72,33 @@ def read_text(path: Path) -> str:
         text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        raise BadInput.at(str(path), f"line {line}: it is not UTF-8 text") from None
+        raise BadInput.at(str(path), f"line {line}: it is not UTF-8 text; save it as UTF-8") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BadInput.at(str(path), f"line {line}: it contains a NUL character; save it as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _parse_json(text: str) -> object:
+def _syntax_fault(text: str, line: int, cause: str) -> _Fault:
+    lines = text.split("\n")
+    # A parser often notices a slip only on the next line.
+    for number in (line, line - 1):
+        if 0 < number <= len(lines) and (slip := slip_in_line(lines[number - 1])):
+            return _Fault(line, f"{cause} (on line {number}, {slip})")
+    return _Fault(line, cause)
+
+
+def _parse_json(text: str) -> list[Document]:
     bare = _JSON_STRING_OR_COMMENT.sub(lambda m: m[0] if m[0][0] == '"' else re.sub(r"[^\n]", " ", m[0]), text)
+    bare = _JSON_STRING_OR_LAST_COMMA.sub(lambda m: " " if m[0] == "," else m[0], bare)
+    if not bare.strip():
+        return []
     try:
         document = json.loads(bare)
     except json.JSONDecodeError as error:
-        raise _Fault(error.lineno, f"{error.msg} at column {error.colno}") from None
+        raise _syntax_fault(bare, error.lineno, f"{error.msg} at column {error.colno}") from None
     open_objects: list[set[str]] = []
-    for token in _JSON_STRING_OR_BRACE.finditer(bare):
+    for token in _JSON_TOKEN.finditer(bare):
         if token[0] == "{":
             open_objects.append(set())
         elif token[0] == "}":
@@ -75,7 +108,9 @@ def _parse_json(text: str) -> object:
             if key in open_objects[-1]:
                 raise _Fault(bare.count("\n", 0, token.start()) + 1, f"the key {key[:80]!r} is repeated")
             open_objects[-1].add(key)
-    return document
+        elif token[3] and not token[3].isdecimal() and not math.isfinite(float(token[3])):
+            raise _not_a_number(token[3], bare.count("\n", 0, token.start()) + 1)
+    return [Document(1, document)]
 
 
 class _Composer(yaml.SafeLoader):
@@ -94,17 +129,18 @@ for _name, _pattern in {
     _Composer.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)
 
 
-def _parse_yaml(text: str) -> object:
+def _parse_yaml(text: str) -> list[Document]:
     try:
-        roots = [root for root in yaml.compose_all(text, _Composer) if root.tag != f"{_TAG}null"]
+        roots = [root for root in yaml.compose_all(text, _Composer) if root.value != ""]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise _Fault(line, ", ".join(filter(None, [error.context, error.problem]))) from None
+        if "'\\t'" in (error.problem or ""):
+            raise _Fault(line, "YAML takes no tab here: use spaces") from None
+        raise _syntax_fault(text, line, ", ".join(filter(None, [error.context, error.problem]))) from None
     except yaml.reader.ReaderError as error:
         raise _Fault(text.count("\n", 0, error.position) + 1, "it contains a control character") from None
-    if len(roots) > 1:
-        raise _Fault(roots[1].start_mark.line + 1, "a second document begins here; a file holds one")
-    return _Builder().build(roots[0], depth=0) if roots else None
+    builder = _Builder()
+    return [Document(root.start_mark.line + 1, builder.build(root, depth=0)) for root in roots]
 
 
 class _Builder:
@@ -128,7 +164,7 @@ class _Builder:
             case yaml.SequenceNode(), "seq":
                 return [self.build(item, depth + 1) for item in node.value]
             case yaml.ScalarNode(), "str" | "merge":
-                return node.value
+                return _text(node)
             case yaml.ScalarNode(), "null":
                 return None
             case yaml.ScalarNode(), "bool" if node.value.lower() in ("true", "false"):
@@ -154,8 +190,14 @@ class _Builder:
             elif key.value in own:
                 raise _Fault(line, f"the key {key.value[:80]!r} is repeated")
             else:
-                own[key.value] = value
+                own[_text(key)] = value
         return merged | own
+
+
+def _text(node: yaml.Node) -> str:
+    if isinstance(node, yaml.ScalarNode) and node.style is None and (slip := slip_in_bare_text(node.value)):
+        raise _Fault(node.start_mark.line + 1, f"{slip}, or put the text in straight quotes to keep it as it is")
+    return str(node.value)
 
 
 def _number(text: str, kind: str, line: int) -> int | float:
@@ -166,4 +208,8 @@ def _number(text: str, kind: str, line: int) -> int | float:
             return number
     except ValueError:
         pass
-    raise _Fault(line, f"{text[:40]!r} is not a number that JSON can hold; quote it if it is text")
+    raise _not_a_number(text, line)
+
+
+def _not_a_number(text: str, line: int) -> _Fault:
+    return _Fault(line, f"{text[:40]!r} is not a number that JSON can hold; quote it if it is text")

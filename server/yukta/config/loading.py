@@ -1,14 +1,18 @@
 """Merges the sources of settings: flags beat the environment, which beats the file."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import javaproperties
 
 from yukta.config.documents import read_document, read_text
+from yukta.config.slips import CURLY_QUOTES
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.setting_keys import flatten_keys, setting_keys, settings_from_keys
 from yukta.contracts.settings import Settings
+
+_QUOTED = re.compile(f"[\"'{CURLY_QUOTES}].*[\"'{CURLY_QUOTES}]")
 
 
 def variable_name(key: str) -> str:
@@ -50,9 +54,7 @@ def _split_definition(definition: str) -> tuple[str, str]:
 
 
 def _read_file(path: Path) -> Mapping[str, object]:
-    document = _read_properties(path) if path.suffix.lower() == ".properties" else read_document(path)
-    if document is None:
-        return {}
+    document = _read_properties(path) if path.suffix.lower() == ".properties" else read_document(path, if_empty={})
     if not isinstance(document, dict):
         raise BadInput.at(str(path), "expected YAML with 'key: value' lines; a key=value file must end in .properties")
     return document
@@ -65,9 +67,12 @@ def _read_properties(path: Path) -> dict[str, str]:
     try:
         for element in elements:
             if isinstance(element, javaproperties.KeyValue):
-                if element.key in values:
-                    raise BadInput.at(str(path), f"line {line}: the key {element.key[:80]!r} is repeated")
-                values[element.key] = element.value.strip()
+                key, value = element.key.strip(), element.value.strip()
+                if key in values:
+                    raise BadInput.at(str(path), f"line {line}: the key {key[:80]!r} is repeated")
+                if _QUOTED.fullmatch(value):
+                    raise BadInput.at(str(path), f"line {line}: remove the quotes, which would be part of the value")
+                values[key] = value
             line += element.source.count("\n")
     except javaproperties.InvalidUEscapeError:
         raise BadInput.at(str(path), f"line {line}: \\u must be followed by four hexadecimal digits") from None

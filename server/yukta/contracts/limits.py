@@ -15,9 +15,11 @@ MAX_EXCEPTIONS = 10_000
 EXCEPTION_LISTS = ("sessions", "workflows")
 
 
-def _no_boolean(value: object) -> object:
+def _no_word(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("expected a whole number, not true or false (0 means no limit)")
+    if isinstance(value, str) and value.isalpha():
+        raise ValueError(f"expected a whole number, not {value[:40]!r} (0 means no limit)")
     return value
 
 
@@ -25,8 +27,8 @@ def _upper_case(value: object) -> object:
     return value.strip().upper() if isinstance(value, str) else value
 
 
-Count = Annotated[int, Field(ge=0, le=MAX_INT32), BeforeValidator(_no_boolean)]
-Weight = Annotated[int, Field(ge=1, le=1_000_000), BeforeValidator(_no_boolean)]
+Count = Annotated[int, Field(ge=0, le=MAX_INT32), BeforeValidator(_no_word)]
+Weight = Annotated[int, Field(ge=1, le=1_000_000), BeforeValidator(_no_word)]
 
 
 class OnLimit(StrEnum):

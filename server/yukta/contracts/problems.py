@@ -8,6 +8,12 @@ from yukta.contracts.errors import Problem
 
 MAX_PROBLEMS = 200
 
+_PLAINER = {
+    "extra_forbidden": "unknown field",
+    "model_type": "expected an object with named fields",
+    "tuple_type": "expected a list",
+}
+
 
 def place(parts: Iterable[str | int], prefix: str = "") -> str:
     path = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part[:300]}" for part in parts)
@@ -18,7 +24,7 @@ def problems_of(error: ValidationError, prefix: str = "") -> list[Problem]:
     return [
         Problem(
             place(detail["loc"], prefix),
-            "unknown field" if detail["type"] == "extra_forbidden" else detail["msg"].removeprefix("Value error, "),
+            _PLAINER.get(detail["type"]) or detail["msg"].removeprefix("Value error, "),
         )
         for detail in error.errors(include_url=False, include_context=False, include_input=False)[:MAX_PROBLEMS]
     ]

@@ -1,6 +1,7 @@
 """From dotted keys, as flags, variables and files give them, to `Settings`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from functools import cache
@@ -37,6 +38,7 @@ def flatten_keys(document: Mapping[str, object]) -> dict[str, object]:
     """One entry for each setting, whether it was written nested, dotted, or as `list[0].field`."""
     flat: dict[str, object] = {}
     indexed: dict[str, dict[int, Any]] = {}
+    seen = set()
     problems = []
     for key, value in _leaves(document, ""):
         match = _INDEXED_KEY.fullmatch(key)
@@ -49,10 +51,13 @@ def flatten_keys(document: Mapping[str, object]) -> dict[str, object]:
             flat[name] = value
         elif (name in _LISTS_OF_RECORDS) != bool(match[3]):
             problems.append(Problem(key, f"expected {name}[{match[2]}]{'' if match[3] else '.FIELD'}"))
+        elif key in seen:
+            problems.append(Problem(key[:200], "it is given twice"))
         elif match[3]:
             indexed.setdefault(name, {}).setdefault(int(match[2]), {})[match[3]] = value
         else:
             indexed.setdefault(name, {})[int(match[2])] = value
+        seen.add(key)
     if problems:
         raise BadInput(problems)
     return flat | {name: [items[index] for index in sorted(items)] for name, items in indexed.items()}
@@ -99,6 +104,10 @@ def _records(key: str, value: object) -> list[dict[str, object]]:
         raise BadInput.at(key, f"expected a JSON list of objects: {error}") from None
     if not isinstance(records, list | tuple) or not all(isinstance(record, Mapping) for record in records):
         raise BadInput.at(key, "expected a list of objects")
+    for index, record in enumerate(records):
+        for name, count in Counter(_kebab(str(name)) for name in record).items():
+            if count > 1:
+                raise BadInput.at(f"{key}[{index}].{name[:200]}", "it is given twice")
     return [{_field_alias(str(name)): item for name, item in record.items()} for record in records]
 
 

@@ -13,16 +13,17 @@ from yukta.contracts.limits import Count
 
 DIGEST_PREFIX = "sha256:"
 
-_UNIT_BYTES = {"": 1, "B": 1, "KB": 2**10, "MB": 2**20, "GB": 2**30}
+_UNIT_BYTES = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30}
 _SHORTEST_LEASE = timedelta(seconds=1)
 
 
 def _parse_size(value: object, most_gb: int = 1) -> int:
-    match = re.fullmatch(r"([0-9]{1,12}) ?([KMG]?B)?", str(value).strip().upper())
+    # A bare `5M` is refused: it is decimal to Kubernetes, and binary to most other programs.
+    match = re.fullmatch(r"([0-9]{1,12})\s?(?:B|([KMG])(?:B|IB?))?", str(value).strip().upper())
     if not match:
-        raise ValueError(f"{str(value)[:40]!r} is not a size: write it as 4096, 512KB or 4MB")
+        raise ValueError(f"{str(value)[:40]!r} is not a size: write it as 4096, 512KB, 4MB or 4Mi")
     size_bytes = int(match[1]) * _UNIT_BYTES[match[2] or ""]
-    if not 1 <= size_bytes <= most_gb * _UNIT_BYTES["GB"]:
+    if not 1 <= size_bytes <= most_gb * _UNIT_BYTES["G"]:
         raise ValueError(f"{value} is out of range: a size is from 1B to {most_gb}GB")
     return size_bytes
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ from yukta.nodes.limits import printable
 log = logging.getLogger(__name__)
 
 _SUFFIXES = (".json", ".yaml", ".yml")
+_PASSED_OVER = re.compile(r"\A\.|[\x00-\x1f\ud800-\udfff]")
+"""Dot files are editors' and Kubernetes' own. A name that is not text could not be reported."""
 _POLL_S = 1.0
 
 _Stamp = tuple[int, int, int]
@@ -73,8 +76,8 @@ class SessionFiles:
         self._settled = False
         self._files = {name: file for name, file in self._files.items() if stamps.get(name) == file.stamp}
         owners = {session.file for session in self._sessions.stored.values()}
-        # Files that own a session go first, so that a copy cannot take it from them.
-        for name in sorted(stamps, key=lambda name: (name not in owners, name)):
+        # Files that own a session go first, so that a copy cannot take it from them. A copy's name is the longer.
+        for name in sorted(stamps, key=lambda name: (name not in owners, len(name), name)):
             if name not in self._files or self._files[name].waits_for:
                 self._files[name] = await self._apply(folder / name, name, _File(stamps[name]))
         for session_id, session in self._sessions.stored.items():
@@ -112,12 +115,21 @@ def _stamps(folder: Path) -> dict[str, _Stamp]:
     stamps = {}
     with os.scandir(folder) as entries:
         for entry in entries:
-            # Dot files are editors' and Kubernetes' own. A name that is not text could not be reported.
-            if entry.name.lower().endswith(_SUFFIXES) and not entry.name.startswith(".") and entry.name.isprintable():
+            if entry.name.lower().endswith(_SUFFIXES) and not _PASSED_OVER.search(entry.name):
                 with suppress(FileNotFoundError):
-                    stat = entry.stat()
-                    stamps[entry.name] = (stat.st_ino, stat.st_mtime_ns, stat.st_size)
+                    stamps[entry.name] = _stamp(entry)
     return stamps
+
+
+def _stamp(entry: os.DirEntry[str]) -> _Stamp:
+    try:
+        stat = entry.stat()
+    except FileNotFoundError:
+        raise
+    except OSError:  # A link that cannot be followed is that file's problem, not the folder's.
+        stat = entry.stat(follow_symlinks=False)
+    # Unlike the time of modification, this one also moves when permissions are mended or `cp -p` overwrites the file.
+    return stat.st_ino, stat.st_ctime_ns, stat.st_size
 
 
 def _read_session(path: Path) -> SessionDocument:
