@@ -1,0 +1,130 @@
+"""Today's server on the stores that releases have left. When a test here fails, mend the server, never the store."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.store.versions.scene import AWKWARD, RESUMING, Scene, answer
+from tests.support.server import eventually
+from yukta.contracts.statuses import Status
+from yukta.contracts.times import format_time
+from yukta.engine.journal import Kind
+from yukta.store.migrations import load_migrations
+
+VERSIONS = {int(folder.name): folder for folder in Path(__file__).with_name("versions").glob("[0-9]*")}
+TEN_YEARS_MS = 3650 * 86_400_000
+IN_FLIGHT = {"charge 4", "work heavy", "work paused", "work recovered", "work aborted"}
+LINE = ["pay urgent", "mail urgent", "pay raised", "mail raised", "pay old", "mail old", "mail served"]
+
+on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+
+
+class Stored(Scene):
+    def __init__(self, folder, database_url, version):
+        super().__init__(folder, database_url)
+        self.execute((VERSIONS[version] / f"{self.database}.sql").read_text(encoding="utf-8"))
+        self.record = json.loads((VERSIONS[version] / f"{self.database}.json").read_text())
+        self.runs = self.record["runs"]
+
+    async def open(self, serve, later_ms=0):
+        """The server's clock stands still, so neither today's date nor a slow machine changes an answer."""
+        now_ms = self.record["opensMs"] + later_ms
+        self.api = (await serve(RESUMING, **self.server_options(frozen_ms=now_ms))).api
+        assert (await self.api.get("/api/whoami")).json["timestamp"] == format_time(now_ms)
+        return self.api
+
+    async def results(self, name):
+        assert (await self.api.finished(self.runs[name]))["status"] == "SUCCESS"
+        return await self.api.results("shop", self.runs[name])
+
+    async def act(self, name, action):
+        return (await self.api.post(f"/api/executions/{self.runs[name]}/{action}")).data
+
+    def assert_effects(self, expected):
+        """These and no others, once each; those that were in flight have the ids that they had."""
+        before, now = dict(self.record["effects"]), dict(self.effects)
+        assert sorted(name for name, _ in self.effects) == sorted(expected)
+        assert {name for name in now if now[name] == before.get(name)} == IN_FLIGHT & now.keys()
+
+
+@pytest.fixture(params=sorted(VERSIONS))
+def stored(request, tmp_path, database_url):
+    return Stored(tmp_path / "scene", database_url, request.param)
+
+
+def as_recorded(today, recorded):
+    """Today's answer without the fields that were added since, and with the recorded wording of explanations."""
+    if isinstance(today, list) and isinstance(recorded, list) and len(today) == len(recorded):
+        return list(map(as_recorded, today, recorded))
+    if not (isinstance(today, dict) and isinstance(recorded, dict)):
+        return today
+    known = {name: as_recorded(today[name], value) for name, value in recorded.items() if name in today}
+    known |= {"payload": today["payload"]} if "payload" in known else {}
+    return known | ({"message": recorded["message"]} if "message" in known else {})
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_every_schema_version_has_its_store(database):
+    assert sorted(VERSIONS) == [migration.version for migration in load_migrations(database)]
+
+
+def test_the_newest_store_has_every_status_and_kind_of_entry(tmp_path):
+    stored = Stored(tmp_path, None, max(VERSIONS))
+    of_nodes_alone = {Status.PENDING, Status.UPSTREAM_FAILED}
+    assert set(stored.column("SELECT status FROM yukta_runs")) == set(Status) - of_nodes_alone
+    rows = list(map(int, stored.column("SELECT kinds FROM yukta_journal")))
+    assert [kind for kind in Kind if not any(kind & row for row in rows)] == []
+
+
+@on_both_databases
+async def test_every_answer_is_as_recorded_and_the_unfinished_runs_go_on(stored, serve):
+    api = await stored.open(serve)
+    for path, recorded in stored.record["answers"].items():
+
+        async def matches(path=path, recorded=recorded):
+            # As text, since 1, 1.0 and True are equal to Python.
+            today = as_recorded(await answer(api, path), recorded)
+            assert json.dumps(today, indent=1) == json.dumps(recorded, indent=1), path
+            return True
+
+        await eventually(matches, timeout_s=20)  # Resumed runs take a moment to get back to where they were.
+    assert json.dumps(await stored.results("awkward")) == json.dumps([AWKWARD])
+    assert await api.started("shop", "echo", AWKWARD, idempotency_key="order 'é' 17") == stored.runs["awkward"]
+    assert (await api.start("shop", "line", {}, idempotency_key="urgent")).status == 422
+
+    stored.end_stalls()
+    batches = await stored.results("shipping")
+    assert [[item["name"] for item in batch["items"]] for batch in batches] == [[1, 2], [3, 4], [5]]
+    parcels = await stored.results("packing")
+    assert [parcel["executionId"] for parcel in parcels] == [stored.runs["heavy"], stored.runs["light"]]
+    await stored.act("paused", "resume")
+    stored.runs["revived"] = (await stored.act("aborted", "recover"))["executionId"]
+    assert (await api.post(f"/api/executions/{stored.runs['recovered']}/recover")).status == 409
+    for name, payload_name in {"paused": "paused", "recovery": "recovered", "revived": "aborted"}.items():
+        assert await stored.results(name) == [{"name": payload_name, "stalls": True}]
+
+    assert (await api.delete("/api/scheduler/limits/override")).data
+    for name, version in {"urgent": 2, "raised": 1, "old": 1}.items():
+        assert await stored.results(name) == [{"name": name, "stalls": False, "version": version}]
+    assert await stored.results("mended") == [{"name": "served", "stalls": False, "version": 1}]
+    assert [name for name, _ in stored.effects[-len(LINE) :]] == LINE
+    stored.assert_effects([*IN_FLIGHT, "charge 5", *LINE])
+
+
+@on_both_databases
+async def test_ten_years_later_what_had_a_term_has_lapsed_and_the_rest_goes_on(stored, serve):
+    stored.end_stalls()
+    api = await stored.open(serve, TEN_YEARS_MS)
+    assert (await api.limits())["override"] is None
+    for name in ("urgent", "raised", "old", "mended", "packing", "recovery"):
+        assert await stored.results(name)
+    assert (await api.finished(stored.runs["shipping"]))["status"] == "TIMED_OUT"
+    assert (await api.run(stored.runs["paused"]))["controlState"] == "PAUSED"
+    assert await api.started("shop", "echo", AWKWARD, idempotency_key="order 'é' 17") != stored.runs["awkward"]
+    assert not {"charge 1", "charge 2", "charge 3", "work light", "pay served"} & dict(stored.effects).keys()
+
+    old_logs = f"kinds = {Kind.LOG:d} AND written_at_ms < {stored.record['opensMs']}"
+    due = f"SELECT run_id FROM yukta_journal WHERE {old_logs} OR run_id = '{stored.runs['swept']}'"
+    await eventually(lambda: not stored.column(due), interval_s=0.2)
+    assert json.dumps(await stored.results("awkward")) == json.dumps([AWKWARD])
