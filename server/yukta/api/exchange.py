@@ -48,8 +48,16 @@ class Exchange:
 
     def lose(self) -> None:
         self._lost = True
+        if not self._cycle.response_complete:  # uvicorn tells only the newest request of a pipeline.
+            self._cycle.disconnected = True
+            self._cycle.message_event.set()
         if self._waiter is not None:
             self._waiter.cancel()
+
+    def may_interject(self) -> bool:
+        """Whether the request is over, or is still arriving and so has had no effect."""
+        cycle = self._cycle
+        return cycle.response_complete or (cycle.more_body and not cycle.response_started)
 
     def answer_at_once(self, response: Response, request_id: bytes) -> bool:
         """Head and body in one write. False, with nothing written, for all but the plain case."""

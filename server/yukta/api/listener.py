@@ -1,13 +1,17 @@
 """One port, served by uvicorn."""
 
+import asyncio
 import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvloop.loop import SSLProtocol  # type: ignore[attr-defined]
 
+from yukta.api.connections import Connections, connection_limit
 from yukta.api.protocol import HttpProtocol
 from yukta.contracts.errors import YuktaError
 
@@ -15,6 +19,9 @@ BACKLOG = 4096
 # Longer than clients and load balancers keep an idle connection, so that none reuses one that is being closed.
 KEEP_ALIVE_S = 120
 CLOSING_GRACE_S = 5
+
+_TICKS_PER_SWEEP = 10
+"""uvicorn ticks ten times a second."""
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -25,15 +32,39 @@ def bind(host: str, port: int) -> socket.socket:
         raise YuktaError(f"cannot listen on {host} port {port}: {error}") from None
 
 
+class _Tls(SSLProtocol):  # type: ignore[misc]
+    """Left to the event loop, a connection would be out of sight, and so unbounded, until its handshake is over."""
+
+    def __init__(self, http: HttpProtocol, context: ssl.SSLContext, connections: Connections) -> None:
+        super().__init__(http.loop, http, context, None, server_side=True)
+        self._http = http
+        self._connections = connections
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        super().connection_made(transport)
+        self._http.accepted(transport)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._connections.discard(self._http)
+        del self._http
+        super().connection_lost(exc)
+
+
 class Listener(uvicorn.Server):
     def __init__(
         self, app: ASGIApp, bound: socket.socket, tls: ssl.SSLContext | None = None, max_frame_bytes: int = 0
     ) -> None:
         """Without `max_frame_bytes` it takes no WebSocket."""
+        self._connections = connections = Connections(connection_limit())
+
+        def protocol(**options: Any) -> asyncio.Protocol:
+            http = HttpProtocol(connections, **options)
+            return _Tls(http, tls, connections) if tls else http
+
         config = uvicorn.Config(
             app,
             interface="asgi3",
-            http=HttpProtocol,
+            http=protocol,  # type: ignore[arg-type]
             ws="websockets-sansio" if max_frame_bytes else "none",
             ws_max_size=max_frame_bytes,
             ws_per_message_deflate=False,
@@ -46,7 +77,6 @@ class Listener(uvicorn.Server):
             backlog=BACKLOG,
             timeout_keep_alive=KEEP_ALIVE_S,
             timeout_graceful_shutdown=CLOSING_GRACE_S,
-            ssl_context_factory=(lambda *_: tls) if tls else None,
         )
         super().__init__(config)
         self._bound = bound
@@ -54,6 +84,11 @@ class Listener(uvicorn.Server):
     async def listen(self) -> None:
         """Until `close`, and then until the answers under way are sent."""
         await self.serve([self._bound])
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_PER_SWEEP == 0:
+            self._connections.sweep()
+        return await super().on_tick(counter)
 
     def close(self) -> None:
         self.should_exit = True
