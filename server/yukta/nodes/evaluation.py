@@ -15,6 +15,8 @@ from yukta.nodes.templates import Template
 
 MAX_BYTES_ON_LOOP = 64 * 1024
 """Input size times formulas. More than that is evaluated on a thread, as is any formula that loops."""
+MAX_STEPS_ON_LOOP = 20_000_000
+"""So is an input on which the formulas could together take longer than this, about 20 ms."""
 
 Source = Annotated[
     str, BeforeValidator(lambda value: payloads.encode(value).decode() if isinstance(value, int | float) else value)
@@ -28,8 +30,8 @@ class Evaluator(Processor):
     def __init__(self, formulas: Sequence[Expression | Template], environment: NodeEnvironment) -> None:
         self._threads = environment.evaluation_threads
         self._uses_metadata = any(formula.uses_metadata for formula in formulas)
-        loops = any(formula.loops for formula in formulas)
-        self._max_bytes_on_loop = 0 if loops else MAX_BYTES_ON_LOOP // max(len(formulas), 1)
+        self._max_bytes_on_loop = _max_bytes_on_loop(formulas)
+        self._max_message_bytes = environment.max_message_bytes
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         metadata = attempt.metadata if self._uses_metadata else None
@@ -39,6 +41,15 @@ class Evaluator(Processor):
 
     @abstractmethod
     def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]: ...
+
+
+def _max_bytes_on_loop(formulas: Sequence[Expression | Template]) -> int:
+    if any(formula.loops for formula in formulas):
+        return 0
+    size_bytes = MAX_BYTES_ON_LOOP // max(len(formulas), 1)
+    while size_bytes and sum(formula.steps(size_bytes) for formula in formulas) > MAX_STEPS_ON_LOOP:
+        size_bytes //= 4
+    return size_bytes
 
 
 def compile_expression(option: str, source: str, environment: NodeEnvironment) -> Expression:

@@ -10,6 +10,7 @@ from yukta.contracts import payloads
 from yukta.contracts.base import MAX_INT32, Model
 from yukta.contracts.documents import Name
 from yukta.contracts.errors import BadInput, Problem
+from yukta.nodes.allowance import Allowance
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.evaluation import Evaluator, Source, compile_condition, compile_expression, holds, value_of
 from yukta.nodes.expressions import Expression
@@ -91,7 +92,9 @@ class Branch(Evaluator):
         return ()
 
     def _matching_ports(self, variables: dict[str, Any]) -> Iterator[str]:
+        allowance = Allowance(0)
         for option, condition, port in self._conditions:
+            allowance.spend(None)
             if holds(option, condition, variables):
                 yield port
                 if not self._options.allow_multiple_matches:

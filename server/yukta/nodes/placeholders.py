@@ -15,9 +15,11 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from yukta.contracts import payloads
+from yukta.nodes.allowance import Allowance
 from yukta.nodes.protocol import Attempt, NodeError
 
 REDACTED = "[secret]"
+MAX_FILLED_BYTES = 16 * 2**20
 
 _ROOTS = ("payload", "metadata", "start", "secret")
 _SECRET_PREFIX = "decrypted:"
@@ -47,6 +49,7 @@ class Scope:
         self._payload_json = payload_json
         self._attempt = attempt
         self._secret_patterns: dict[str, str] = {}
+        self._allowance = Allowance(MAX_FILLED_BYTES)
 
     @cached_property
     def payload(self) -> Any:
@@ -71,6 +74,10 @@ class Scope:
                 value = value[int(step)]
             else:
                 raise NodeError(f"{reference} cannot be filled in: there is no {step!r}")
+        try:
+            self._allowance.spend(value)
+        except NodeError as error:
+            raise NodeError(f"{reference} cannot be filled in: {error}") from None
         return value
 
     def _secret(self, name: str) -> str:

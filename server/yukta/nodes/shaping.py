@@ -10,6 +10,7 @@ from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.contracts.documents import Name
 from yukta.contracts.errors import BadInput, Problem
+from yukta.nodes.allowance import Allowance
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.evaluation import Evaluator, Source, compile_condition, holds
 from yukta.nodes.expressions import Expression
@@ -57,9 +58,12 @@ class Mapper(Evaluator):
                 raise NodeError("dropOriginal: false needs a payload that is an object")
             mapped.update(payload)
         variables = {"payload": payload, "metadata": metadata}
+        allowance = Allowance(self._max_message_bytes)
         for path, formula in self._fields:
             try:
-                put(mapped, path, formula.evaluate(variables))
+                value = formula.evaluate(variables)
+                allowance.spend(value)
+                put(mapped, path, value)
             except NodeError as error:
                 raise NodeError(f"mapping.{'.'.join(path)}: {error}") from None
         return (output(mapped),)
