@@ -3,6 +3,7 @@ import json
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from tests.support.server import chain
 from yukta.contracts.wire import Failure
 
 START = "/api/workflow/start"
@@ -33,12 +34,20 @@ BAD_REQUESTS = [
             b'"options": {"concurrencyKey": "a\\u0000"}',
         ]
     ),
-    *(("POST", f"{START}?{query}", start_with(b'"payload": 1')) for query in ("wait=6m", "wait=30", "wiat=1s")),
+    *(
+        ("POST", f"{START}?{query}", start_with(b'"payload": 1'))
+        for query in ("wait=6m", "wait=" + "9" * 5000 + "s", "wait=30", "wiat=1s")
+    ),
     *(
         ("GET", f"/api/executions?{query}", None)
         for query in [
             "limit=0",
             "limit=1001",
+            "limit=" + "9" * 5000,
+            "limit=1e999",
+            "since=NaN",
+            "since=1e999",
+            "sessionId=%ed%a0%80",
             "limit=1&limit=2",
             "status=DONE",
             "since=yesterday",
@@ -77,6 +86,35 @@ async def test_bad_input_is_400_names_its_place_and_changes_nothing(api):
     assert await api.limits() == limits
     assert (await api.get("/api/executions")).data == []
     assert (await api.get("/api/sessions")).data == ["shop"]
+
+
+async def test_awkward_headers_and_targets_are_refused_in_the_envelope(api):
+    body = start_with(b'"payload": 1')
+    for status, line, header in [
+        (400, b"POST " + START.encode(), b"Idempotency-Key: \xed\xa0\x80"),
+        (400, b"POST " + START.encode(), b"Idempotency-Key: a\0b"),
+        (400, b"POST " + START.encode(), b"Content-Length: " + b"9" * 5000),
+        (400, b"POST " + START.encode(), b"Transfer-Encoding: chunked"),
+        (412, b"DELETE " + LIMITS.encode(), b"If-Match: " + b"9" * 5000),
+        (400, b"GET /api/sessions/\xff", b"A: b"),
+        (400, b"GET http://localhost", b"A: b"),
+    ]:
+        sent = body if line.startswith(b"POST") else b""
+        reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(api.url).port)
+        head = b"Host: localhost\r\nConnection: close\r\n%b\r\nContent-Length: %d" % (header, len(sent))
+        writer.write(b"%b HTTP/1.1\r\n%b\r\n\r\n%b" % (line, head, sent))
+        answer = await reader.read()
+        writer.close()
+        assert Failure.model_validate_json(answer.partition(b"\r\n\r\n")[2]).status == status, (line, header[:40])
+
+
+async def test_documents_that_wait_to_be_checked_are_bounded(api):
+    costly = "[" + ",".join(["1+1"] * 2000) + "]"
+    workflow = chain({"type": "MAPPER", "config": {"mapping": dict.fromkeys("abcde", costly)}})
+    padded = json.dumps(workflow).encode().ljust(2**20)
+    replies = await asyncio.gather(*(api.post("/api/sessions/validate", data=padded) for _ in range(12)))
+    assert {reply.status for reply in replies} == {200, 503}
+    assert (await api.post("/api/sessions/validate", chain())).data["valid"]
 
 
 async def test_the_body_limit_is_exact_however_the_body_is_sent(api):

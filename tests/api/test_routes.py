@@ -179,3 +179,13 @@ async def test_the_server_describes_itself(api):
     assert {"202", "400", "404", "413", "422", "429", "503"} <= start["responses"].keys()
     assert {parameter["name"] for parameter in start["parameters"]} == {"wait", "Idempotency-Key"}
     assert "StartRequest" in references
+
+
+async def test_validation_says_which_calls_it_could_not_check(api):
+    caller = chain({"type": "SUB_WORKFLOW", "config": {"workflowId": "other"}})
+    verdict = (await api.post("/api/sessions/validate", caller)).data
+    assert verdict["valid"] is True
+    assert "calls to 'other' are not checked" in verdict["message"]
+    verdict = (await api.post("/api/sessions/validate", caller | {"workflowId": "other"})).data
+    assert verdict["valid"] is False
+    assert "may not call itself" in verdict["errors"][0]["message"]

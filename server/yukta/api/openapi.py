@@ -17,12 +17,13 @@ _MEANING = {
     401: "The API key is missing or wrong",
     403: "The key's role is too low, or the Host or Origin is foreign",
     404: "It does not exist, or this key may not see it",
+    408: "The body took too long to arrive",
     409: "The current state does not allow it",
     412: "If-Match names another revision",
     413: "The body is larger than yukta.limits.max-body",
     422: "The idempotency key was used with another payload",
     429: "Refused for now; see `reason` and Retry-After",
-    503: "This server is not the leader, or its database is not answering; see Retry-After",
+    503: "This server is not the leader, its database is not answering, or it has no room; see Retry-After",
 }
 _SECURITY = {
     "bearer": {"type": "http", "scheme": "bearer"},
@@ -101,7 +102,7 @@ def responses_of(route: Route) -> dict[int | str, dict[str, Any]]:
     if route.path.startswith("/api/"):
         codes |= {429, 503}
     if route.takes:
-        codes.add(413)
+        codes |= {408, 413}
     if route.pattern.groupindex:
         codes.add(404)
     return {code: {"model": Failure, "description": _MEANING[code]} for code in sorted(codes)}

@@ -54,7 +54,7 @@ class Compiler:
                 problems += error.problems
                 if len(problems) >= MAX_PROBLEMS:
                     break
-        problems += islice(_call_problems(document), MAX_PROBLEMS)
+        problems += islice(call_problems(document), MAX_PROBLEMS)
         if problems:
             raise BadInput(problems[:MAX_PROBLEMS])
         return plans
@@ -177,18 +177,23 @@ def _port_problems(
             yield Problem(field, f"unknown port {port!r} of node {edge.source!r}{hint}")
 
 
-def _call_problems(session: SessionDocument) -> Iterator[Problem]:
+def calls_of(workflow: WorkflowDocument, workflow_id: str) -> Iterator[tuple[str, str]]:
+    """Each workflow that it starts, with the place that names it."""
+    for node in workflow.nodes:
+        if node.type == children.TYPE and isinstance(callee := node.config.get("workflowId"), str):
+            yield callee, f"workflows.{workflow_id}.nodes[{node.node_id}].config.workflowId"
+
+
+def call_problems(session: SessionDocument) -> Iterator[Problem]:
     """What is wrong with the way in which the workflows start each other."""
     calls: dict[str, dict[str, str]] = {caller: {} for caller in session.workflows}  # Each callee, with its place.
     for caller, workflow in session.workflows.items():
-        for node in workflow.nodes:
-            if node.type == children.TYPE and isinstance(callee := node.config.get("workflowId"), str):
-                field = f"workflows.{caller}.nodes[{node.node_id}].config.workflowId"
-                if callee in calls:
-                    calls[caller].setdefault(callee, field)
-                else:
-                    name = callee[:300]
-                    yield Problem(field, f"the session has no workflow {name!r}{suggestion(name, list(calls))}")
+        for callee, field in calls_of(workflow, caller):
+            if callee in calls:
+                calls[caller].setdefault(callee, field)
+            else:
+                name = callee[:300]
+                yield Problem(field, f"the session has no workflow {name!r}{suggestion(name, list(calls))}")
     try:
         callees_first = list(TopologicalSorter(calls).static_order())
     except CycleError as error:

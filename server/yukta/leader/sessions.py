@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from yukta.contracts import payloads
-from yukta.contracts.documents import SessionDocument
+from yukta.contracts.documents import SessionDocument, WorkflowDocument
 from yukta.contracts.errors import Conflict, NotFound
 from yukta.engine.host import Host
 from yukta.leader import definitions
@@ -20,6 +20,8 @@ from yukta.leader.runtime import Runtime
 KIND = "session"
 MAX_SESSIONS = 100_000
 _PAGE = 2000
+_COMPILES_AT_ONCE = 2
+"""Each busy thread takes turns from the event loop, which must renew the lease."""
 
 
 @dataclass(slots=True)
@@ -43,6 +45,8 @@ class Sessions:
         self._host = host
         self._audit = audit
         self._is_busy = is_busy
+        self._compiles = asyncio.Semaphore(_COMPILES_AT_ONCE)
+        self._checks = asyncio.Lock()
 
     async def load(self) -> None:
         before = None
@@ -82,10 +86,16 @@ class Sessions:
         document: dict[str, Any] = payloads.decode(stored)
         return document
 
+    async def check(self, workflow: WorkflowDocument, workflow_id: str) -> None:
+        """Raises BadInput. Any key may ask, so checks wait in a line of their own and never hold up a change."""
+        async with self._checks:
+            await asyncio.to_thread(self._runtime.compiler.workflow, workflow, workflow_id)
+
     async def apply(self, document: SessionDocument, actor: str, file: str | None = None) -> Session:
         """Create or replace. Raises BadInput with all that is wrong, and then has changed nothing."""
         session_id, writer = document.session_id, self._host.writer
-        plans = await asyncio.to_thread(self._runtime.compiler.session, document)
+        async with self._compiles:
+            plans = await asyncio.to_thread(self._runtime.compiler.session, document)
         body = payloads.encode_stored(document.model_dump(exclude_unset=True))
         digest = sha256(body).hexdigest()
 

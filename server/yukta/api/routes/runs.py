@@ -87,6 +87,7 @@ async def start_run(call: Call, query: WaitQuery) -> Response:
     accepted = await call.term.starts.start(_start_request(call))
     data: object = _accepted_view(accepted)
     if query.wait:
+        call.body = b""  # Thousands may wait, for minutes.
         # The run is accepted whatever happens now, and an error would invite the client to start another.
         with suppress(Refused, StoreUnavailable, NotFound, Unauthenticated):
             data = await _awaited(call, accepted.run_id, query.wait) or data

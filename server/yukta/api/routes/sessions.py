@@ -6,17 +6,20 @@ from typing import Any
 from starlette.responses import Response
 
 from yukta.api.answers import success, whole
+from yukta.api.backlog import Backlog
 from yukta.api.call import Call, validated
 from yukta.api.routes.paging import PageQuery, page, page_of_names
 from yukta.api.routing import Routes
 from yukta.contracts.documents import SessionDocument, WorkflowDocument
-from yukta.contracts.errors import BadInput, Problem
+from yukta.contracts.errors import BadInput
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Plugin, Session, Success, Validation
+from yukta.engine.compile import calls_of
 
 routes = Routes("sessions")
 
 _DETAILS = ("sessionId", "name", "description", "initiator", "projectPath", "tags")
+_to_apply, _to_check = Backlog(), Backlog()
 
 
 def _details(document: dict[str, Any], version: int, file: str | None) -> dict[str, Any]:
@@ -27,30 +30,39 @@ def _details(document: dict[str, Any], version: int, file: str | None) -> dict[s
 @routes.add("POST", "/api/sessions", Role.ADMIN, takes=SessionDocument, gives=Success[Session], errors=(404, 409))
 async def apply_session(call: Call) -> Response:
     """Create or replace a session. Accepted runs keep the definition that they were accepted with."""
-    given = call.json()
-    document = await asyncio.to_thread(validated, SessionDocument, given)
-    call.check_session(document.session_id)
-    session = await call.term.sessions.apply(document, call.caller.name)
+    with _to_apply.place(call.body):
+        given = call.json()
+        document = await asyncio.to_thread(validated, SessionDocument, given)
+        call.check_session(document.session_id)
+        session = await call.term.sessions.apply(document, call.caller.name)
     return success("Session applied", _details(given, session.definition.version, session.file))
 
 
 @routes.add("POST", "/api/sessions/validate", Role.VIEWER, takes=WorkflowDocument, gives=Success[Validation])
 async def validate_workflow(call: Call) -> Response:
-    """Check one workflow as applying it would, and change nothing."""
-    given = call.json()
-
-    def problems() -> list[Problem]:
+    """Check one workflow, and change nothing. Its calls to other workflows are checked only with their session."""
+    with _to_check.place(call.body):
+        given = call.json()
         try:
-            workflow = validated(WorkflowDocument, given)
-            workflow_id = workflow.workflow_id or "workflow"
-            call.runtime.compiler.workflow(workflow, workflow_id)
+            verdict = {"valid": True, "message": await _check(call, given), "errors": ()}
         except BadInput as error:
-            return list(error.problems)
-        return []
+            verdict = {"valid": False, "message": str(error), "errors": error.problems}
+    return success("Workflow checked", verdict)
 
-    found = await asyncio.to_thread(problems)
-    message = str(BadInput(found)) if found else "The workflow is valid"
-    return success("Workflow checked", {"valid": not found, "message": message, "errors": found})
+
+async def _check(call: Call, given: dict[str, Any]) -> str:
+    workflow = await asyncio.to_thread(validated, WorkflowDocument, given)
+    workflow_id = workflow.workflow_id or "workflow"
+    await call.term.sessions.check(workflow, workflow_id)
+    calls = dict(calls_of(workflow, workflow_id))
+    if workflow.workflow_id in calls:
+        raise BadInput.at(calls[workflow_id], "a workflow may not call itself")
+    if not calls:
+        return "The workflow is valid"
+    return (
+        f"The workflow is valid by itself. Its calls to {', '.join(map(repr, calls))} are not checked: "
+        "a missing workflow, a cycle or calls nested too deeply show when the session is applied"
+    )
 
 
 @routes.add("GET", "/api/sessions", Role.VIEWER, gives=Success[list[str]])
