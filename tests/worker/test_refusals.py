@@ -1,11 +1,14 @@
 """What a leader refuses is explained on both sides, and disturbs no other worker."""
 
+import aiohttp
 import pytest
 
 from tests.support.ledger import NODES
 from tests.support.server import chain, eventually, session
 from tests.support.worker import placed
 from tests.worker.scene import apply_gate, step, succeeded, until_workers
+from yukta.api.guesses import MAX_WRONG_KEYS
+from yukta.contracts.frames import SOCKET_PATH
 
 TOKEN = {"yukta.workers.token": "the-workers-token"}
 KEY = {"yukta.api-key": "the-administrators-key"}
@@ -70,6 +73,16 @@ async def test_a_wrong_token_or_version_is_refused(serve, worker, faulty, ledger
     await succeeded(server.api, run_id)
     assert len(ledger.visits) == 1
     assert not any(text in server.log for text in (*TOKEN.values(), *KEY.values(), '"ERROR"'))
+
+
+async def test_a_worker_waits_out_the_wrong_tokens_of_others(serve, worker):
+    server = await serve(KEY | TOKEN)
+    async with aiohttp.ClientSession() as http:
+        for guess in range(MAX_WRONG_KEYS):
+            with pytest.raises(aiohttp.WSServerHandshakeError):
+                await http.ws_connect(server.url + SOCKET_PATH, headers={"Authorization": f"Bearer {guess}"})
+    process = await worker(server, settings=TOKEN, until="spawned")
+    await eventually(lambda: "Not connected" in process.log and "different wrong keys" in process.log)
 
 
 async def test_a_bad_frame_is_refused_and_is_not_sent_for_ever(serve, worker, faulty, ledger):

@@ -23,7 +23,8 @@ _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.02, 1.0
 _HEARTBEATS_PER_LEASE = 10
 _MISSED_HEARTBEATS = 4
 """Well within the lease, so that a frozen leader's successor hears from the worker in time."""
-_STANDBY = 503
+_PASSING_REFUSALS = (429, 503)
+"""Others at its address have guessed tokens, or the server is a standby."""
 
 
 class Link:
@@ -106,7 +107,7 @@ class Link:
                 )
         except aiohttp.WSServerHandshakeError as error:
             refusal = error.headers.get(frames.REFUSAL_HEADER) if error.headers else None
-            if refusal and error.status != _STANDBY:
+            if refusal and error.status not in _PASSING_REFUSALS:
                 raise ProtocolError(refusal) from None
             raise ConnectionError(refusal or f"it answered {error.status}, and may not be a Yukta server") from None
 
