@@ -19,11 +19,22 @@ _MEANING = {
     404: "It does not exist, or this key may not see it",
     408: "The body took too long to arrive",
     409: "The current state does not allow it",
+    410: "This is another process",
     412: "If-Match names another revision",
     413: "The body is larger than yukta.limits.max-body",
     422: "The idempotency key was used with another payload",
     429: "Refused for now; see `reason` and Retry-After",
     503: "This server is not the leader, its database is not answering, or it has no room; see Retry-After",
+}
+_EVENT = {
+    "description": "Each event of the stream.",
+    "type": "object",
+    "required": ["event", "data"],
+    "properties": {
+        "event": {"type": "string"},
+        "id": {"type": "string"},
+        "data": {"type": "string", "contentMediaType": "application/json"},
+    },
 }
 _SECURITY = {
     "bearer": {"type": "http", "scheme": "bearer"},
@@ -46,6 +57,8 @@ class Description:
             for route in self._routes:
                 operation = document["paths"][route.path][route.method.lower()]
                 operation |= self._input_of(route)
+                if route.gives is str:
+                    _describe_failures_as_json(operation["responses"])
                 if LAST_EVENT_ID in route.headers:
                     _describe_stream(route, operation["responses"])
             document["components"] = {
@@ -81,9 +94,16 @@ class Description:
         return schema
 
 
+def _describe_failures_as_json(responses: dict[str, Any]) -> None:
+    """FastAPI gives them the media type of the route's success."""
+    for code, response in responses.items():
+        if int(code) >= 400:
+            response["content"] = {"application/json": response["content"]["text/plain"]}
+
+
 def _describe_stream(route: Route, responses: dict[str, Any]) -> None:
     as_json = responses["200"]["content"] if route.gives else {}
-    responses["200"]["content"] = {EVENT_STREAM: {"schema": {"type": "string"}}} | as_json
+    responses["200"]["content"] = {EVENT_STREAM: {"schema": _EVENT}} | as_json
     responses["204"] = {"description": f"{LAST_EVENT_ID} is `end`: nothing follows"}
 
 
@@ -96,11 +116,11 @@ def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def responses_of(route: Route) -> dict[int | str, dict[str, Any]]:
-    if route.role is None:
+    if route.role is None and route.gives is not str:  # A probe that fails still reports its health.
         return {code: {"model": route.gives} for code in route.errors}
-    codes = {400, 401, 403, *route.errors}
-    if route.path.startswith("/api/"):
-        codes |= {429, 503}
+    codes = {400, 503, *route.errors}
+    if route.role:
+        codes |= {401, 403, 429}
     if route.takes:
         codes |= {408, 413}
     if route.pattern.groupindex:
