@@ -768,3 +768,5 @@ spec:
         x-kubernetes-validations:
         - rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')
           message: the name must start with a letter and have at most 52 lower-case letters, digits and hyphens
+        - rule: '!(self.metadata.name in [''kubernetes'', ''kubernetes-service''])'
+          message: a Service of this name would replace the variables by which the namespace's pods find the Kubernetes API

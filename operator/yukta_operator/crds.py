@@ -41,7 +41,11 @@ def _servers() -> Json:
         (
             "self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')",
             "the name must start with a letter and have at most 52 lower-case letters, digits and hyphens",
-        )
+        ),
+        (
+            "!(self.metadata.name in ['kubernetes', 'kubernetes-service'])",
+            "a Service of this name would replace the variables by which the namespace's pods find the Kubernetes API",
+        ),
     )
     columns = [
         _column("Ready", "string", f"{_READY}.status"),

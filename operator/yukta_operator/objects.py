@@ -64,6 +64,11 @@ def controller_of(item: Json) -> Json:
     return next((owner for owner in item["metadata"].get("ownerReferences", ()) if owner.get("controller")), {})
 
 
+def has_controller(item: Json, kind: Kind, name: str) -> bool:
+    controller = controller_of(item)
+    return (controller.get("kind"), controller.get("name")) == (kind.name, name)
+
+
 def is_controlled_by(item: Json, owner: Json | None) -> bool:
     return owner is not None and controller_of(item).get("uid") == owner["metadata"]["uid"]
 

@@ -9,7 +9,7 @@ from yukta.contracts.setting_values import check_secret
 from yukta_operator.kube import Kube
 from yukta_operator.manifests import names
 from yukta_operator.manifests.workers import Trust
-from yukta_operator.objects import Json, Kind
+from yukta_operator.objects import Json, Kind, name_of
 from yukta_operator.resources.conditions import Blocked, Reason
 from yukta_operator.resources.fields import SecretKeyRef
 from yukta_operator.resources.server import ServerSpec
@@ -50,12 +50,11 @@ async def check_mounts(kube: Kube, namespace: str, spec: ServerSpec) -> None:
             raise Blocked(Reason.CONFIG_MAP_MISSING, message)
 
 
-async def read_workers_token(kube: Kube, namespace: str, server: str) -> str:
-    """A new one if its Secret does not exist yet."""
-    reference = SecretKeyRef(name=names.workers_secret(server), key=names.TOKEN_ENTRY)
-    secret = await kube.get(Kind.Secret, namespace, reference.name)
+def workers_token_in(secret: Json | None) -> str:
+    """A new one if the Secret does not exist yet."""
     if secret is None:
         return secrets.token_urlsafe()
+    reference = SecretKeyRef(name=name_of(secret), key=names.TOKEN_ENTRY)
     try:
         check_secret(token := secret_entry(secret, reference.key))
     except ValueError as error:

@@ -1,7 +1,20 @@
+import subprocess
+import sys
+
 import pytest
 
-from tests.kube_operator.harness import MockLeader, Operator
-from tests.support.tools import REPOSITORY
+from tests.kube_operator.harness import (
+    MockLeader,
+    Operator,
+    account_kubeconfig,
+    loopback_address,
+    make_ready,
+    server,
+    token_of,
+)
+from tests.support.ports import free_port
+from tests.support.tools import REPOSITORY, run
+from yukta.contracts.labels import API_PORT
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +55,33 @@ def new_leader():
         leader.answering.set()
         leader.shutdown()
         leader.server_close()
+
+
+@pytest.fixture
+def leader_url(cluster, operator, tmp_path):
+    """A real server for `main`, on loopback, with the files and the identity that its pod would have."""
+    for folder in ("keys", "tls", "sessions"):
+        (tmp_path / folder).mkdir()
+    address, certificate, key = loopback_address(), tmp_path / "tls/tls.crt", tmp_path / "tls/tls.key"
+    names = f"subjectAltName=DNS:main.{cluster.namespace}.svc,IP:{address}"
+    self_signed = ("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=main", "-addext", names)
+    run("openssl", *self_signed, "-out", certificate, "-keyout", key)
+    cluster.kubectl("create", "secret", "tls", "main-tls", f"--cert={certificate}", f"--key={key}")
+    cluster.kubectl("create", "configmap", "workflows")
+    spec = {"tls": {"secretName": "main-tls"}, "sessionsFrom": {"configMapRef": {"name": "workflows"}}}
+    cluster.apply(server(settings={"yukta.execution.queue-capacity": 9}, **spec))
+    make_ready(cluster, "main-0", address)
+
+    [config] = cluster.get("configmap", "main-config")["data"].values()
+    (tmp_path / "yukta.yaml").write_text(config.replace("/yukta/", f"{tmp_path}/"))
+    (tmp_path / "sessions/bad.yaml").write_text("workflows: 7")
+    for name in ("admin", "operator"):
+        (tmp_path / "keys" / name).write_text(token_of(cluster, f"main-{name}"))
+    flags = [f"--host={address}", f"-Dyukta.metrics.port={free_port()}", f"--config={tmp_path / 'yukta.yaml'}"]
+    flags += [f"--data-dir={tmp_path / 'data'}", f"--sessions={tmp_path / 'sessions'}"]
+    environment = {"POD_NAME": "main-0", "POD_NAMESPACE": cluster.namespace, "POD_IP": address}
+    environment["KUBECONFIG"] = account_kubeconfig(cluster, "yukta-server-main", tmp_path / "pod-kubeconfig")
+    process = subprocess.Popen([sys.executable, "-m", "yukta", "serve", *flags], env=environment)
+    yield f"https://{address}:{API_PORT}"
+    process.kill()
+    process.wait()

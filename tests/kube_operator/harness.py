@@ -74,6 +74,14 @@ def account_kubeconfig(cluster, account, path):
     return path
 
 
+def audited(cluster, account):
+    """The requests that the API server has had from a service account of this namespace."""
+    lines = (cluster.state / "log/audit.jsonl").read_text().split("\n")[:-1]
+    user = f"system:serviceaccount:{cluster.namespace}:{account}"
+    requests = (json.loads(line) for line in lines if user in line)
+    return [request for request in requests if request["user"]["username"] == user]
+
+
 def apply_from_chart(cluster, template, *values):
     chart = ("template", "test", REPOSITORY / "charts/yukta", f"--show-only=templates/{template}")
     rendered = yaml.safe_load_all(cluster.helm(*chart, *(f"--set={value}" for value in values)).stdout)
@@ -114,9 +122,7 @@ class Operator:
 
     def writes(self):
         """Every write that the API server has had from it."""
-        lines = (self._cluster.state / "log/audit.jsonl").read_text().split("\n")[:-1]
-        account = f"system:serviceaccount:{self._cluster.namespace}:test-operator"
-        requests = (json.loads(line) for line in lines if account in line)
+        requests = audited(self._cluster, "test-operator")
         return [(r["verb"], r["requestURI"]) for r in requests if r["verb"] not in ("get", "list", "watch")]
 
 

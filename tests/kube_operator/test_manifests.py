@@ -47,6 +47,7 @@ def test_every_file_that_the_settings_name_is_mounted():
         ({"settings": {"yukta": {"ha": {"leaseName": "other"}}}}, "the operator sets it"),
         ({"settings": {"yukta.api-keys[0].name": "x"}}, "use spec.apiKeys"),
         ({"settings": {"yukta.ha.lease": "soon"}}, "is not a duration"),
+        ({"settings": {f"unknown-{number}": 1 for number in range(3000)}}, "at most 32 KiB"),
         ({"podTemplate": {"env": [{"name": "YUKTA_DATABASE_URL", "value": "x"}]}}, "use spec.database"),
     ],
 )

@@ -46,8 +46,9 @@ def test_a_server_gets_its_objects_and_becomes_ready_with_a_leader(cluster, oper
     cluster.apply(server())
     verdict(cluster, MAIN, "Starting")
     assert set(owned(cluster)) == {
-        *(f"{kind}/main" for kind in ("StatefulSet", "Service", "Lease", "ServiceAccount", "Role", "RoleBinding")),
+        *(f"{kind}/main" for kind in ("StatefulSet", "Service", "Lease", "Role", "RoleBinding")),
         *(
+            "ServiceAccount/yukta-server-main",
             "Service/main-pods",
             "Secret/main-admin",
             "Secret/main-operator",
@@ -128,7 +129,11 @@ def test_what_is_missing_is_named_and_every_field_gives_a_restricted_pod(cluster
     template = {
         "labels": {"team": "shop"},
         "env": [{"name": "REGION", "value": "$(NOT_EXPANDED) north"}],
-        "volumes": [{"name": "scratch", "emptyDir": {}}],
+        "volumes": [
+            {"name": "scratch", "emptyDir": {}},
+            {"name": "token", "projected": {"sources": [{"serviceAccountToken": {"audience": "vault", "path": "t"}}]}},
+            {"name": "store", "csi": {"driver": "store.example.test"}},
+        ],
         "volumeMounts": [{"name": "scratch", "mountPath": "/tmp"}],
         "tolerations": [{"key": "spot", "operator": "Exists"}],
         "imagePullSecrets": [{"name": "pull"}],
@@ -166,13 +171,17 @@ def test_objects_of_others_are_never_taken_over(cluster, operator):
     pod_spec = pod["spec"] | {"serviceAccount": "default", "serviceAccountName": "default"}
     cluster.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "third-0"}, "spec": pod_spec})
     cluster.kubectl("delete", "yuktaserver", "template")
-    before = cluster.list("service/first", "secret/second-admin")
+    lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "fourth"}}
+    cluster.apply(lease, secret("fifth-workers", password="mine"))
+    others = ("service/first", "secret/second-admin", "lease/fourth", "secret/fifth-workers")
+    before = cluster.list(*others)
 
-    for name, taken in {"first": "Service first", "second": "Secret second-admin", "third": "Pod third-0"}.items():
+    for taken in ("Service first", "Secret second-admin", "Pod third-0", "Lease fourth", "Secret fifth-workers"):
+        name = taken.split()[1].partition("-")[0]
         cluster.apply(server(name))
         assert taken in verdict(cluster, f"yuktaserver/{name}", "NameTaken")["message"]
         assert cluster.list(OWNED, "-l", f"yukta.io/server={name}") == []
-    assert cluster.list("service/first", "secret/second-admin") == before
+    assert cluster.list(*others) == before
 
 
 def test_a_pod_that_cannot_be_created_stalls_with_the_cause(cluster, operator):

@@ -1,6 +1,7 @@
 """The settings file of a server's pods, and of its workers."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -16,6 +17,8 @@ from yukta_operator.resources.pod_template import PodTemplate
 from yukta_operator.resources.server import ServerSpec
 from yukta_operator.resources.worker_pool import WorkerPool
 
+_MAX_SETTINGS_KIB = 32
+"""Checking them takes the time of an operator that other namespaces share."""
 _FIXED = "the operator sets it"
 _NOT_FOR_USERS = {
     "yukta.api-key": "use spec.apiKeys",
@@ -69,6 +72,8 @@ def build_worker_config(spec: ServerSpec, pool: WorkerPool) -> Config:
 
 
 def _users_settings(settings: Json, pod_template: PodTemplate, refused: dict[str, str]) -> dict[str, object]:
+    if len(json.dumps(settings)) > _MAX_SETTINGS_KIB * 1024:
+        raise BadInput.at("settings", f"at most {_MAX_SETTINGS_KIB} KiB; long lists of limits go in a SchedulerLimits")
     given = flatten_keys(settings)
     variables = {key.upper().replace(".", "_").replace("-", "_"): cure for key, cure in refused.items()}
     problems = [Problem(key, f"it cannot be set here: {refused[key]}") for key in given if key in refused]

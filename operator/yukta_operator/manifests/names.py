@@ -41,6 +41,11 @@ def workers_secret(server: str) -> str:
     return f"{server}-workers"
 
 
+def service_account(server: str) -> str:
+    """Prefixed, or a server's name could claim the rights that are still bound to an account that is gone."""
+    return f"yukta-server-{server}"
+
+
 def deployment(server: str, pool: str) -> str:
     return f"{server}-worker-{pool}"
 

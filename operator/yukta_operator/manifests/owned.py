@@ -37,9 +37,13 @@ def access(server: Json, pod_names: Iterable[str]) -> list[Json]:
         {"apiGroups": [""], "resources": ["pods"], "resourceNames": sorted(pod_names), "verbs": ["get", "patch"]},
     ]
     role = {"apiGroup": _RBAC_GROUP, "kind": "Role", "name": name}
-    account = {"kind": "ServiceAccount", "name": name, "namespace": server["metadata"]["namespace"]}
+    account = {
+        "kind": "ServiceAccount",
+        "name": names.service_account(name),
+        "namespace": server["metadata"]["namespace"],
+    }
     return [
-        owned_by(server, Kind.ServiceAccount, name),
+        owned_by(server, Kind.ServiceAccount, account["name"]),
         owned_by(server, Kind.Role, name, rules=rules),
         owned_by(server, Kind.RoleBinding, name, roleRef=role, subjects=[account]),
     ]

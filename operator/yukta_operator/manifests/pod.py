@@ -66,7 +66,7 @@ def pod_template(
             # The StatefulSet adds SQLite's volume.
             "volumeMounts": [] if spec.database else [{"name": DATA_VOLUME, "mountPath": names.DATA_DIR}],
         },
-        identity={"serviceAccountName": name},
+        identity={"serviceAccountName": names.service_account(name)},
         labels=names.labels(name),
         selector=names.selector(name),
         annotations=annotations,

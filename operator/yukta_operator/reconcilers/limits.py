@@ -13,7 +13,7 @@ from yukta_operator.kube import Kube
 from yukta_operator.leader import Leader
 from yukta_operator.manifests import names
 from yukta_operator.merging import Merged, merge
-from yukta_operator.objects import Json, Kind, ServerKey, controller_of, is_controlled_by, is_terminating, name_of
+from yukta_operator.objects import Json, Kind, ServerKey, has_controller, is_controlled_by, is_terminating, name_of
 from yukta_operator.pods import has_taken_over, holder_of
 from yukta_operator.resources.conditions import Blocked, Overridden, Reason, Verdict
 from yukta_operator.resources.server import MAX_REPLICAS
@@ -118,7 +118,7 @@ class LimitsReconciler:
         # The operator's key goes to the server's own pods only, whatever the Lease says.
         if lease and is_controlled_by(lease, server) and holder in names.pods(name, MAX_REPLICAS):
             pod = await self._kube.get(Kind.Pod, self._key.namespace, holder)
-            if pod and controller_of(pod).get("name") == name and has_taken_over(pod):
+            if pod and has_controller(pod, Kind.StatefulSet, name) and has_taken_over(pod):
                 return await Leader.at(self._kube, self._http, server, pod)
         raise Blocked(Reason.NO_LEADER, f"{name} has no leader yet. See `kubectl describe yuktaserver {name}`.")
 

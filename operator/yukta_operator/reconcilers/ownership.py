@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from yukta_operator.kube import Kube
 from yukta_operator.manifests.workers import policy_of
-from yukta_operator.objects import Json, Kind, controller_of, is_controlled_by, name_of
+from yukta_operator.objects import Json, Kind, has_controller, is_controlled_by, name_of
 from yukta_operator.resources.conditions import Blocked, Reason
 
 # Their content belongs to others from then on: a token to its users, the Lease to the pods.
@@ -17,9 +17,8 @@ def refuse_foreign(item: Json | None, owner: Json | None, server_name: str) -> N
     if item is None or is_controlled_by(item, owner):
         return
     what = f"{item['kind']} {name_of(item)}"
-    controller = controller_of(item)
     parent_kind = Kind.StatefulSet if item["kind"] == Kind.Pod.name else Kind.YuktaServer
-    if (controller.get("kind"), controller.get("name")) == (parent_kind.name, server_name):
+    if has_controller(item, parent_kind, server_name):
         raise Blocked(Reason.STARTING, f"Waiting for Kubernetes to remove {what}, which an earlier server left.")
     cure = "Remove it, or give the YuktaServer another name"
     raise Blocked(Reason.NAME_TAKEN, f"{what} already exists and does not belong to this server. {cure}.")

@@ -24,8 +24,9 @@ from yukta_operator.objects import Json, Kind, ServerKey, is_controlled_by, is_t
 from yukta_operator.pods import Fleet, is_ready
 from yukta_operator.reconcilers.ownership import OwnedObjects, refuse_foreign
 from yukta_operator.reconcilers.pools import check_pools, read_deployments
+from yukta_operator.reconcilers.revocation import revoke_taken_names
 from yukta_operator.reconcilers.scaling import Autoscaler
-from yukta_operator.references import check_mounts, read_database_url, read_trust, read_workers_token, secret_entry
+from yukta_operator.references import check_mounts, read_database_url, read_trust, secret_entry, workers_token_in
 from yukta_operator.resources.conditions import Blocked, Reason, State, Verdict
 from yukta_operator.resources.server import ServerSpec
 from yukta_operator.rollout import Replace, WaitFor, next_step
@@ -52,12 +53,17 @@ class ServerReconciler:
 
     async def reconcile(self) -> float | None:
         server = await self._kube.get(Kind.YuktaServer, self._namespace, self._name)
-        if server is None or is_terminating(server):
+        if server is None:
             self._autoscaler.forget(self._key)
             return None
         fleet = await self._observe(server)
+        await revoke_taken_names(self._kube, server, fleet)
+        if is_terminating(server):
+            self._autoscaler.forget(self._key)
+            # Someone's finalizer can keep it, and so its Role, for good.
+            return _RESYNC_S[State.STALLED]
         try:
-            spec, config, pool_configs = self._check(server)
+            spec, config, pool_configs = await asyncio.to_thread(self._check, server)
             fleet = replace(fleet, stateful_set=await self._converge(server, spec, config, pool_configs, fleet))
             verdict = await self._roll(server, spec, fleet)
         except Blocked as blocked:
@@ -113,7 +119,9 @@ class ServerReconciler:
         """Checks everything before it writes anything. Returns the StatefulSet."""
         database_url = await read_database_url(self._kube, self._namespace, spec)
         await check_mounts(self._kube, self._namespace, spec)
-        workers_token = await read_workers_token(self._kube, self._namespace, self._name)
+        token_secret = await self._kube.get(Kind.Secret, self._namespace, names.workers_secret(self._name))
+        refuse_foreign(token_secret, server, self._name)
+        workers_token = workers_token_in(token_secret)
         trust = await read_trust(self._kube, self._namespace, spec)
         manifests = await self._manifests(server, spec, config, fleet, database_url, workers_token)
         for pool in spec.worker_pools:
