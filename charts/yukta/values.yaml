@@ -21,7 +21,7 @@ limits:
   spec: {}
 
 operator:
-  # Turn off for a second release: one operator serves every namespace that it watches.
+  # Turn off for a second release, and install that with --skip-crds: one operator serves every namespace it watches.
   enabled: true
   # Empty watches all namespaces. With names, the operator gets a Role in each and no cluster-wide rights.
   watchNamespaces: []
@@ -36,9 +36,20 @@ operator:
   affinity: {}
 
 crds:
-  # Helm installs CRDs once and never upgrades them, so a hook does it before each `helm upgrade`.
+  # `helm upgrade` leaves CRDs as they are, so a hook renews them first.
   # Turn off if you apply crds/ yourself, or may not create a ClusterRole.
   upgrade: true
+
+# Ingress to this release's servers, workers and operator, which always reach each other. See docs/kubernetes.md.
+networkPolicy:
+  enabled: false
+  # Who else may call the API on port 9858, as in a NetworkPolicy's `from`. The default is the namespace's pods.
+  clients:
+    - podSelector: {}
+  # Who may read metrics on port 9859: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}].
+  scrapers: []
+  # Where the operator runs, if it is not this release's.
+  operatorNamespace: ""
 
 # These cover every server that the operator watches, so turn them on in one release. See docs/monitoring.md.
 monitoring:

@@ -105,6 +105,9 @@ def test_a_release_name_that_looks_like_a_boolean_stays_text():
         ({"image": {"pullPolicy": "Sometimes"}}, "pullPolicy"),
         ({"image": {"tag": 1.10}}, "tag"),
         ({"operator": {"watchNamespaces": ["*"]}}, "watchNamespaces"),
+        ({"networkPolicy": {"clients": [{"podSelector": {"app": "shop"}}]}}, "app"),
+        ({"networkPolicy": {"scrapers": [{}]}}, "scrapers"),
+        ({"networkPolicy": {"enabled": True}, "operator": {"enabled": False}}, "operatorNamespace"),
         ({"limits": {"maxConcurrent": 3}}, "maxConcurrent"),
     ],
 )

@@ -1,7 +1,10 @@
 """From `helm install` to a working server, and back to nothing."""
 
 from tests.support.cluster import wait_for
-from tests.support.release import CHART
+from tests.support.release import package_chart
+from tests.support.tools import REPOSITORY
+
+SESSION = REPOSITORY / "examples/worker/session.yaml"
 
 
 def test_the_defaults_give_a_ready_server_that_keeps_its_runs_on_sqlite(release):
@@ -35,23 +38,31 @@ def test_a_database_gives_a_leader_and_a_standby(release, database_url):
     assert (refusal.status, refusal.body["reason"]) == (503, "not_leader")
 
 
-def test_an_upgrade_renews_the_crds_and_an_uninstall_keeps_them_and_the_data(release):
-    cluster = release.cluster
-    release.install()
+def test_an_upgrade_renews_the_crds_and_an_uninstall_keeps_them_and_the_data(release, tmp_path):
+    cluster, package = release.cluster, package_chart(tmp_path)
+
+    def as_admin(script, **options):
+        script = f"export YUKTA_TOKEN=$(cat /yukta/keys/admin); {script}"
+        return cluster.kubectl("exec", "-i", "main-0", "--", "sh", "-c", script, **options).stdout
+
+    release.install(chart=package)
+    as_admin("cat >/tmp/session.yaml && yukta session apply /tmp/session.yaml", input=SESSION.read_text())
     processes = release.processes()
     crd = ("crd", "schedulerlimits.yukta.io")
     current = cluster.get(*crd)["spec"]
     field = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/queueTimeout/description"
     cluster.kubectl("patch", *crd, "--type=json", "-p", f'[{{"op": "remove", "path": "{field}"}}]')
 
-    cluster.helm("upgrade", "main", CHART, "--reuse-values")
+    cluster.helm("upgrade", "main", package, "--reuse-values")
     assert cluster.get(*crd)["spec"] == current
     assert release.processes() == processes
 
     cluster.helm("uninstall", "main")
     wait_for(lambda: not cluster.list("pods,statefulsets,services"), "everything that the release owned to go")
     assert cluster.get(*crd)
-    assert len(cluster.list("persistentvolumeclaims")) == 1
+
+    release.install(chart=package)
+    assert "primes" in as_admin("yukta session list")
 
 
 def test_scenario_27_deleting_never_hangs_while_the_operator_is_away(release):

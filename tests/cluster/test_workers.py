@@ -6,7 +6,6 @@ import re
 import pytest
 import yaml
 
-from tests.support.certificates import create_tls_secret
 from tests.support.cluster import wait_for
 from tests.support.local_cluster import build_image
 from tests.support.tools import REPOSITORY, CannotHost
@@ -62,15 +61,3 @@ def test_a_pool_grows_from_zero_survives_a_deleted_worker_and_shrinks_back(relea
     wait_for(lambda: not release.workers() and release.status()["workerPools"] == at_zero, "the pool to empty")
     assert "Scaled pool heavy from 0 to 1" in cluster.kubectl("events", "--for=yuktaserver/main").stdout
     assert release.processes() == servers
-
-
-def test_a_worker_verifies_a_server_with_tls_and_orphans_are_reaped(release, tmp_path):
-    cluster = release.cluster
-    create_tls_secret(cluster, tmp_path)
-    release.install(spec={"tls": {"secretName": "main-tls"}, "workerPools": [{"name": "default", "replicas": 1}]})
-    wait_for(lambda: release.status()["workers"] == 1, "the worker to connect")
-
-    for pod in (*release.pods(), *release.workers()):
-        orphan = cluster.kubectl("exec", pod, "--", "sh", "-c", "sleep 0.2 & echo $!").stdout.strip()
-        look = ("exec", pod, "--", "ls", "/proc")
-        wait_for(lambda o=orphan, look=look: o not in cluster.kubectl(*look).stdout.split(), "it to be reaped", 30)

@@ -50,8 +50,8 @@ class ClientPod:
         command = ("exec", "-i", "client", "--", "python", "-c", source)
         return json.loads(self._cluster.kubectl(*command, input=json.dumps(given)).stdout)
 
-    def request(self, method, path, body=None, address=None):
-        return self._send([(address or self._service, method, path, body)])[0]
+    def request(self, method, path, body=None, address=None, key=None):
+        return self._send([(address or self._service, method, path, body, key)])[0]
 
     def follow(self, path, until):
         """The lines of a stream, up to the first that has the text `until`."""

@@ -10,11 +10,17 @@ from tests.support.client_pod import ClientPod
 from tests.support.cluster import Cluster, wait_for
 from tests.support.local_cluster import NODE_ADDRESS, build_image, client_program, start_node_cluster
 from tests.support.postgres import Postgres
-from tests.support.tools import REPOSITORY, CannotHost
+from tests.support.tools import REPOSITORY, CannotHost, run
 
 CHART = REPOSITORY / "charts/yukta"
 
 _NAMING_VARIABLES = ("YUKTA_TEST_KUBECONFIG", "YUKTA_TEST_CONTEXT", "YUKTA_TEST_IMAGE")
+
+
+def package_chart(folder, chart=CHART):
+    run(client_program("helm"), "package", chart, f"--destination={folder}")
+    (package,) = folder.glob("yukta-*.tgz")
+    return package
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class Release:
     image: str
     name = "main"
 
-    def install(self, *, database_url=None, spec=None, **values):
+    def install(self, *, database_url=None, spec=None, chart=CHART, **values):
         """Install with this server spec and these other values, and wait until the server is Ready.
 
         Unless `operator` is given, the operator watches this namespace alone.
@@ -83,7 +89,7 @@ class Release:
             "server": {"spec": spec},
             **values,
         }
-        self.cluster.helm("install", self.name, CHART, "--values=-", input=json.dumps(values))
+        self.cluster.helm("install", self.name, chart, "--values=-", input=json.dumps(values))
         self.wait_until_ready()
 
     def upgrade(self, *flags, **changes):
@@ -157,7 +163,7 @@ class Release:
     def provide_volume(self):
         """The local cluster has no storage class, so a claim needs a volume made beforehand."""
         folder = self.cluster.state / "data" / self.cluster.namespace
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         folder.chmod(0o777)  # fsGroup does not apply to a hostPath.
         spec = {"capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": str(folder)}}
         metadata = {"name": self.cluster.namespace}

@@ -21,6 +21,11 @@ app.kubernetes.io/name: yukta-operator
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{- define "yukta.testSelector" -}}
+app.kubernetes.io/name: yukta-test
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
 {{/* What every pod of this chart has. The image names its own non-root user, so a platform may choose another. */}}
 {{- define "yukta.pod" -}}
 enableServiceLinks: false

@@ -7,12 +7,12 @@ import sys
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
 
-def send(address, method, path, body):
+def send(address, method, path, body, key=None):
     if (authority := os.environ.get("SERVER_CA")) and address.endswith(":9858"):
         connection = HTTPSConnection(address, timeout=10, context=ssl.create_default_context(cadata=authority))
     else:
         connection = HTTPConnection(address, timeout=10)
-    headers = {"Content-Type": "application/json", "X-API-Key": os.environ["YUKTA_TOKEN"]}
+    headers = {"Content-Type": "application/json", "X-API-Key": key or os.environ["YUKTA_TOKEN"]}
     try:
         connection.request(method, path, None if body is None else json.dumps(body), headers)
         answer = connection.getresponse()

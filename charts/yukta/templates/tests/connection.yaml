@@ -6,7 +6,7 @@ metadata:
   name: {{ .Release.Name }}-test
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- include "yukta.labels" . | nindent 4 }}
+    {{- merge (include "yukta.testSelector" . | fromYaml) (include "yukta.labels" . | fromYaml) | toYaml | nindent 4 }}
   annotations:
     helm.sh/hook: test
     helm.sh/hook-delete-policy: before-hook-creation
