@@ -49,9 +49,11 @@ async def test_each_command_reads_a_file_from_windows(serve, yukta, tmp_path):
 async def test_each_command_names_the_file_the_place_and_the_cause(serve, yukta, tmp_path):
     yukta.aim_at(await serve())
     mistyped = json.dumps(session("shop", echo=chain({"type": "DELAY", "config": {"delayMs": "5 min"}})))
+    astray = session("shop", a=chain({"type": "SUB_WORKFLOW", "config": {"workflowId": "absent"}}))
     cases = [
         ("session apply", mistyped, "workflows.echo.nodes[step1].config.delayMs: "),
-        ("session validate", mistyped, "workflows.echo.nodes[step1].config.delayMs: "),
+        ("session validate", json.dumps(astray), "workflows.a.nodes[step1].config.workflowId: "),
+        ("session validate", json.dumps(session("shop", a=chain() | {"workflowId": "b"})), "workflows.a.workflowId: "),
         ("session validate", "sessionId: shop", "workflows: "),
         ("scheduler limits set -f", "queueTimeout: 5 min", "queueTimeout: '5 min' is not a duration"),
         ("scheduler plan -f", "maxConcurrent: off", "maxConcurrent: expected a whole number, not 'off' (0 means"),

@@ -9,7 +9,7 @@ from yukta.cli.output import pairs, print_fields, print_json, print_table, say
 from yukta.cli.shared import SessionId, blaming, command, connect, group, read_object, show, wants_json
 from yukta.client import Client
 from yukta.client.answers import FieldError, Session, Validation
-from yukta.contracts.errors import BadInput
+from yukta.contracts.errors import BadInput, Problem
 
 session = group("Apply and inspect sessions.", "session apply shop.yaml", "session get shop")
 
@@ -40,19 +40,24 @@ def validate(context: Context, file: File) -> None:
 
 
 def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
+    """The server checks one workflow at a time, so what holds between them is checked here."""
     from pydantic import ValidationError
 
     from yukta.contracts.documents import SessionDocument
     from yukta.contracts.problems import problems_of
+    from yukta.engine.compile import call_problems
 
     errors: list[FieldError] = []
     try:
-        SessionDocument.model_validate(document)
+        problems = list(call_problems(SessionDocument.model_validate(document)))
     except ValidationError as error:
-        errors += ({"field": problem.field, "message": problem.message} for problem in problems_of(error))
+        problems = problems_of(error)
     else:
         for name, workflow in document["workflows"].items():
+            if workflow.get("workflowId") not in (None, name):
+                problems.append(Problem(f"workflows.{name}.workflowId", "it differs from its key"))
             errors += client.validate_workflow(workflow | {"workflowId": name})["errors"]
+    errors += ({"field": problem.field, "message": problem.message} for problem in problems)
     message = "; ".join(f"{error['field']}: {error['message']}" for error in errors)
     return {"valid": not errors, "message": message or "The session is valid", "errors": errors}
 

@@ -96,7 +96,7 @@ def _parse_json(text: str) -> list[Document]:
     try:
         document = json.loads(bare)
     except json.JSONDecodeError as error:
-        raise _syntax_fault(bare, error.lineno, f"{error.msg} at column {error.colno}") from None
+        raise _syntax_fault(bare, error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}") from None
     open_objects: list[set[str]] = []
     for token in _JSON_TOKEN.finditer(bare):
         if token[0] == "{":
