@@ -143,6 +143,12 @@ def test_a_setting_given_twice_in_a_file_is_refused(tmp_path):
         load_settings(tmp_path / "a.properties", {}, [])
 
 
+def test_a_file_of_other_keys_is_refused_after_the_first_few():
+    with pytest.raises(BadInput) as caught:
+        settings_from_keys({f"spring.key{number}": 1 for number in range(1000)})
+    assert len(caught.value.problems) == 20
+
+
 def test_every_setting_has_its_own_variable():
     assert len({variable_name(key) for key in setting_keys()}) == len(setting_keys())
 

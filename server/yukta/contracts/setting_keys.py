@@ -17,6 +17,8 @@ from yukta.contracts.settings import Settings
 
 ROOT_KEY = "yukta"
 
+_MAX_PROBLEMS = 20
+"""Each suggestion costs a millisecond."""
 _LISTS_OF_RECORDS = frozenset({"yukta.api-keys", "yukta.execution.sessions", "yukta.execution.workflows"})
 _INDEXED_KEY = re.compile(r"([^\[]+)\[([0-9]{1,5})\](?:\.(.+))?")
 
@@ -58,6 +60,8 @@ def flatten_keys(document: Mapping[str, object]) -> dict[str, object]:
         else:
             indexed.setdefault(name, {})[int(match[2])] = value
         seen.add(key)
+        if len(problems) == _MAX_PROBLEMS:
+            break
     if problems:
         raise BadInput(problems)
     return flat | {name: [items[index] for index in sorted(items)] for name, items in indexed.items()}
