@@ -8,13 +8,15 @@ import ssl
 import subprocess
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import uvloop
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from tests.support.server import eventually
-from yukta.api import connections
+from yukta.api import bodies, connections
 from yukta.api.listener import Listener, bind
 from yukta.api.protocol import MAX_PIPELINED
 from yukta.contracts.frames import SOCKET_PATH
@@ -210,3 +212,25 @@ async def test_a_server_outlives_a_crowd_of_unfinished_bodies(serve, shop):
     assert peak_memory_bytes(server) - before < 400 * 2**20
     for connection in crowd:
         connection.close()
+
+
+async def test_an_endless_body_is_refused_while_it_is_sent(api):
+    reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(api.url).port)
+    writer.write(b"POST /api/workflow/start HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n")
+    status_line = asyncio.create_task(reader.readline())
+    while not status_line.done():
+        writer.write(b"10000\r\n" + b" " * 2**16 + b"\r\n")
+        await writer.drain()
+        await asyncio.sleep(0)
+    writer.transport.abort()
+    assert status_line.result().startswith(b"HTTP/1.1 413")
+
+
+async def test_a_trickling_body_runs_out_of_time(monkeypatch):
+    async def one_more_byte():
+        await asyncio.sleep(0.001)
+        return {"type": "http.request", "body": b" ", "more_body": True}
+
+    monkeypatch.setattr(bodies, "BODY_TIMEOUT_S", 0.05)
+    with pytest.raises(HTTPException, match="408: the body took longer"):
+        await bodies.Bodies(2**20).read({b"content-length": b"1000000"}, one_more_byte)

@@ -187,7 +187,7 @@ class ProcessSettings(_Section):
 
 class EgressSettings(_Section):
     allowed_hosts: Names | None = None
-    """Hosts that `HTTP_REQUEST` may call; by default any. Link-local addresses must be listed."""
+    """Hosts that `HTTP_REQUEST` may call; by default any. Link-local and cloud metadata addresses must be listed."""
 
 
 class Settings(_Section):
