@@ -159,38 +159,62 @@ class Api:
         return (await self.get("/api/whoami")).status != 503
 
 
-class Server:
-    """One process at a time, on the same port and data folder. Its client holds `yukta.api-key`, if that is set."""
+class Process:
+    """A `yukta` command, with its output in a file."""
 
-    def __init__(self, http, folder, settings=None, *, database_url=None, nodes=(), arguments=(), env=None):
-        folder.mkdir(parents=True, exist_ok=True)
-        self.settings = dict(settings or {})
-        self.port = free_port()
-        self.url = f"{'https' if 'yukta.server.tls.cert-file' in self.settings else 'http'}://127.0.0.1:{self.port}"
-        self.api = Api(http, self.url, self.settings.get("yukta.api-key"))
-        self.data_dir = folder / "data"
+    def __init__(self, log_file, env):
         self.process = None
-        self._log_file = folder / "server.log"
+        self._log_file = log_file
         self._env = {name: value for name, value in os.environ.items() if not name.startswith("YUKTA_")} | (env or {})
-        self._arguments = [
-            *(["--database-url", database_url] if database_url else []),
-            *(f"--nodes={module}" for module in nodes),
-            *map(str, arguments),
-        ]
 
     @property
     def log(self):
         """Standard output and error of every process so far."""
         return self._log_file.read_text(errors="replace")
 
+    async def exited(self):
+        """Its exit code."""
+        await eventually(lambda: self.process.poll() is not None)
+        return self.process.returncode
+
+    async def kill(self):
+        self.process.kill()
+        await self.exited()
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def _launch(self, arguments):
+        with self._log_file.open("ab") as log:
+            command = [sys.executable, "-m", "yukta", *arguments]
+            self.process = subprocess.Popen(command, cwd=_REPOSITORY, env=self._env, stdout=log, stderr=log)
+
+
+class Server(Process):
+    """One process at a time, on the same port and data folder. Its client holds `yukta.api-key`, if that is set."""
+
+    def __init__(self, http, folder, settings=None, *, database_url=None, nodes=(), arguments=(), env=None):
+        super().__init__(folder / "server.log", env)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.settings = dict(settings or {})
+        self.port = free_port()
+        self.url = f"{'https' if 'yukta.server.tls.cert-file' in self.settings else 'http'}://127.0.0.1:{self.port}"
+        self.api = Api(http, self.url, self.settings.get("yukta.api-key"))
+        self.data_dir = folder / "data"
+        self._arguments = [
+            *(["--database-url", database_url] if database_url else []),
+            *(f"--nodes={module}" for module in nodes),
+            *map(str, arguments),
+        ]
+
     def spawn(self):
-        command = [sys.executable, "-m", "yukta", "serve", f"--port={self.port}", f"--data-dir={self.data_dir}"]
+        command = ["serve", f"--port={self.port}", f"--data-dir={self.data_dir}"]
         for key, value in self.settings.items():
             command.append(f"-D{key}={value if isinstance(value, str | Path) else json.dumps(value)}")
-        with self._log_file.open("ab") as log:
-            self.process = subprocess.Popen(
-                command + self._arguments, cwd=_REPOSITORY, env=self._env, stdout=log, stderr=log
-            )
+        self._launch(command + self._arguments)
 
     async def start(self):
         """Returns once it is ready: as the leader if it is alone on SQLite, and in either role otherwise."""
@@ -206,15 +230,6 @@ class Server:
     async def leading(self):
         await eventually(self.api.is_leader)
 
-    async def exited(self):
-        """Its exit code."""
-        await eventually(lambda: self.process.poll() is not None)
-        return self.process.returncode
-
-    async def kill(self):
-        self.process.kill()
-        await self.exited()
-
     async def terminate(self):
         """Its exit code. To act while it winds down, call `process.terminate()` and later `exited()`."""
         self.process.terminate()
@@ -225,12 +240,6 @@ class Server:
         await self.kill()
         await self.start()
         await self.leading()
-
-    def freeze(self):
-        self.process.send_signal(signal.SIGSTOP)
-
-    def thaw(self):
-        self.process.send_signal(signal.SIGCONT)
 
 
 async def leader_of(*servers):

@@ -6,18 +6,10 @@ async def test_it(serve, worker, ledger):
     await server.api.apply(session("shop", work=chain(placed(ledger.gate()))))
 """
 
-import os
-import signal
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 from tests.support.ledger import NODES
-from tests.support.server import eventually
-
-_REPOSITORY = Path(__file__).parents[2]
+from tests.support.server import Process, eventually
 
 
 def placed(node, pool="default", **engine):
@@ -26,21 +18,14 @@ def placed(node, pool="default", **engine):
     return node | {"config": config | {"engine": config.get("engine", {}) | engine | {"placement": {"pool": pool}}}}
 
 
-class WorkerProcess:
+class WorkerProcess(Process):
     def __init__(self, log_file, urls, settings=None, *, pool="default", capacity=4, nodes=(NODES,), env=None):
-        self._log_file = log_file
-        command = [sys.executable, "-m", "yukta", "worker", f"--server={','.join(urls)}"]
+        super().__init__(log_file, env)
+        command = ["worker", f"--server={','.join(urls)}"]
         command += [f"--pool={pool}", f"--capacity={capacity}", *(f"--nodes={module}" for module in nodes)]
         command += [f"-D{key}={value}" for key, value in (settings or {}).items()]
-        env = {name: value for name, value in os.environ.items() if not name.startswith("YUKTA_")} | (env or {})
-        with log_file.open("ab") as log:
-            self.process = subprocess.Popen(command, cwd=_REPOSITORY, env=env, stdout=log, stderr=log)
+        self._launch(command)
         self.pid = self.process.pid
-
-    @property
-    def log(self):
-        """Standard output and error."""
-        return self._log_file.read_text(errors="replace")
 
     async def connected(self, times=1):
         def welcomed():
@@ -49,21 +34,6 @@ class WorkerProcess:
             return self.log.count('"Connected to ') >= times
 
         await eventually(welcomed)
-
-    async def exited(self):
-        """Its exit code."""
-        await eventually(lambda: self.process.poll() is not None)
-        return self.process.returncode
-
-    async def kill(self):
-        self.process.kill()
-        await self.exited()
-
-    def freeze(self):
-        self.process.send_signal(signal.SIGSTOP)
-
-    def thaw(self):
-        self.process.send_signal(signal.SIGCONT)
 
 
 @pytest.fixture
