@@ -13,7 +13,7 @@ from yukta.api.access import Keyring, is_loopback
 from yukta.api.app import api_app, monitoring_app
 from yukta.api.listener import Listener, bind
 from yukta.api.tls import Certificate
-from yukta.contracts.errors import BadInput, YuktaError
+from yukta.contracts.errors import BadInput, YuktaError, first_cause
 from yukta.contracts.frames import FRAME_OVERHEAD_BYTES
 from yukta.contracts.settings import Settings
 from yukta.election.peers import HttpPeers
@@ -42,7 +42,7 @@ def run_server(settings: Settings, data_dir: Path, sessions_dir: Path | None, no
     try:
         uvloop.run(_serve(settings, data_dir, sessions_dir, node_modules))
     except ExceptionGroup as group:
-        if isinstance(cause := group.exceptions[0], YuktaError | StoreError):
+        if isinstance(cause := first_cause(group), YuktaError | StoreError):
             raise YuktaError(str(cause)) from None
         raise
     except StoreError as error:

@@ -17,9 +17,9 @@ from yukta.dispatch.pool import Pool
 from yukta.dispatch.work import Outcome, Work
 from yukta.dispatch.worker import Worker
 from yukta.outbox import Outbox
-from yukta.store.commit import wake
 from yukta.store.interface import Store
 from yukta.store.writer import Writer
+from yukta.waiters import wake
 
 log = logging.getLogger(__name__)
 

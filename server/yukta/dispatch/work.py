@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from yukta.contracts import frames, payloads
 from yukta.contracts.frames import ProtocolError
 from yukta.nodes.protocol import ERROR_PORT, NodeError, Output
-from yukta.store.commit import wake
+from yukta.waiters import wake
 
 if TYPE_CHECKING:
     from yukta.dispatch.worker import Worker

@@ -14,7 +14,7 @@ from yukta.engine.node import NodeRun
 from yukta.engine.plan import Plan
 from yukta.engine.progress import NodeProgress
 from yukta.nodes.protocol import Role
-from yukta.store.commit import wake
+from yukta.waiters import wake
 from yukta.workflow.options import TriggerRule
 from yukta.workflow.run import Run, Task
 

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 
 from yukta.engine.message import Message
-from yukta.store.commit import wake
+from yukta.waiters import wake
 from yukta.workflow.options import EdgeBuffer, Overflow
 
 CAPACITY = 32

@@ -21,8 +21,8 @@ from yukta.election.trouble import Trouble
 from yukta.leader.handover import Handover
 from yukta.leader.runtime import Runtime
 from yukta.leader.term import Term
-from yukta.store.commit import wake
 from yukta.store.interface import Fenced, SharedStore, Store, StoreUnavailable
+from yukta.waiters import wake
 
 log = logging.getLogger(__name__)
 

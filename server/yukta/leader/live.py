@@ -10,7 +10,8 @@ from yukta.contracts.statuses import Status
 from yukta.engine.execution import Execution
 from yukta.leader.definitions import Definition
 from yukta.nodes.protocol import ChildOutcome
-from yukta.store.commit import Commit, wake
+from yukta.store.commit import Commit
+from yukta.waiters import wake
 from yukta.workflow.run import Run
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from yukta.store.interface import LOG_KIND, Batch, DocumentRow, JournalRow
 from yukta.store.records import to_row
+from yukta.waiters import wake
 from yukta.workflow.run import Run
 
 DOCUMENTS = ""
@@ -49,13 +50,6 @@ class Commit:
             callback()
         self.callbacks.clear()
         wake(self.clients)
-
-
-def wake(waiters: list[asyncio.Future[None]]) -> None:
-    for waiter in waiters:
-        if not waiter.done():
-            waiter.set_result(None)
-    waiters.clear()
 
 
 @dataclass(slots=True)

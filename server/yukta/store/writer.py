@@ -8,9 +8,10 @@ from typing import Protocol
 
 from yukta.contracts.errors import Refused
 from yukta.contracts.statuses import RefusalReason
-from yukta.store.commit import DOCUMENTS, Changes, Commit, split_by_run, wake
+from yukta.store.commit import DOCUMENTS, Changes, Commit, split_by_run
 from yukta.store.interface import Batch, RecordRejected, Store, StoreUnavailable
 from yukta.store.retry import patiently
+from yukta.waiters import wake
 from yukta.workflow.run import Run
 
 log = logging.getLogger(__name__)
