@@ -1,7 +1,4 @@
-"""Requests generated from the OpenAPI description, valid and not, get the answers that it describes.
-
-A long run: YUKTA_TEST_EXAMPLES=300 YUKTA_TEST_SEED=7 pytest --timeout=0 tests/api/test_description.py
-"""
+"""Requests generated from the OpenAPI description, valid and not, get the answers that it describes."""
 
 import asyncio
 import json

@@ -47,10 +47,12 @@ async def test_a_server_that_loses_its_store_has_missing_runs(serve, tmp_path):
     workflows = session_file(tmp_path, endless=ENDLESS)
     test = asyncio.create_task(k6("load", server.url, tmp_path, WORKFLOWS=workflows, VUS="2"))
 
-    async def both_are_accepted():
-        return await server.api.metric("yukta_executions_accepted_total") == 2
+    async def both_are_stored():
+        with closing(sqlite3.connect(server.data_dir / "yukta.db")) as store:
+            return store.execute("SELECT count(*) FROM yukta_runs").fetchone() == (2,)
 
-    await eventually(both_are_accepted)
+    await eventually(both_are_stored)
+    await server.api.set_limits(maxConcurrent=2)  # A later commit: its answer leaves after those to both starts.
     await server.kill()
     shutil.rmtree(server.data_dir)
     await server.start()
