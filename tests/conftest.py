@@ -27,6 +27,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.timeout(_CLUSTER_TIMEOUT_SECONDS))
         if "node_cluster" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("node-cluster"))
+        elif "api_cluster" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("api-cluster"))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -58,7 +60,7 @@ def postgres_url(postgres):
 
 @pytest.fixture(scope="session")
 def api_cluster():
-    """A `Cluster` with a real API server and controllers, and no node."""
+    """A `Cluster` with a real API server and controllers, and no node. Its tests form one xdist group."""
     with start_api_cluster() as cluster:
         yield cluster
 

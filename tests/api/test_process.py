@@ -44,7 +44,7 @@ def test_the_command_line_loads_no_server_libraries():
 
 
 async def test_on_sigterm_it_keeps_answering_until_its_runs_end(serve, shop):
-    server = await serve({"yukta.execution.shutdown-timeout": "5m"})
+    server = await serve({"yukta.execution.shutdown-timeout": "5m"}, forked=False)
     await server.api.apply(shop)
     run_id = await server.api.started("shop", "slow")
     waiting = asyncio.create_task(server.api.finished(run_id))

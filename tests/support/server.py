@@ -23,6 +23,7 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.forked import ForkedCommand
 from tests.support.ports import free_port
 
 PATIENCE_S = 60
@@ -160,10 +161,11 @@ class Api:
 
 
 class Process:
-    """A `yukta` command, with its output in a file."""
+    """A `yukta` command, with its output in a file. It is not forked if it has an `env`, which Python may read."""
 
-    def __init__(self, log_file, env):
+    def __init__(self, log_file, env, forked):
         self.process = None
+        self._forked = forked and not env
         self._log_file = log_file
         self._env = {name: value for name, value in os.environ.items() if not name.startswith("YUKTA_")} | (env or {})
 
@@ -189,15 +191,20 @@ class Process:
 
     def _launch(self, arguments):
         with self._log_file.open("ab") as log:
-            command = [sys.executable, "-m", "yukta", *arguments]
-            self.process = subprocess.Popen(command, cwd=_REPOSITORY, env=self._env, stdout=log, stderr=log)
+            if self._forked:
+                self.process = ForkedCommand(arguments, cwd=_REPOSITORY, env=self._env, log_file=self._log_file)
+            else:
+                command = [sys.executable, "-m", "yukta", *arguments]
+                self.process = subprocess.Popen(command, cwd=_REPOSITORY, env=self._env, stdout=log, stderr=log)
 
 
 class Server(Process):
     """One process at a time, on the same port and data folder. Its client holds `yukta.api-key`, if that is set."""
 
-    def __init__(self, http, folder, settings=None, *, database_url=None, nodes=(), arguments=(), env=None):
-        super().__init__(folder / "server.log", env)
+    def __init__(
+        self, http, folder, settings=None, *, database_url=None, nodes=(), arguments=(), env=None, forked=False
+    ):
+        super().__init__(folder / "server.log", env, forked)
         folder.mkdir(parents=True, exist_ok=True)
         self.settings = dict(settings or {})
         self.port = free_port()
@@ -257,11 +264,12 @@ async def serve(tmp_path):
     """Starts servers, taking the arguments of `Server`. Their logs are shown when the test fails.
 
     `until` is "leading", "ready" (for a standby) or "spawned" (for a start that should fail).
+    A test of the interpreter's own start, exit or memory passes `forked=False`.
     """
     servers = []
 
-    async def start(settings=None, *, until="leading", **options):
-        server = Server(http, tmp_path / f"server{len(servers)}", settings, **options)
+    async def start(settings=None, *, until="leading", forked=True, **options):
+        server = Server(http, tmp_path / f"server{len(servers)}", settings, forked=forked, **options)
         servers.append(server)
         if until == "spawned":
             server.spawn()

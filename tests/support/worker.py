@@ -19,8 +19,10 @@ def placed(node, pool="default", **engine):
 
 
 class WorkerProcess(Process):
-    def __init__(self, log_file, urls, settings=None, *, pool="default", capacity=4, nodes=(NODES,), env=None):
-        super().__init__(log_file, env)
+    def __init__(
+        self, log_file, urls, settings=None, *, pool="default", capacity=4, nodes=(NODES,), env=None, forked=False
+    ):
+        super().__init__(log_file, env, forked)
         command = ["worker", f"--server={','.join(urls)}"]
         command += [f"--pool={pool}", f"--capacity={capacity}", *(f"--nodes={module}" for module in nodes)]
         command += [f"-D{key}={value}" for key, value in (settings or {}).items()]
@@ -44,9 +46,9 @@ async def worker(tmp_path):
     """
     workers = []
 
-    async def start(*servers, settings=None, until="connected", **options):
+    async def start(*servers, settings=None, until="connected", forked=True, **options):
         urls = [server.url for server in servers]
-        started = WorkerProcess(tmp_path / f"worker{len(workers)}.log", urls, settings, **options)
+        started = WorkerProcess(tmp_path / f"worker{len(workers)}.log", urls, settings, forked=forked, **options)
         workers.append(started)
         if until == "connected":
             await started.connected()

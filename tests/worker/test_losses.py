@@ -89,7 +89,7 @@ async def test_a_worker_that_is_cut_off_stops_its_work(serve, worker, ledger):
 async def test_on_sigterm_a_worker_finishes_what_it_can_and_hands_the_rest_back(serve, worker, ledger):
     server = await serve()
     api = server.api
-    leaving = await worker(server, settings={"yukta.workers.drain-timeout": "3s"})
+    leaving = await worker(server, settings={"yukta.workers.drain-timeout": "3s"}, forked=False)
     await apply_gate(server, ledger)
     quick, slow = await api.started("shop", "work"), await api.started("shop", "work")
     await ledger.holding(2)
