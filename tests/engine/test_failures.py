@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import threading
 from contextlib import suppress
 
@@ -189,3 +190,20 @@ async def test_a_retry_keeps_the_message_id_and_skips_what_was_sent(leader):
 async def test_retries_end(leader):
     work = graph("in>a>out", a=leader.step(raises, retry={"maxAttempts": 2, "backoffMs": 0}))
     assert (await leader.finished(await leader.start(work)))["error"].endswith("no stock (after 2 attempts)")
+
+
+async def test_a_timed_attempt_that_fails_as_its_run_ends_logs_no_stray_error(leader, caplog):
+    waiting, fail = [], asyncio.Event()
+
+    async def fails(payload, ctx):
+        waiting.append(payload)
+        await fail.wait()
+        raise ValueError("as planned")
+
+    timed, untimed = leader.step(fails, elementTimeoutMs=60_000), leader.step(fails)
+    run_id = await leader.start(graph("in>timed>out", "in>untimed>other", timed=timed, untimed=untimed))
+    await eventually(lambda: len(waiting) == 2)
+    fail.set()
+    assert (await leader.finished(run_id))["status"] == "FAILURE"
+    gc.collect()  # asyncio reports an unread error when its task is freed.
+    assert "never retrieved" not in caplog.text

@@ -147,15 +147,16 @@ class Execution:
 
     def cancel_task(self, task: asyncio.Task[Any]) -> None:
         """The run keeps its slot until the task has gone, so that caps hold for what really runs."""
-        if not task.done() and task not in self._unwinding:
+        if task.done():
+            _ignore_outcome(task)
+        elif task not in self._unwinding:
             task.cancel()
             self._unwinding.add(task)
             task.add_done_callback(self._unwound)
 
     def _unwound(self, task: asyncio.Task[Any]) -> None:
         self._unwinding.discard(task)
-        if not task.cancelled():
-            task.exception()  # Nobody is left to care; reading it keeps asyncio from logging it.
+        _ignore_outcome(task)
         if not self._nodes_left and not self._unwinding:
             self._end()
 
@@ -228,3 +229,8 @@ def _tolerates_failures(node: NodeRun) -> bool:
             return True
         case TriggerRule.ONE_SUCCESS:
             return node.failed_parents < len(node.planned.parents)
+
+
+def _ignore_outcome(task: asyncio.Task[Any]) -> None:
+    if not task.cancelled():
+        task.exception()  # Nobody is left to care; reading it keeps asyncio from logging it.
