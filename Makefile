@@ -3,7 +3,9 @@ PYTHON ?= python3
 JOBS ?= 3
 TESTS ?= tests
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt --editable
+# Little of what is installed is ever imported, so Python compiles it on first use, and must keep the result.
+unexport PYTHONDONTWRITEBYTECODE
 
 START_URL := http://127.0.0.1:9858/api/workflow/start?wait=10s
 START_BODY := {\"sessionId\": \"hello\", \"workflowId\": \"greet\", \"payload\": {\"name\": \"Ada\"}}
@@ -19,8 +21,6 @@ run: .venv/.run ## Serve the example sessions on SQLite
 	@$(BIN)/yukta serve --sessions examples/sessions --nodes examples.nodes --data-dir .data
 
 test: check ## Run every check and test; TESTS=tests/chart picks some
-	@# Tests start hundreds of servers, and PYTHONDONTWRITEBYTECODE would make each compile the source.
-	$(BIN)/python -m compileall -q server operator
 	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup --durations 10 $(TESTS)
 
 check: .venv/.test ## Check style, types and layers

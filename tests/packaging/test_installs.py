@@ -15,7 +15,8 @@ from tests.support.server import Api, chain, eventually, session
 from tests.support.tools import REPOSITORY, run
 from tests.support.worker import placed
 
-pytestmark = pytest.mark.xdist_group("packaging")
+# One process builds the installs, and it is the one that has the API server.
+pytestmark = pytest.mark.xdist_group("api-cluster")
 
 NODES = """
 import yukta
