@@ -30,7 +30,7 @@ int main(void) { signal(SIGTERM, quit); signal(SIGINT, quit); signal(SIGCHLD, SI
 C
   from_dir "$p" localhost/pause:local --entrypoint '["/pause"]' --user 65535:65535
   save localhost/pause:local "$KC_IMAGES/pause.tar"
-  mmdebstrap --variant=essential --include=ca-certificates,netbase,passwd,python3,python3-venv \
+  mmdebstrap --variant=apt --include=ca-certificates,netbase,passwd,python3,python3-venv \
     bookworm "$r" </dev/null >&2
   # Debian's Python 3.11, with `python`, `pip` and site-packages under /usr/local as in the official image.
   chroot "$r" env -i /usr/bin/python3 -m venv /usr/local
