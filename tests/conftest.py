@@ -15,13 +15,21 @@ pytest_plugins = ["tests.support.server", "tests.support.ledger", "tests.support
 _CLUSTER_TIMEOUT_SECONDS = 900
 
 
-def pytest_configure():
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests marked long")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: left to `make test-all`")
     # Nothing that a test starts may fall back on the user's current context.
     os.environ["KUBECONFIG"] = os.devnull
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("long"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
     for item in items:
         if {"api_cluster", "node_cluster"} & set(item.fixturenames):
             item.add_marker(pytest.mark.timeout(_CLUSTER_TIMEOUT_SECONDS))
@@ -33,9 +41,9 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """Report a test that this machine cannot host as skipped, with the reason, and a failure with its cluster."""
+    """Report a test that this machine cannot host as skipped, except in CI, and a failure with its cluster."""
     report = yield
-    if call.excinfo and call.excinfo.errisinstance(CannotHost):
+    if call.excinfo and call.excinfo.errisinstance(CannotHost) and not os.environ.get("CI"):
         report.outcome = "skipped"
         report.longrepr = (str(item.path), 1, str(call.excinfo.value))
     elif report.failed and call.when == "call" and "release" in item.funcargs and "node_cluster" in item.funcargs:

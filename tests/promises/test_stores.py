@@ -1,18 +1,18 @@
 """Today's server on the stores that releases have left. When a test here fails, mend the server, never the store."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from tests.store.versions.scene import AWKWARD, RESUMING, Scene, answer
 from tests.support.server import eventually
+from tests.support.tools import REPOSITORY
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import format_time
 from yukta.engine.journal import Kind
 from yukta.store.migrations import load_migrations
 
-VERSIONS = {int(folder.name): folder for folder in Path(__file__).with_name("versions").glob("[0-9]*")}
+VERSIONS = {int(folder.name): folder for folder in (REPOSITORY / "tests/store/versions").glob("[0-9]*")}
 TEN_YEARS_MS = 3650 * 86_400_000
 IN_FLIGHT = {"charge 4", "work heavy", "work paused", "work recovered", "work aborted"}
 LINE = ["pay urgent", "mail urgent", "pay raised", "mail raised", "pay old", "mail old", "mail served"]
