@@ -23,7 +23,7 @@ workflows:
         type: MAPPER
         config:
           mapping: {shipment: payload.body}
-      - {nodeId: batch, type: AGGREGATE, config: {size: 100}}
+      - {nodeId: batch, type: AGGREGATE, config: {size: 100, emitEmpty: true}}
       - {nodeId: shipped, type: CONSOLE_TERMINAL}
       # An order that failed every attempt arrives here unchanged, and the others go on.
       - nodeId: explain

@@ -36,6 +36,7 @@ async def test_orders_are_retried_and_then_become_dead_letters(examples):
     async with RawTestServer(carrier, host="127.0.0.1") as site:
         payload = {"url": str(site.make_url("/shipments")), "orders": [{"id": n} for n in (1, 2, 3, 4)]}
         _, results = await run("orders", "ship", payload)
+        assert (await run("orders", "ship", payload | {"orders": []}))[1] == [{"items": [], "count": 0}]
 
     dead, shipped = sorted(results, key=lambda result: "items" in result)
     assert shipped == {"items": [{"shipment": {"order": n}} for n in (1, 3, 4)], "count": 3}

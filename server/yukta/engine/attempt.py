@@ -75,12 +75,9 @@ class Attempt:
             raise asyncio.CancelledError  # It ignored its cancellation.
         check_size(output, self._node.execution.host.max_message_bytes)
         self._emitted += 1
-        if self._emitted <= self._job.sent:
-            await self._node.take_turns()
-            return
         loop = asyncio.get_running_loop()
         since = self._blocked_since = loop.time()
-        await self._node.send_early(self._job, output)
+        await self._node.send_early(self._job, output, self._emitted - 1)
         self._blocked_s += loop.time() - since
         self._blocked_since = None
 
@@ -120,7 +117,7 @@ class Attempt:
                 raise asyncio.CancelledError  # Whatever it made of its cancellation, its result no longer counts.
         for output in outputs:
             check_size(output, node.execution.host.max_message_bytes)
-        return outputs[self._job.sent - self._emitted :] if self._job.sent > self._emitted else outputs
+        return outputs
 
     def _process(self) -> Coroutine[Any, Any, Sequence[Output]]:
         return self._node.planned.processor.process(self._job.message.json, self)

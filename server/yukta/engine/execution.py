@@ -45,6 +45,10 @@ class Execution:
         self.held = False
         """No node may take a message."""
         self.draining = False
+        # A run that was begun without such names must keep to the names that its journal has.
+        self.names_by_content = not progress or "" in progress
+        if not progress and plan.has_unrecorded_steps:
+            journal.step("", (), ())
         self.nodes = [NodeRun(self, planned, progress.get(planned.node_id)) for planned in plan.nodes]
         self._nodes_left = len(self.nodes)
         self._outcome: tuple[Status, str | None] | None = None

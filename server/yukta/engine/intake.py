@@ -89,6 +89,9 @@ async def _in_batches(node: NodeRun, batching: Batching) -> None:
         # The batch is named after its first member, which is in no other batch.
         job = Job(node, Message(members[0].key, json, DEFAULT_PORT, None, members[0].source, 0), members)
         await _finish(job, await job.outputs())
+    if batching.emit_empty and not node.has_sent and not node.execution.draining:
+        job = Job(node, Message("", b"[]", DEFAULT_PORT, None, "", 0), ())
+        await _finish(job, await job.outputs())
 
 
 async def _gather(node: NodeRun, batching: Batching) -> list[Message]:

@@ -20,15 +20,15 @@ if TYPE_CHECKING:
 class Job:
     """One input, through all of its attempts."""
 
-    __slots__ = ("inputs", "message", "node", "sent")
+    __slots__ = ("inputs", "message", "node", "sent", "streamed")
 
     def __init__(self, node: NodeRun, message: Message, inputs: Sequence[Message]) -> None:
         self.node = node
         self.message = message
         self.inputs = inputs
         """What the message was made of: itself, or the members of a batch."""
-        self.sent = node.progress.sent_for.pop(message.key, 0) if node.progress else 0
-        """Outputs so far, which a later attempt skips."""
+        self.streamed = node.progress.streamed.pop(message.key, None) if node.progress else None
+        self.sent = self.streamed.total if self.streamed else 0
 
     async def outputs(self) -> Sequence[Output]:
         """What is still to be sent. Raises NodeError if the node has to fail."""

@@ -59,15 +59,18 @@ class Journal:
         """What was just recorded cannot be computed again."""
         self.barrier = self.latest
 
-    def step(self, node_id: str, took: Sequence[Message], sent: Sequence[Message], working_on: str | None) -> None:
-        """`took` are inputs now done with. `working_on` names the unfinished input that `sent` came from."""
+    def step(self, node_id: str, took: Sequence[Message], sent: Sequence[Message], **more: object) -> None:
+        """`took` are inputs now done with.
+
+        `workingOn` names the unfinished input that `sent` came from, and `position` is its place in that attempt.
+        A step of the node "" marks a run in which unrecorded nodes name what they stream or gather by its content.
+        """
         entry: Entry = {
             "node": node_id,
             "took": [(message.source, message.place, message.key) for message in took],
-            "sent": [(message.key, message.port, orjson.Fragment(message.json), message.metadata) for message in sent],
+            "sent": [(each.key, each.port, orjson.Fragment(each.json), _exact(each.metadata)) for each in sent],
+            **more,
         }
-        if working_on is not None:
-            entry["workingOn"] = working_on
         self.append(Kind.STEP, entry)
 
     def result(self, node_id: str, took: Message, json: bytes) -> None:
@@ -76,7 +79,7 @@ class Journal:
 
     def held(self, node_id: str, key: str, outputs: Sequence[Output]) -> None:
         """A message that finished ahead of its turn, so that a crash does not repeat it."""
-        encoded = [(output.port, orjson.Fragment(output.json), output.metadata) for output in outputs]
+        encoded = [(output.port, orjson.Fragment(output.json), _exact(output.metadata)) for output in outputs]
         self.append(Kind.HELD, {"node": node_id, "key": key, "outputs": encoded})
 
     def child(self, node_id: str, key: str, child_id: str) -> None:
@@ -116,9 +119,12 @@ class Journal:
 
     def copy(self, entry: Entry) -> None:
         """Append an entry that was read from another run's journal."""
-        # Users' values take the exact encoder: orjson has no integers beyond 64 bits.
-        exact = {name: orjson.Fragment(payloads.encode_stored(value)) for name, value in entry.items()}
-        self.append(Kind(entry["kind"]), exact)
+        self.append(Kind(entry["kind"]), {name: _exact(value) for name, value in entry.items()})
+
+
+def _exact(value: object) -> orjson.Fragment | None:
+    """Users' values take the exact encoder: orjson has no integers beyond 64 bits."""
+    return None if value is None else orjson.Fragment(payloads.encode_stored(value))
 
 
 def task_of(node_end: Entry) -> Task:

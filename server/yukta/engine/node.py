@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from yukta.engine.job import Job
 from yukta.engine.message import Message
 from yukta.engine.plan import PlannedNode
 from yukta.engine.progress import NodeProgress, recorded_outputs
+from yukta.engine.streamed import Streamed, digest_of
 from yukta.nodes.protocol import DEFAULT_PORT, NodeError, Output, Role
 from yukta.workflow.ids import message_key
 from yukta.workflow.run import Task
@@ -72,6 +73,10 @@ class NodeRun:
             metadata["waiting"] = self.execution.host.dispatcher.shortage(placed.pool, self.planned.type)
         ended_at_ms = self._end.ended_at_ms if self._end else ended_at_ms
         return Task(self.planned.node_id, self.planned.type, self.status, self._started_at_ms, ended_at_ms, metadata)
+
+    @property
+    def has_sent(self) -> bool:
+        return self._sent > 0
 
     def count(self, name: str) -> None:
         self.notes[name] = self.notes.get(name, 0) + 1
@@ -203,20 +208,29 @@ class NodeRun:
             for output in outputs:
                 journal.result(planned.node_id, job.message, output.json)
             return ()
-        messages = [self._message(job, output) for output in outputs]
+        messages = [self._message(job, output, planned.processor.batching is not None) for output in outputs]
         if planned.recorded:
-            journal.step(planned.node_id, job.inputs, messages, None)
+            journal.step(planned.node_id, job.inputs, messages)
             if planned.processor.side_effects or planned.processor.batching:
                 journal.raise_barrier()
         return messages
 
-    async def send_early(self, job: Job, output: Output) -> None:
-        """Send an output of a job that goes on."""
-        message = self._message(job, output)
-        if self.planned.recorded:
-            self.execution.journal.step(self.planned.node_id, (), (message,), job.message.key)
-            if self.planned.processor.side_effects:
-                self.execution.journal.raise_barrier()
+    async def send_early(self, job: Job, output: Output, position: int) -> None:
+        """Send an output of a job that goes on, unless an earlier attempt has sent it."""
+        planned, journal = self.planned, self.execution.journal
+        streamed = job.streamed = job.streamed or Streamed()
+        digest = None
+        if position < streamed.length or planned.options.retry or planned.placed:
+            digest = digest_of(output.port, output.json, _metadata(job, output))
+            if streamed.repeats(position, digest):
+                await self.take_turns()
+                return
+        streamed.add(position, digest)
+        message = self._message(job, output, True)
+        if planned.recorded:
+            journal.step(planned.node_id, (), (message,), workingOn=job.message.key, position=position)
+            if planned.processor.side_effects:
+                journal.raise_barrier()
         await self.send(message)
         await self.take_turns()
         if self.execution.draining:
@@ -249,12 +263,12 @@ class NodeRun:
             await asyncio.sleep(0)
             self._turn_began = loop.time()
 
-    def _message(self, job: Job, output: Output) -> Message:
-        metadata = job.message.metadata
-        if output.metadata:
-            metadata = {**metadata, **output.metadata} if metadata else output.metadata
-        node_id = self.planned.node_id
-        key = message_key(node_id, job.message.key, job.sent)
+    def _message(self, job: Job, output: Output, may_differ: bool) -> Message:
+        """If it `may_differ` when the node runs again, a child must not take it for one that it has finished."""
+        metadata, node_id, cause = _metadata(job, output), self.planned.node_id, job.message.key
+        if may_differ and not self.planned.recorded and self.execution.names_by_content:
+            cause = f"{cause}/{digest_of(output.port, output.json, metadata)}"
+        key = message_key(node_id, cause, job.sent)
         job.sent += 1
         self._sent += 1
         return Message(key, output.json, output.port, metadata, node_id, self._sent - 1)
@@ -275,3 +289,8 @@ class NodeRun:
                 async for message in messages:
                     await self.send(message)
                     await self.take_turns()
+
+
+def _metadata(job: Job, output: Output) -> Mapping[str, Any] | None:
+    inherited = job.message.metadata
+    return {**inherited, **output.metadata} if inherited and output.metadata else output.metadata or inherited

@@ -50,7 +50,6 @@ class _PlacedAttempt(Attempt):
         super().__init__(job, number)
         self._placed = placed
         self._dispatcher = job.node.execution.host.dispatcher
-        self._emitted = job.sent  # The worker does the skipping.
 
     async def find_worker(self) -> Work:
         """Until it has one, the attempt has not begun: its timeout is not running, and a pause or drain holds it."""
@@ -60,7 +59,8 @@ class _PlacedAttempt(Attempt):
         while work is None:
             await execution.unheld()
             node.give_way_to_drain()
-            work = self._dispatcher.claim(key, self._job.sent) if resumed else None
+            streamed = self._job.streamed
+            work = self._dispatcher.claim(key, streamed.length if streamed else 0) if resumed else None
             if work is None and resumed and self._dispatcher.expects_workers(self._placed.pool):
                 await self._wait(self._dispatcher.next_return())
             elif work is None:
@@ -73,7 +73,7 @@ class _PlacedAttempt(Attempt):
     async def _submit(self, key: str) -> Work | None:
         """None if the run is steered before a worker is free."""
         job, placed, run = self._job, self._placed, self._node.execution.run
-        order = frames.Order(key, run.id, self._node.planned.type, self.message_id, self.number, self.epoch, job.sent)
+        order = frames.Order(key, run.id, self._node.planned.type, self.message_id, self.number, self.epoch, 0)
         start_json = self.start_json if placed.reads_start else b"null"
         bodies = (placed.options_json, job.message.json, payloads.encode_stored(self.metadata), start_json)
         work = self._dispatcher.submit(placed.pool, order, bodies)
@@ -104,8 +104,8 @@ class _PlacedAttempt(Attempt):
                     await work.change()
                     continue
                 place, output = work.emitted.popleft()
-                if place >= self._job.sent:
-                    await self.emit(output)
+                self._emitted = place  # Work from an earlier term goes on in its middle.
+                await self.emit(output)
                 self._dispatcher.acknowledge(work, place + 1)
         except asyncio.CancelledError:
             self._dispatcher.cancel(work)

@@ -73,3 +73,8 @@ class Plan:
     workflow_id: str
     nodes: tuple[PlannedNode, ...]
     """In the order of the document."""
+    has_unrecorded_steps: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        unrecorded = any(node.processor.role is Role.PROCESSOR and not node.recorded for node in self.nodes)
+        object.__setattr__(self, "has_unrecorded_steps", unrecorded)

@@ -16,6 +16,7 @@ from yukta.engine.host import Host
 from yukta.engine.journal import PROGRESS, Entry, Journal, Kind, read_all, task_of
 from yukta.engine.message import Message
 from yukta.engine.plan import Plan
+from yukta.engine.streamed import Streamed, digest_of
 from yukta.nodes.protocol import Output
 from yukta.store.interface import Store
 from yukta.workflow.run import Inheritance, Task
@@ -32,7 +33,7 @@ class NodeProgress:
     end: Task | None = None
     taken_below: dict[str, int] = field(default_factory=dict)
     taken_keys: set[str] = field(default_factory=set)
-    sent_for: dict[str, int] = field(default_factory=dict)
+    streamed: dict[str, Streamed] = field(default_factory=dict)
     """Outputs so far of inputs that were not finished, by key."""
     held: dict[str, list[Output]] = field(default_factory=dict)
     children: dict[str, str] = field(default_factory=dict)
@@ -53,17 +54,19 @@ class NodeProgress:
             case Kind.CHILD:
                 self.children[entry["key"]] = entry["child"]
             case Kind.STEP | Kind.RESULT:
-                sent = len(entry.get("sent", ()))
-                self.sent += sent
+                self.sent += len(entry.get("sent", ()))
                 if "workingOn" in entry:
-                    self.sent_for[entry["workingOn"]] = self.sent_for.get(entry["workingOn"], 0) + sent
+                    streamed = self.streamed.setdefault(entry["workingOn"], Streamed())
+                    [(_, port, payload, metadata)] = entry["sent"]
+                    digest = digest_of(port, payloads.encode_stored(payload), metadata)
+                    streamed.add(entry.get("position", streamed.length), digest)
                 for source, place, key in entry["took"]:
                     self.processed += 1
                     if source in unrecorded:
                         self.taken_keys.add(key)
                     else:
                         self.taken_below[source] = place + 1
-                    for unfinished in (self.sent_for, self.held, self.children):
+                    for unfinished in (self.streamed, self.held, self.children):
                         unfinished.pop(key, None)
 
 

@@ -132,6 +132,8 @@ class AggregateOptions(Model):
     """Messages in a full batch."""
     timeout_ms: int | None = Field(default=None, ge=1, le=MAX_INT32, strict=True)
     """How long a batch waits for more, from its first message."""
+    emit_empty: bool = Field(default=False, strict=True)
+    """Emit one batch with no items if no message came at all, so that the nodes behind still run."""
 
 
 class Aggregate(Processor):
@@ -140,7 +142,7 @@ class Aggregate(Processor):
     instant = True
 
     def __init__(self, options: AggregateOptions, environment: NodeEnvironment) -> None:
-        self.batching = Batching(options.size or 0, options.timeout_ms or 0)
+        self.batching = Batching(options.size or 0, options.timeout_ms or 0, options.emit_empty)
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         items = payloads.decode(json)

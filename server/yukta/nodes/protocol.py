@@ -85,6 +85,8 @@ class Batching(NamedTuple):
     """0 is no limit."""
     timeout_ms: int
     """From a batch's first message. 0 is no limit."""
+    emit_empty: bool
+    """An input that ends with no message at all gives one empty batch."""
 
 
 class Processor(ABC):
