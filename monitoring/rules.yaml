@@ -168,6 +168,15 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has work for pool {{ $labels.pool }}, which has no worker"
           runbook_url: docs/runbook.md#yuktapoolwithoutworkers
 
+      - alert: YuktaRunsUnrunnable
+        expr: |-
+          max by (namespace, yukta_server) (yukta_executions_unrunnable) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has accepted runs whose workflow it cannot run"
+          runbook_url: docs/runbook.md#yuktarunsunrunnable
+
       # A series is born with its first drops, which increase() cannot see.
       - alert: YuktaMessagesDropped
         expr: |-

@@ -97,6 +97,7 @@ class Metrics:
         self.leader = self.gauge("leader", "1 on the leader, 0 on a standby")
         self.running = self.gauge("executions_running", "Runs that hold a slot")
         self.queued = self.gauge("executions_queued", "Runs that wait for a slot")
+        self.unrunnable = self.gauge("executions_unrunnable", "Runs that wait for a server that has their node types")
         self.queue_oldest = self.gauge("queue_oldest_seconds", "How long the oldest queued run has waited")
         self.limit = self.gauge("limit", "The limits in force; 0 is no limit, and durations are in seconds", "name")
         self.accepted = self.counter("executions_accepted", "Starts that were accepted")
@@ -160,6 +161,7 @@ class Metrics:
         """A standby reports zeros and no limits, so that sums over all pods are the leader's figures."""
         self.show_usage(float, float, float)
         self.limit.clear()
+        self.unrunnable.set_function(float)
         self.workers.set_function(float)
         self.worker_slots.set_function(float)
         self.worker_backlog.read = self.pool_workers.read = dict

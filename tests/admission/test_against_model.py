@@ -130,7 +130,7 @@ class History:
         real, model = self.real, self.model
         assert real.next_deadline_ms() == next((deadline for deadline, _ in model.deadlines()), None)
         assert real.oldest_waiting_since_ms() == min((run.accepted for run in model.waiting), default=None)
-        rows = Explainer(real, lambda: self.now).usage(None, ("", ""), 1000)
+        rows = Explainer(real, lambda: self.now, {}).usage(None, ("", ""), 1000)
         usage = {(u.session_id, u.workflow_id): (u.running, u.queued, u.cap, u.held) for u in rows}
         assert usage == model.usage()
         order, steps = real.standings(self.now)

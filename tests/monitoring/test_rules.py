@@ -89,6 +89,7 @@ CASES = [
     Case("YuktaPoolWithoutWorkers", 4, 6, [BACKLOG, series("yukta_pool_workers", FLAT, pool="gpu")], {"pool": "gpu"}),
     Case("YuktaMessagesDropped", 1, 2, [series("yukta_edge_dropped_total", "_ _ _ 4x80", type="X")], {"type": "X"}),
     Case("YuktaMessagesDropped", 9, 12, [series("yukta_edge_dropped_total", "4x20 5x9", type="X")], {"type": "X"}),
+    Case("YuktaRunsUnrunnable", 1, 3, [series("yukta_executions_unrunnable", ONE)]),
     Case("YuktaStateDropped", 1, 2, [series("yukta_tracker_dropped_total", f"0 0 0 {ONE}", type="state")]),
     Case("YuktaLogLinesDropped", 9, 11, [series("yukta_tracker_dropped_total", RISING, type="log")]),
 ]

@@ -59,7 +59,7 @@ class Database:
     def run_with_key(self, session_id, workflow_id, key, since_ms):
         wanted = (key, session_id, workflow_id)
         rows = [row for row in self._runs.values() if (row.idempotency_key, row.session_id, row.workflow_id) == wanted]
-        return max((row for row in rows if row.submitted_at_ms >= since_ms), default=None)
+        return max((row for row in rows if (row.ended_at_ms or since_ms) >= since_ms), default=None)
 
     def unfinished_runs(self, after_id, limit):
         return [row for row in self._after(after_id) if row.status in ("QUEUED", "RUNNING")][:limit]

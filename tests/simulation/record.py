@@ -63,6 +63,7 @@ class Record:
     def epoch_taken(self, server, epoch):
         self.count("takeovers" if self._epoch else "first terms", f"{server.name} takes epoch {epoch}")
         self._epoch, self._writer = epoch, server
+        self._launched_sessions = set()
 
     def committed(self, server, epoch, number, batch):
         changes = " ".join(f"{row.idempotency_key}={row.status}" for row, _ in batch.runs)
@@ -73,6 +74,7 @@ class Record:
         self._batches.add((epoch, number))
         launched = [self._runs[row.id] for row, _ in batch.runs if self._change(row, epoch)]
         self._check_caps([run.order for run in self._runs.values() if run.status == "RUNNING"], "stored as RUNNING")
+        self._launched_sessions.update(run.order.session_id for run in launched)
         for run in launched:
             self._check_order(run)
 
@@ -110,6 +112,8 @@ class Record:
                 continue
             if self._setup.session_cap and not same_session:
                 continue
+            if theirs.session_id not in self._launched_sessions:
+                continue  # It may have its slot already, and stays QUEUED until this leader has compiled its session.
             earlier = same_session and theirs.priority == mine.priority and waiter.arrival < launched.arrival
             overtaken = earlier or theirs.priority > mine.priority
             self.require(not overtaken, "order kept", f"{mine} started before {theirs}")

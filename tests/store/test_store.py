@@ -130,8 +130,10 @@ async def test_the_newest_live_key_wins(store):
     rows = [run_row(1, idempotency_key="k"), run_row(2, idempotency_key="k")]
     await store.commit(1, 1, new_runs(*rows, run_row(3, idempotency_key="k", workflow_id="other")))
     assert await store.run_with_key("shop", "greet", "k", 0) == rows[1]
-    assert await store.run_with_key("shop", "greet", "k", 2) == rows[1]
-    assert await store.run_with_key("shop", "greet", "k", 3) is None
+    assert await store.run_with_key("shop", "greet", "k", rows[1].ended_at_ms) == rows[1]
+    assert await store.run_with_key("shop", "greet", "k", rows[1].ended_at_ms + 1) is None
+    await store.commit(1, 2, new_runs(waiting := run_row(4, "QUEUED", idempotency_key="w")))
+    assert await store.run_with_key("shop", "greet", "w", 10**12) == waiting
     assert await store.run_with_key("bank", "greet", "k", 0) is None
 
 
@@ -192,7 +194,7 @@ async def test_retention_agrees_with_a_naive_filter(store, history):
             for row in finished[::-1][rule.beyond_newest :][::-1]
             if row.ended_at_ms < rule.ended_before_ms
             and row.submitted_at_ms < rule.submitted_before_ms
-            and (row.idempotency_key is None or row.submitted_at_ms < rule.keyed_submitted_before_ms)
+            and (row.idempotency_key is None or row.ended_at_ms < rule.keyed_ended_before_ms)
             and (row.status != "ABORTED" or row.ended_at_ms < rule.aborted_before_ms)
             and row.parent_id not in live
             and row.id not in restarted

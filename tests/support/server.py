@@ -211,14 +211,15 @@ class Server(Process):
         self.url = f"{'https' if 'yukta.server.tls.cert-file' in self.settings else 'http'}://127.0.0.1:{self.port}"
         self.api = Api(http, self.url, self.settings.get("yukta.api-key"))
         self.data_dir = folder / "data"
+        self.nodes = list(nodes)
         self._arguments = [
             *(["--database-url", database_url] if database_url else []),
-            *(f"--nodes={module}" for module in nodes),
             *map(str, arguments),
         ]
 
     def spawn(self):
         command = ["serve", f"--port={self.port}", f"--data-dir={self.data_dir}"]
+        command += [f"--nodes={module}" for module in self.nodes]
         for key, value in self.settings.items():
             command.append(f"-D{key}={value if isinstance(value, str | Path) else json.dumps(value)}")
         self._launch(command + self._arguments)

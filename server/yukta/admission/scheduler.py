@@ -142,6 +142,18 @@ class Scheduler:
         self._enqueue(ticket, workflow, entry[1])
         self._renew(ticket, workflow)
 
+    def set_aside(self, ticket: Ticket) -> None:
+        """For a waiter that cannot run, or one that has just been pulled and gives its slot back."""
+        if ticket.waits:
+            self.withdraw(ticket)
+        else:
+            ticket._started_at_ms = None
+            self.release(ticket, 0)
+        workflow = self._scope_for(ticket)
+        self._attach(ticket, workflow)
+        ticket.set_aside = True
+        self._enqueue(ticket, workflow, ticket._arrival)
+
     def next_expired(self, now_ms: int) -> Ticket | None:
         """A waiter whose queue timeout has passed, now withdrawn."""
         self._rates.forget_idle(now_ms)
@@ -230,6 +242,7 @@ class Scheduler:
 
     def _enqueue(self, ticket: Ticket, workflow: WorkflowScope, arrival: int) -> None:
         entry = ticket._entry = (-ticket.priority, arrival, ticket)
+        ticket._arrival = arrival
         self.changes += 1
         self.queued += 1
         workflow.session.queued += 1

@@ -67,6 +67,8 @@ class WorkflowScope:
 
     def add_waiter(self, entry: Entry, key: str | None) -> None:
         self.waiting.add(entry)
+        if entry[2].set_aside:
+            return
         if key is None:
             self.ready.add(entry)
             return
@@ -78,6 +80,8 @@ class WorkflowScope:
 
     def remove_waiter(self, entry: Entry, key: str | None) -> None:
         self.waiting.remove(entry)
+        if entry[2].set_aside:
+            return
         if key is None:
             self.ready.remove(entry)
             return

@@ -20,6 +20,9 @@ class Ticket:
     accepted_at_ms: int
     concurrency_key: str | None = None
 
+    set_aside: bool = field(default=False, init=False)
+    """It keeps its place in the queue, but is never started."""
+    _arrival: int = field(default=0, init=False, repr=False)
     _workflow: "WorkflowScope | None" = field(default=None, init=False, repr=False)
     """Set while it waits or runs."""
     _entry: "Entry | None" = field(default=None, init=False, repr=False)

@@ -100,8 +100,11 @@ def blockers(waiting: Waiting) -> str:
 
 
 def _status(run: Run | Accepted) -> str:
-    paused = run.get("controlState") == ControlState.PAUSED and not run.get("endTime")
-    return f"{run['status']} (PAUSED)" if paused else run["status"]
+    if run.get("endTime"):
+        return run["status"]
+    if run.get("stopMode"):
+        return f"{run['status']} (STOPPING)"
+    return f"{run['status']} (PAUSED)" if run.get("controlState") == ControlState.PAUSED else run["status"]
 
 
 def _duration(span: Run | Task) -> str | None:

@@ -125,6 +125,8 @@ def search(
     since: Since = None,
     until: Until = None,
     limit: Limit = 100,
+    parent: Annotated[str | None, Option(metavar="ID", help="Only the children of this run.")] = None,
+    child: Annotated[bool | None, Option("--child/--no-child", help="Only child runs, or none of them.")] = None,
 ) -> None:
     """List runs, newest first."""
     runs = connect(context).executions(
@@ -133,6 +135,8 @@ def search(
         status=status or (),
         since=_moment(since),
         until=_moment(until),
+        parent_execution_id=parent,
+        child=child,
         limit=limit + 1,
     )
     show(context, runs[:limit], views.print_runs)

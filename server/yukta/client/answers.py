@@ -18,12 +18,14 @@ class Session(TypedDict):
     workflowIds: list[str]
     definitionVersion: int
     file: str | None
+    warnings: NotRequired[list[FieldError]]
 
 
 class Validation(TypedDict):
     valid: bool
     message: str
     errors: list[FieldError]
+    warnings: NotRequired[list[FieldError]]
 
 
 class Plugin(TypedDict):
@@ -72,11 +74,14 @@ class Run(TypedDict):
     startTime: str | None
     endTime: str | None
     controlState: str | None
+    stopMode: str | None
     error: str | None
+    failedNodeId: str | None
     waiting: Waiting | None
     attempt: int
     definitionVersion: int
     parentExecutionId: str | None
+    parentNodeId: str | None
     rootExecutionId: str | None
     restartOf: str | None
     tasks: list[Task]

@@ -118,11 +118,14 @@ class Operations:
         status: str | Sequence[str] = (),
         since: datetime | str | None = None,
         until: datetime | str | None = None,
+        parent_execution_id: str | None = None,
+        child: bool | None = None,
         limit: int | None = 100,
     ) -> Steps[list[answers.Run]]:
-        """Newest first. `since` and `until` bound the submit time."""
+        """Newest first. `since` and `until` bound the submit time. `child` keeps only children, or leaves them out."""
         query = {"sessionId": session_id, "workflowId": workflow_id, "status": status, "since": since, "until": until}
-        return self._list("/api/executions", query, limit)
+        family = {"parentExecutionId": parent_execution_id, "child": child}
+        return self._list("/api/executions", {**query, **family}, limit)
 
     @operation
     def wait(self, execution_id: str, timeout_s: int | None = None) -> Steps[answers.Run]:

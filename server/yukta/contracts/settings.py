@@ -11,7 +11,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
-from yukta.contracts.base import Id
+from yukta.contracts.base import MAX_INT32, Id
 from yukta.contracts.durations import Duration
 from yukta.contracts.labels import API_PORT
 from yukta.contracts.limits import Count, Limits
@@ -95,7 +95,7 @@ class MetricsSettings(_Section):
 
 class StartSettings(_Section):
     idempotency_ttl: Duration = timedelta(minutes=10)
-    """How long an `Idempotency-Key` is remembered."""
+    """How long an `Idempotency-Key` is remembered after its run has ended."""
 
 
 class TrackerSettings(_Section):
@@ -131,9 +131,11 @@ class ExecutionSettings(Limits):
 
     shutdown_timeout: Duration = timedelta(seconds=30)
     """Grace for running runs when a lone server stops."""
+    max_operator_priority: int | None = Field(default=None, ge=-MAX_INT32 - 1, le=MAX_INT32)
+    """The highest priority that an `OPERATOR` key can give a run, by changing it or by a restart; by default any."""
 
     def limits(self) -> Limits:
-        return Limits.model_validate(self.model_dump(exclude={"shutdown_timeout"}, exclude_unset=True))
+        return Limits.model_validate(self.model_dump(include=set(Limits.model_fields), exclude_unset=True))
 
 
 class StopSettings(_Section):

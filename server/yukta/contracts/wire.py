@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from yukta.contracts.base import MAX_ID_LENGTH, MAX_INT32, Id, Model
 from yukta.contracts.limits import Limits, LimitsSource
 from yukta.contracts.settings import Role
-from yukta.contracts.statuses import ControlState, Status
+from yukta.contracts.statuses import ControlState, Status, StopMode
 
 DataT = TypeVar("DataT")
 
@@ -81,12 +81,15 @@ class Session(Answer):
     definition_version: int
     file: str | None
     """The file that it belongs to, if it came from the sessions folder."""
+    warnings: list[FieldError] = Field(default_factory=list)
+    """What is accepted but will not do what it seems to."""
 
 
 class Validation(Answer):
     valid: bool
     message: str
     errors: list[FieldError]
+    warnings: list[FieldError] = Field(default_factory=list)
 
 
 class Plugin(Answer):
@@ -114,7 +117,7 @@ class Task(Answer):
 
 class Blocker(Answer):
     limit: str
-    """The field of the limits document, or `worker` for a node that waits for one."""
+    """The field of the limits document, `worker` for a node that waits for one, or `definition`."""
     scope: str
     used: int | None
     max: int | None
@@ -142,11 +145,17 @@ class Run(Answer):
     start_time: datetime | None
     end_time: datetime | None
     control_state: ControlState | None
+    stop_mode: StopMode | None = None
+    """How it was told to stop, if it was while it ran. With the status RUNNING, it is still stopping."""
     error: str | None
+    failed_node_id: str | None = None
+    """The node whose failure failed the run."""
     waiting: Waiting | None
     attempt: int
     definition_version: int
     parent_execution_id: str | None
+    parent_node_id: str | None = None
+    """The SUB_WORKFLOW node that started it."""
     root_execution_id: str | None
     restart_of: str | None
     tasks: list[Task]

@@ -62,7 +62,8 @@ class Controls:
         if priority != run.priority:
             self._record(actor, "run.priority", run, before=run.priority, after=priority)
             run.priority = priority
-            self._runs.scheduler.reprioritize(live.ticket, priority, self._runs.host.now_ms())
+            if live.ticket.waits:
+                self._runs.scheduler.reprioritize(live.ticket, priority, self._runs.host.now_ms())
             self._runs.save(live)
         await self._writer.confirm(live.commit, run.id)
 

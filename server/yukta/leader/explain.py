@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 
 from yukta.admission.explanation import explain
@@ -11,7 +11,7 @@ from yukta.admission.scopes import Usage
 from yukta.admission.standings import Mark, Standings
 from yukta.admission.ticket import Ticket
 from yukta.contracts.times import format_time
-from yukta.leader.views import View, queued_view
+from yukta.leader.views import View, queued_view, unrunnable_view
 from yukta.metrics import Metrics
 
 Visible = Collection[str] | None
@@ -33,7 +33,8 @@ _LAST_TIME_MS = 253_402_300_799_000
 
 
 class Explainer:
-    def __init__(self, scheduler: Scheduler, now_ms: Callable[[], int]) -> None:
+    def __init__(self, scheduler: Scheduler, now_ms: Callable[[], int], unrunnable: Mapping[str, str]) -> None:
+        self._unrunnable = unrunnable
         self._scheduler = scheduler
         self._now_ms = now_ms
         self._standings: Standings | None = None
@@ -69,6 +70,9 @@ class Explainer:
 
     def waiting(self, ticket: Ticket, standings: Standings, visible: Visible) -> View:
         position, blockers, start_ms = explain(self._scheduler, standings, ticket, visible, self._now_ms())
+        if cause := self._unrunnable.get(ticket.run_id):
+            blocked_by = [unrunnable_view(ticket.workflow_id, cause)]
+            return {"position": position, "blockedBy": blocked_by, "estimatedStartTime": None}
         if start_ms is not None:  # In whole seconds, so that a stream does not report every twitch.
             start_ms = min(start_ms + -start_ms % 1000, _LAST_TIME_MS)
         return {

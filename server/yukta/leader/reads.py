@@ -11,7 +11,7 @@ from yukta.engine.journal import Entry, Kind, read_page, task_of
 from yukta.leader.definitions import Definition, Definitions
 from yukta.leader.explain import PAGE_SLICE, Explainer, Visible
 from yukta.leader.runs import Runs
-from yukta.leader.views import View, end_event_view, event_view, run_view
+from yukta.leader.views import View, end_event_view, event_view, run_view, started_waiting_view, unrunnable_view
 from yukta.store.interface import RunFilter
 from yukta.store.records import from_row
 from yukta.workflow.ids import ids_from
@@ -30,7 +30,7 @@ class Reads:
         self._store = runs.host.store
         self._definitions = definitions
         self.find = runs.find
-        self.explainer = Explainer(runs.scheduler, runs.host.now_ms)
+        self.explainer = Explainer(runs.scheduler, runs.host.now_ms, runs.unrunnable)
 
     async def view(self, run: Run, wait_s: float = 0, visible: Visible = ()) -> View:
         """A run from `find`, once it has ended or `wait_s` has passed. It names only `visible` runs as holders."""
@@ -46,6 +46,8 @@ class Reads:
         """Newest first, and the cursor (`RunFilter.before_id`) of the next page if there is one."""
         if where.since_ms is not None:
             where = replace(where, after_id=ids_from(where.since_ms))
+        if where.parent_id is not None:  # A child's id is greater than its parent's, which ends the search there.
+            where = replace(where, after_id=max(where.parent_id, where.after_id or ""))
         rows = await self._store.runs(where, limit + 1)
         runs = [from_row(row) for row in rows[:limit]]
         definitions = [self._definitions.get(run.session_id, run.definition_version) for run in runs]
@@ -98,8 +100,11 @@ class Reads:
         await self._runs.host.writer.confirm(self._runs.host.writer.latest)
 
     def _waiting(self, run: Run, standings: Standings | None, visible: Visible) -> View | None:
-        if standings and (live := self._runs.live.get(run.id)) and live.ticket and live.ticket.waits:
+        live = self._runs.live.get(run.id)
+        if standings and live and live.ticket and live.ticket.waits:
             return self.explainer.waiting(live.ticket, standings, visible)
+        if cause := self._runs.unrunnable.get(run.id):
+            return started_waiting_view([unrunnable_view(run.workflow_id, cause)])
         return None
 
     async def _events(self, run_id: str, after: int, limit: int) -> tuple[list[View], bool]:

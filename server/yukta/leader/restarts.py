@@ -2,6 +2,7 @@
 
 import asyncio
 
+from yukta.contracts.base import MAX_INT32
 from yukta.contracts.errors import Conflict, NotFound
 from yukta.contracts.statuses import Status, StopMode
 from yukta.engine.progress import nodes_to_rerun
@@ -22,13 +23,14 @@ class Restarts:
         self._audit = audit
         self._recovering = asyncio.Lock()
 
-    async def restart(self, earlier: Run, node_id: str | None, actor: str) -> Accepted:
+    async def restart(self, earlier: Run, node_id: str | None, actor: str, max_priority: int = MAX_INT32) -> Accepted:
         """On today's definition, so that a user can mend a node and go on from it."""
         with self._starts.counting_refusals(earlier.session_id), self._runs.keeping(earlier.id):
             payload = await self._payload(earlier)
             ran_on = await self._definition_of(earlier)
             definition = await self._sessions.startable(earlier.session_id)
-            run = self._starts.new_run(definition, earlier.workflow_id, earlier.priority, earlier.concurrency_key)
+            priority = min(earlier.priority, max_priority)
+            run = self._starts.new_run(definition, earlier.workflow_id, priority, earlier.concurrency_key)
             if node_id is not None:
                 plan = definition.plan(run.workflow_id)
                 if all(node.node_id != node_id for node in plan.nodes):

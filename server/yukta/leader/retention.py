@@ -141,7 +141,7 @@ class Cleaner:
             beyond_newest=0 if session.deleted else self._retained_runs,
             ended_before_ms=now_ms - self._run_ttl_ms,
             submitted_before_ms=now_ms - (rates.WINDOW_MS if rate_limited else 0),
-            keyed_submitted_before_ms=now_ms - self._key_ttl_ms,
+            keyed_ended_before_ms=now_ms - self._key_ttl_ms,
             aborted_before_ms=now_ms - _ABORTED_KEPT_MS,
         )
 

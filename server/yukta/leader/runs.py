@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -48,7 +48,9 @@ class Runs:
         self.closed = False
         self.kept: list[str] = []
         """Runs that a restart is being made from, which the clean-up must leave."""
-        self._preparation = Preparation(self, definitions)
+        self.unrunnable: dict[str, str] = {}
+        """Why this server cannot run them, by run id. They wait for a server that can."""
+        self.preparation = Preparation(self, definitions)
         self._drain_timeout_s = settings.stop.drain_timeout.total_seconds()
         self._cache_size = settings.results.max_executions
         self._finished: OrderedDict[str, Run] = OrderedDict()
@@ -60,6 +62,12 @@ class Runs:
 
     def is_busy(self, session_id: str) -> bool:
         return session_id in self._unfinished_by_session
+
+    def by_definition(self) -> dict[Definition, list[LiveRun]]:
+        runs = defaultdict(list)
+        for live in self.live.values():
+            runs[live.definition].append(live)
+        return runs
 
     async def find(self, run_id: str) -> Run:
         """As it is in memory, which may be ahead of the store."""
@@ -128,13 +136,28 @@ class Runs:
             if (ticket := self.scheduler.next_expired(now_ms)) is not None:
                 self._expire(self.live[ticket.run_id])
             elif (ticket := self.scheduler.next_to_start(now_ms)) is not None:
-                live = self.live[ticket.run_id]
-                self._begin(live, now_ms, self._take_payload(live))
+                self.begin_waiter(self.live[ticket.run_id])
             else:
                 self._watch_deadline()
                 return
         if self._next_slice is None:
             self._next_slice = asyncio.get_running_loop().call_soon(self._advance_again)
+
+    def begin_waiter(self, live: LiveRun) -> None:
+        if not live.definition.loaded:
+            self.preparation.load_definition(live)
+        elif self.launching and not self.set_aside(live):
+            self._begin(live, self.host.now_ms(), self._take_payload(live))
+
+    def set_aside(self, live: LiveRun) -> bool:
+        """If this server cannot run its workflow, the run waits for one that can."""
+        problem = live.definition.problems.get(live.run.workflow_id)
+        if problem is not None and live.run.id not in self.unrunnable:
+            self.unrunnable[live.run.id] = problem
+            if live.ticket is not None and live.run.status is Status.QUEUED:
+                self.scheduler.set_aside(live.ticket)
+            live.changed()
+        return problem is not None
 
     def _advance_again(self) -> None:
         self._next_slice = None
@@ -156,7 +179,8 @@ class Runs:
     def _expire(self, live: LiveRun) -> None:
         timeout = format_ms(self.scheduler.queue_timeout_ms(live.run.session_id, live.run.workflow_id))
         self.host.metrics.count_refusal(RefusalReason.QUEUE_TIMEOUT, live.run.session_id)
-        self._finish(live, Status.TIMED_OUT, f"no slot became free within the queueTimeout of {timeout}")
+        cause = "no server could run its workflow" if live.run.id in self.unrunnable else "no slot became free"
+        self._finish(live, Status.TIMED_OUT, f"{cause} within the queueTimeout of {timeout}")
 
     def _take_payload(self, live: LiveRun) -> bytes | None:
         payload, live.payload = live.payload, None
@@ -175,7 +199,7 @@ class Runs:
         self.running[run.id] = live
         plan = live.definition.plans.get(run.workflow_id)
         if plan is None or payload is None or run.inherits is not None:
-            self._preparation.start(live, payload, accepted)
+            self.preparation.start(live, payload, accepted)
         else:
             self.execute(live, Execution(self.host, live, run, plan, payload, Journal(self.host, run.id, live.commit)))
 
@@ -183,7 +207,7 @@ class Runs:
         """Resume a run that an earlier leader was running."""
         live.run.attempt += 1
         self.running[live.run.id] = live
-        self._preparation.start(live, None, self.save(live))
+        self.preparation.start(live, None, self.save(live))
 
     def execute(self, live: LiveRun, execution: Execution) -> None:
         live.execution, live.preparing = execution, None
@@ -213,9 +237,8 @@ class Runs:
             self.end(live, Status.FAILURE, str(cause))
 
     def end(self, live: LiveRun, status: Status, error: str | None = None) -> None:
-        queued = live.run.status is Status.QUEUED
         self._finish(live, status, error)
-        if live.ticket is not None and queued:
+        if live.ticket is not None and live.ticket.waits:
             self.scheduler.withdraw(live.ticket)
         elif live.ticket is not None:
             self.scheduler.release(live.ticket, self.host.now_ms())
@@ -233,6 +256,7 @@ class Runs:
         live.execution = live.preparing = None
         self._take_payload(live)
         self.running.pop(run.id, None)
+        self.unrunnable.pop(run.id, None)
         self._unfinished_by_session[run.session_id] -= 1
         if not self._unfinished_by_session[run.session_id]:
             del self._unfinished_by_session[run.session_id]
@@ -274,8 +298,8 @@ class Runs:
         for live in self.running.values():
             if live.execution is not None:
                 live.execution.abandon()
+        for live in self.live.values():
             if live.preparing is not None:
                 live.preparing.cancel()
-        for live in self.live.values():
             live.dismiss_waiters()
         self.live, self.running = {}, {}

@@ -79,7 +79,7 @@ class Sessions:
     async def document(self, session_id: str) -> dict[str, Any]:
         """As it was applied."""
         key = definitions.key_of(session_id, self.get(session_id).definition.version)
-        await self._host.writer.confirm(self._host.writer.latest, key)
+        await self._host.writer.confirm(self._host.writer.latest)
         stored = await self._host.store.document(definitions.KIND, key)
         if stored is None:
             raise NotFound(f"There is no session {session_id!r}")
@@ -108,7 +108,7 @@ class Sessions:
         unchanged = old is not None and not old.deleted and old.digest == digest
         version = (old.definition.version if old else 0) + (0 if unchanged else 1)
         session = self.stored[session_id] = Session(self.definitions.get(session_id, version), digest, file)
-        session.definition.fill(document, plans)
+        session.definition.fill(document, plans, {})
         if not unchanged:
             writer.put_document(definitions.KIND, definitions.key_of(session_id, version), body)
             self._audit.record(actor, "session.apply", session_id, {"version": version})

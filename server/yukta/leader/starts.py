@@ -55,7 +55,7 @@ class Starts:
         self._key_ttl_ms = millis(settings.start.idempotency_ttl)
         # Keys live in the store, so they cost no memory. These two cover the time until they get there.
         self._key_locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
-        self._uncommitted_keys: dict[_Key, Commit] = {}
+        self._uncommitted_keys: dict[_Key, tuple[Commit, str]] = {}
 
     async def start(self, request: StartRequest) -> Accepted:
         """Returns once the run is committed."""
@@ -123,11 +123,11 @@ class Starts:
         async with lock:
             writer.require_available()
             if key in self._uncommitted_keys:
-                await writer.confirm(self._uncommitted_keys[key], idempotency_key)
+                await writer.confirm(*self._uncommitted_keys[key])
             first = await self._first_run_with(key)
             if first is None:
                 live = self._accept(request, await self._sessions.startable(request.session_id))
-                self._uncommitted_keys[key] = live.commit
+                self._uncommitted_keys[key] = live.commit, live.run.id
                 live.commit.then(lambda: self._forget_key(key))
         if first is None:
             return await self.confirm(live)

@@ -70,6 +70,7 @@ class Term:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._writer.run())
                 await self._recover()
+                tasks.create_task(self.runs.preparation.find_unrunnable(self.runs.by_definition()))
                 tasks.create_task(self.session_files.watch())
                 tasks.create_task(self.cleaner.run())
                 tasks.create_task(self.dispatcher.watch())
@@ -93,6 +94,7 @@ class Term:
         await self.session_files.synchronize()
         scheduler = self.runs.scheduler
         self._runtime.metrics.show_usage(lambda: scheduler.running, lambda: scheduler.queued, self._oldest_wait_s)
+        self._runtime.metrics.unrunnable.set_function(lambda: len(self.runs.unrunnable))
         show_sessions(scheduler, self._runtime.metrics)
         show_workers(self.dispatcher, self._runtime.metrics)
         self.runs.launching = True

@@ -28,11 +28,14 @@ def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> Vi
         "startTime": format_time(run.started_at_ms),
         "endTime": format_time(run.ended_at_ms),
         "controlState": run.control_state,
+        "stopMode": run.stopping,
         "error": run.error,
-        "waiting": _waiting_for_workers(tasks) if run.status is Status.RUNNING else waiting,
+        "failedNodeId": _failed_node(run.error, tasks) if run.status is Status.FAILURE else None,
+        "waiting": waiting or (_waiting_for_workers(tasks) if run.status is Status.RUNNING else None),
         "attempt": run.attempt,
         "definitionVersion": run.definition_version,
         "parentExecutionId": run.parent_id,
+        "parentNodeId": run.origin.partition("/")[2] if run.parent_id and run.origin else None,
         "rootExecutionId": run.root_id or run.id,
         "restartOf": run.restart_of,
         "tasks": [
@@ -49,19 +52,24 @@ def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> Vi
     }
 
 
+def _failed_node(error: str | None, tasks: Sequence[Task]) -> str | None:
+    return next((task.node_id for task in tasks if (error or "").startswith(f"node {task.node_id!r} failed")), None)
+
+
 def _waiting_for_workers(tasks: Sequence[Task]) -> View | None:
-    blockers = [
-        {
-            "limit": "worker",
-            "scope": f"node {task.node_id!r}",
-            "used": None,
-            "max": None,
-            "holders": [],
-            "message": task.metadata["waiting"],
-        }
-        for task in tasks
-        if "waiting" in task.metadata
-    ]
+    waiting = (task for task in tasks if "waiting" in task.metadata)
+    return started_waiting_view([_blocker("worker", f"node {t.node_id!r}", t.metadata["waiting"]) for t in waiting])
+
+
+def unrunnable_view(workflow_id: str, cause: str) -> View:
+    return _blocker("definition", f"workflow {workflow_id!r}", f"this server cannot run its workflow: {cause}")
+
+
+def _blocker(limit: str, scope: str, message: str) -> View:
+    return {"limit": limit, "scope": scope, "used": None, "max": None, "holders": [], "message": message}
+
+
+def started_waiting_view(blockers: Sequence[View]) -> View | None:
     return {"position": None, "blockedBy": blockers, "estimatedStartTime": None} if blockers else None
 
 

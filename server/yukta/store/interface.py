@@ -97,6 +97,8 @@ class RunFilter:
     """Submitted at or after."""
     until_ms: int | None = None
     """Submitted before."""
+    parent_id: str | None = None
+    is_child: bool | None = None
     before_id: str | None = None
     after_id: str | None = None
     """Times have no index: bounds on the id are what make a search by time cheap."""
@@ -110,7 +112,7 @@ class Retention:
     """It is not among this many newest finished runs of its session."""
     ended_before_ms: int
     submitted_before_ms: int
-    keyed_submitted_before_ms: int
+    keyed_ended_before_ms: int
     """For runs with an idempotency key."""
     aborted_before_ms: int
     """For the end of ABORTED runs."""
@@ -162,7 +164,7 @@ class Store(ABC):
 
     @abstractmethod
     async def run_with_key(self, session_id: str, workflow_id: str, key: str, since_ms: int) -> RunRow | None:
-        """The newest run with this idempotency key that was submitted at or after `since_ms`."""
+        """The newest run with this idempotency key that is unfinished, or ended at or after `since_ms`."""
 
     @abstractmethod
     async def runs(self, where: RunFilter, limit: int) -> Sequence[RunRow]:

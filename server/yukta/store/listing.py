@@ -28,10 +28,13 @@ def listing_query(where: RunFilter, limit: int) -> tuple[str, list[object]] | No
         "workflow_id =": where.workflow_id,
         "submitted_at_ms >=": where.since_ms,
         "submitted_at_ms <": where.until_ms,
+        "parent_id =": where.parent_id,
         "id <": where.before_id,
         "id >": where.after_id,
     }
     common = [f"{comparison} {bind(value)}" for comparison, value in comparisons.items() if value is not None]
+    if where.is_child is not None:
+        common.append(f"parent_id IS {'NOT ' * where.is_child}NULL")
     # Only the enum's own words reach the text: a parameter would hide from the planner which index applies.
     statuses = None if where.statuses is None else [status for status in Status if status in where.statuses]
     sessions = None if where.session_ids is None else [bind(session) for session in set(where.session_ids)]

@@ -83,7 +83,7 @@ class SqlStore(Store):
             retention.beyond_newest,
             retention.ended_before_ms,
             min(retention.submitted_before_ms, retention.ended_before_ms),  # A run ends after it is submitted.
-            retention.keyed_submitted_before_ms,
+            retention.keyed_ended_before_ms,
             retention.aborted_before_ms,
             limit,
             ROW_WEIGHT,

@@ -15,7 +15,7 @@ from yukta.api.gate import START_PATH
 from yukta.api.routes.paging import MAX_PAGE, PageQuery, page
 from yukta.api.routing import Routes
 from yukta.contracts import payloads, wire
-from yukta.contracts.base import Id, Model
+from yukta.contracts.base import MAX_INT32, Id, Model
 from yukta.contracts.durations import ZERO, Duration, format_duration
 from yukta.contracts.errors import BadInput, NotFound, Refused
 from yukta.contracts.settings import Role
@@ -54,6 +54,10 @@ class SearchQuery(PageQuery):
     """Submitted at or after. A time with no zone is UTC."""
     until: datetime | None = None
     """Submitted before."""
+    parent_execution_id: Id | None = None
+    """Only the children of this run."""
+    child: bool | None = None
+    """Only runs that a SUB_WORKFLOW node started, or only the others."""
 
 
 class ResultsQuery(Model):
@@ -175,6 +179,8 @@ async def stop_workflow(call: Call, session_id: str, workflow_id: str, query: St
 async def set_priority(call: Call, execution_id: str, query: PriorityQuery) -> Response:
     """For a QUEUED run, which keeps its arrival time."""
     term, run = call.term, await find_run(call, execution_id)
+    if query.priority > max(run.priority, highest := _max_priority(call)):
+        call.caller.require(Role.ADMIN, f"a priority above {highest} (yukta.execution.max-operator-priority)")
     await term.controls.set_priority(run, query.priority, call.caller.name)
     return success("Priority set", await term.reads.view(run, visible=call.caller.sessions))
 
@@ -209,15 +215,24 @@ _NEW_RUN = {"gives": Success[wire.Accepted], "errors": (409,)}
 @routes.add("POST", "/api/executions/{execution_id}/restart", Role.OPERATOR, **_NEW_RUN)
 async def restart_run(call: Call, execution_id: str) -> Response:
     """A new run with the same payload. If this one is unfinished, it is cancelled once the new one is accepted."""
-    accepted = await call.term.restarts.restart(await find_run(call, execution_id), None, call.caller.name)
-    return success("Run restarted", _accepted_view(accepted))
+    return await _restart(call, execution_id, None)
 
 
 @routes.add("POST", "/api/executions/{execution_id}/restart/{node_id}", Role.OPERATOR, **_NEW_RUN)
 async def restart_run_from_node(call: Call, execution_id: str, node_id: str) -> Response:
     """As a restart, but what lies before the node is replayed from its record and not run again."""
-    accepted = await call.term.restarts.restart(await find_run(call, execution_id), node_id, call.caller.name)
+    return await _restart(call, execution_id, node_id)
+
+
+async def _restart(call: Call, run_id: str, node_id: str | None) -> Response:
+    run = await find_run(call, run_id)
+    accepted = await call.term.restarts.restart(run, node_id, call.caller.name, _max_priority(call))
     return success("Run restarted", _accepted_view(accepted))
+
+
+def _max_priority(call: Call) -> int:
+    bound = call.runtime.settings.execution.max_operator_priority
+    return MAX_INT32 if bound is None or call.caller.role is Role.ADMIN else bound
 
 
 @routes.add("POST", "/api/executions/{execution_id}/recover", Role.OPERATOR, **_NEW_RUN)
@@ -257,6 +272,8 @@ async def _search(call: Call, session_ids: frozenset[str] | None, query: SearchQ
         statuses=frozenset(query.status) or None,
         since_ms=_epoch_ms(query.since),
         until_ms=_epoch_ms(query.until),
+        parent_id=query.parent_execution_id,
+        is_child=query.child,
         before_id=query.cursor,
     )
     return page("Runs", *await call.term.reads.search(where, query.limit, call.caller.sessions))

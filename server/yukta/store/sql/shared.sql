@@ -22,9 +22,9 @@ SELECT {run} FROM yukta_runs WHERE id = $1;
 SELECT payload FROM yukta_runs WHERE id = $1;
 
 -- name: run_with_key
--- The newest run with an idempotency key that has not lapsed.
+-- The newest run with an idempotency key that has not lapsed. A key's time counts from its run's end.
 SELECT {run} FROM yukta_runs
-WHERE session_id = $1 AND workflow_id = $2 AND idempotency_key = $3 AND submitted_at_ms >= $4
+WHERE session_id = $1 AND workflow_id = $2 AND idempotency_key = $3 AND (ended_at_ms IS NULL OR ended_at_ms >= $4)
 ORDER BY id DESC LIMIT 1;
 
 -- name: unfinished_runs
@@ -63,7 +63,7 @@ FROM (
           ORDER BY id DESC LIMIT 1 OFFSET $2)
       AND (submitted_at_ms >= $4 OR (
           ended_at_ms < $3
-          AND (idempotency_key IS NULL OR submitted_at_ms < $5)
+          AND (idempotency_key IS NULL OR ended_at_ms < $5)
           AND (status <> 'ABORTED' OR ended_at_ms < $6)
           AND (parent_id IS NULL OR (
               SELECT count(*) FROM yukta_runs AS parent
