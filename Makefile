@@ -38,7 +38,8 @@ reference: .venv/.run ## Write the CRDs and docs/reference from the code
 	$(BIN)/python docs/reference/generate.py
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Yukta needs Python 3.11 or newer: set PYTHON")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Yukta needs Python 3.11 to 3.14: set PYTHON")'
+	@$(PYTHON) -c 'import sys, sysconfig; sys.exit("musl" in sysconfig.get_config_var("HOST_GNU_TYPE") and "Yukta needs glibc: its CEL library has no build for musl")'
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml constraints.txt | $(BIN)/pip

@@ -1,4 +1,4 @@
-"""Scenario 13 and more: random histories, on which the scheduler must decide exactly as the naive model does."""
+"""Random histories, on which the scheduler must decide exactly as the naive model does."""
 
 import random
 from collections import Counter

@@ -52,7 +52,7 @@ class Desk:
         assert list(self.running) == tickets[:2]
 
 
-def test_scenario_7_lowering_a_cap_stops_nothing():
+def test_lowering_a_cap_stops_nothing():
     desk = Desk()
     for _ in range(10):
         desk.start()
@@ -63,7 +63,7 @@ def test_scenario_7_lowering_a_cap_stops_nothing():
     desk.check_nothing_leaks()
 
 
-def test_scenario_10_a_blocked_backlog_delays_no_one():
+def test_a_blocked_backlog_delays_no_one():
     desk = Desk(maxConcurrent=5, sessions=[{"sessionId": "a", "maxConcurrent": 1}], queueCapacity=10_000)
     for _ in range(10_001):
         desk.start("a", priority=100)
@@ -71,7 +71,7 @@ def test_scenario_10_a_blocked_backlog_delays_no_one():
     desk.check_nothing_leaks()
 
 
-def test_scenario_11_a_new_session_gets_the_next_slot():
+def test_a_new_session_gets_the_next_slot():
     desk = Desk(maxConcurrent=4)
     for _ in range(5004):
         desk.start("a")
@@ -81,7 +81,7 @@ def test_scenario_11_a_new_session_gets_the_next_slot():
 
 
 @pytest.mark.parametrize(("aging", "started_at_ms"), [("1s", [5000]), ("0", [])])
-def test_scenario_12_aging_ends_starvation(aging, started_at_ms):
+def test_aging_ends_starvation(aging, started_at_ms):
     desk = Desk(maxConcurrent=1, priorityAging=aging)
     desk.start(priority=5)
     low = desk.start(priority=0)
@@ -112,7 +112,7 @@ def test_an_aged_backlog_does_not_outrank_a_new_session():
     assert desk.finish_oldest() == [newcomer]
 
 
-def test_scenario_14_a_full_session_queue_refuses_that_session_alone():
+def test_a_full_session_queue_refuses_that_session_alone():
     desk = Desk(maxConcurrent=1, queueCapacityPerSession=3)
     for _ in range(4):
         desk.start("a")

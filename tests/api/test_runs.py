@@ -64,3 +64,16 @@ async def test_a_run_says_that_it_is_stopping_and_which_node_failed_it(serve, le
     ledger.release(*await ledger.holding(1, failing), error="no stock")
     run = await api.finished(failing)
     assert (run["status"], run["stopMode"], run["failedNodeId"]) == ("FAILURE", None, "step1")
+
+
+async def test_numbers_are_kept_to_the_stated_limits(serve):
+    api = (await serve()).api
+    await api.apply(session("shop", work=chain()))
+    payload = "[1234567890123456789012345, 0.123456789012345, 0.1234567890123456789012345]"
+    body = f'{{"sessionId": "shop", "workflowId": "work", "payload": {payload}}}'
+    run = (await api.post("/api/workflow/start?wait=60s", data=body)).data
+    assert await api.results("shop", run["executionId"]) == [
+        [1234567890123456789012345, 0.123456789012345, 0.12345678901234568]
+    ]
+    refused = await api.post("/api/sessions", session("shop", work=chain({"nodeId": 3.10, "type": "DELAY"})))
+    assert "quote it" in refused.json["message"]

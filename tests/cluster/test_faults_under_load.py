@@ -70,7 +70,7 @@ def leads(client, pod):
     return "\nyukta_leader 1" in client.request("GET", "/metrics", address=f"{pod['status']['podIP']}:9859").text
 
 
-def test_scenario_25_an_upgrade_fails_no_request_and_hands_over_once(release, client, database):
+def test_an_upgrade_fails_no_request_and_hands_over_once(release, client, database):
     leader, standby = release.wait_for_pair()
     epoch = database.epoch()
 
@@ -124,7 +124,7 @@ def test_a_bad_image_or_setting_stops_at_the_standby_until_it_is_corrected(relea
     assert database.epoch() == epoch
 
 
-def test_scenario_26_service_goes_on_without_the_kubernetes_api(release, client, database):
+def test_service_goes_on_without_the_kubernetes_api(release, client, database):
     cluster = release.cluster
     leader, standby = release.wait_for_pair()
     epoch, processes = database.epoch(), release.processes()

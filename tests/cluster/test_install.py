@@ -65,7 +65,7 @@ def test_an_upgrade_renews_the_crds_and_an_uninstall_keeps_them_and_the_data(rel
     assert "primes" in as_admin("yukta session list")
 
 
-def test_scenario_27_deleting_never_hangs_while_the_operator_is_away(release):
+def test_deleting_never_hangs_while_the_operator_is_away(release):
     cluster = release.cluster
     release.install(limits={"spec": {"maxConcurrent": 1}})
     release.wait_until_ready("schedulerlimits")

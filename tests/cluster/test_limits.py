@@ -74,7 +74,7 @@ def _teams_merge_and_an_override_lapses(release, client):
     assert audit[2]["actor"] == "operator"
 
 
-def test_scenario_9_the_backlog_obeys_the_current_resource(release):
+def test_the_backlog_obeys_the_current_resource(release):
     release.install(spec={"settings": {"yukta.execution.max-concurrent": "8"}})
     client = release.client()
     release.enforce_limits(maxConcurrent=2)

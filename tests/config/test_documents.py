@@ -87,3 +87,28 @@ def test_what_is_no_file_is_named(tmp_path):
         read_document(tmp_path / "absent.yaml")
     with pytest.raises(BadInput, match="not a regular file"):
         read_document(tmp_path)
+
+
+TYPED = """
+sessionId: s
+workflows:
+  w:
+    nodes:
+      - {type: PROCESS_EXECUTOR, config: {command: [a, 3.10, 1e3, +5, True, ~, 7, 0.5], env: {V: .50}, timeout: 1.50}}
+      - {type: HTTP_REQUEST, config: {headers: {V: 1.10}, body: {v: 1.10}}}
+      - {type: HTTP_REQUEST, config: {headers: {content-type: application/x-www-form-urlencoded}, body: {v: 1.10}}}
+      - {type: MINE, config: {command: [3.10]}}
+"""
+
+
+def test_a_value_that_becomes_text_keeps_its_spelling(tmp_path):
+    (tmp_path / "s.yaml").write_text(TYPED)
+    program, json_call, form_call, own = (
+        node["config"] for node in read_document(tmp_path / "s.yaml")["workflows"]["w"]["nodes"]
+    )
+    assert program == {"command": ["a", "3.10", "1e3", "+5", "True", "~", 7, 0.5], "env": {"V": ".50"}, "timeout": 1.5}
+    assert json_call == {"headers": {"V": "1.10"}, "body": {"v": 1.1}}
+    assert (form_call["body"], own) == ({"v": "1.10"}, {"command": [3.1]})
+
+    (tmp_path / "w.json").write_text('{"nodes": [{"type": "PROCESS_EXECUTOR", "config": {"command": ["a", 3.10]}}]}')
+    assert read_document(tmp_path / "w.json")["nodes"][0]["config"]["command"] == ["a", "3.10"]

@@ -1,5 +1,6 @@
 import logging
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -72,9 +73,15 @@ def test_settings_as_windows_saves_them(tmp_path, name, content, encoding):
 
 
 @pytest.mark.parametrize("name", ["a.yaml", "a.json", "a.properties"])
-def test_an_empty_file_sets_nothing(tmp_path, name):
+def test_an_empty_file_sets_nothing_and_says_so(tmp_path, name, caplog):
     (tmp_path / name).touch()
     assert load_settings(tmp_path / name, {}, []) == load_settings(None, {}, [])
+    assert f"{name} sets nothing" in caplog.text
+
+
+def test_an_empty_file_name_is_named():
+    with pytest.raises(BadInput, match="--config: expected a file's name"):
+        load_settings(Path(""), {}, [])
 
 
 @pytest.mark.parametrize(

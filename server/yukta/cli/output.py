@@ -1,5 +1,6 @@
 """Plain, aligned text. Whatever comes from a user or a server passes through `printable`."""
 
+import codecs
 import json
 import sys
 import unicodedata
@@ -31,8 +32,9 @@ def note(line: str) -> None:
 
 
 def print_json(data: object, indent: int | None = 2) -> None:
-    # `printable` writes JSON's own escapes, so the values stay the same.
-    print(*map(printable, json.dumps(data, indent=indent, ensure_ascii=False).split("\n")), sep="\n", flush=True)
+    # Plain ASCII is the same JSON in any encoding. `printable` writes JSON's own escapes, so the values stay the same.
+    text = json.dumps(data, indent=indent, ensure_ascii=codecs.lookup(sys.stdout.encoding).name != "utf-8")
+    print(*map(printable, text.split("\n")), sep="\n", flush=True)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:

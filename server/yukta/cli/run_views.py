@@ -1,10 +1,9 @@
 """Runs, as text."""
 
-import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from yukta.cli.output import note, print_fields, print_table, say
+from yukta.cli.output import note, print_fields, print_json, print_table, say
 from yukta.client.answers import Accepted, LogLine, Results, Run, Task, Waiting
 from yukta.client.operations import is_finished
 from yukta.contracts.statuses import ControlState, Status
@@ -69,7 +68,7 @@ def print_results(results: Results) -> None:
     """One payload a line, for jq."""
     for event in results["events"]:
         if event["kind"] == "RESULT":
-            say(json.dumps(event.get("payload"), ensure_ascii=False))
+            print_json(event.get("payload"), indent=None)
     if results["truncated"]:
         note("The server kept only some of the results.")
     if results["status"] != Status.SUCCESS:

@@ -42,8 +42,8 @@ def serve(
 
     named = {"yukta.server.host": host, "yukta.server.port": port, "yukta.database.url": database_url}
     definitions = [*(define or ()), *(f"{key}={value}" for key, value in named.items() if value is not None)]
-    settings = load_settings(config, os.environ, definitions)
     set_up_logging()
+    settings = load_settings(config, os.environ, definitions)
 
     from yukta.server import run_server
 

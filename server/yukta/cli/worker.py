@@ -24,8 +24,8 @@ def worker(
 
     urls = [_checked(url.strip().rstrip("/")) for url in server.split(",")]
     pool = _pool_name(pool)
-    settings = load_settings(config, os.environ, define or ())
     set_up_logging()
+    settings = load_settings(config, os.environ, define or ())
 
     from yukta.worker.main import run_worker
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import yaml
 
 from yukta.config.slips import slip_in_bare_text, slip_in_line
+from yukta.config.spelling import keep_spelling
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput
 
@@ -110,7 +111,12 @@ def _parse_json(text: str) -> list[Document]:
             open_objects[-1].add(key)
         elif token[3] and not token[3].isdecimal() and not math.isfinite(float(token[3])):
             raise _not_a_number(token[3], bare.count("\n", 0, token.start()) + 1)
+    keep_spelling(document, json.loads(bare, parse_float=lambda text: _spelled(text, float(text))))
     return [Document(1, document)]
+
+
+def _spelled(text: str, value: object) -> object:
+    return value if not text or text == json.dumps(value) else text
 
 
 class _Composer(yaml.SafeLoader):
@@ -139,8 +145,11 @@ def _parse_yaml(text: str) -> list[Document]:
         raise _syntax_fault(text, line, ", ".join(filter(None, [error.context, error.problem]))) from None
     except yaml.reader.ReaderError as error:
         raise _Fault(text.count("\n", 0, error.position) + 1, "it contains a control character") from None
-    builder = _Builder()
-    return [Document(root.start_mark.line + 1, builder.build(root, depth=0)) for root in roots]
+    builder, speller = _Builder(), _Speller()
+    documents = [Document(root.start_mark.line + 1, builder.build(root, depth=0)) for root in roots]
+    for document, root in zip(documents, roots, strict=True):
+        keep_spelling(document.value, speller.build(root, depth=0))
+    return documents
 
 
 class _Builder:
@@ -192,6 +201,12 @@ class _Builder:
             else:
                 own[_text(key)] = value
         return merged | own
+
+
+class _Speller(_Builder):
+    def build(self, node: yaml.Node, depth: int) -> object:
+        value = super().build(node, depth)
+        return value if isinstance(value, str | list | dict) else _spelled(node.value, value)
 
 
 def _text(node: yaml.Node) -> str:

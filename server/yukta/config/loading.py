@@ -1,5 +1,6 @@
 """Merges the sources of settings: flags beat the environment, which beats the file."""
 
+import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,8 @@ from yukta.config.slips import CURLY_QUOTES
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.setting_keys import flatten_keys, setting_keys, settings_from_keys
 from yukta.contracts.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _QUOTED = re.compile(f"[\"'{CURLY_QUOTES}].*[\"'{CURLY_QUOTES}]")
 
@@ -54,9 +57,13 @@ def _split_definition(definition: str) -> tuple[str, str]:
 
 
 def _read_file(path: Path) -> Mapping[str, object]:
+    if path == Path():
+        raise BadInput.at("--config", "expected a file's name, and got nothing or '.'")
     document = _read_properties(path) if path.suffix.lower() == ".properties" else read_document(path, if_empty={})
     if not isinstance(document, dict):
         raise BadInput.at(str(path), "expected YAML with 'key: value' lines; a key=value file must end in .properties")
+    if not document:
+        log.warning("The settings file %s sets nothing: it is empty, or has only comments", path)
     return document
 
 

@@ -11,6 +11,7 @@ MAX_PROBLEMS = 200
 _PLAINER = {
     "extra_forbidden": "unknown field",
     "model_type": "expected an object with named fields",
+    "string_type": "expected text; if it looks like a number or a keyword, quote it",
     "tuple_type": "expected a list",
 }
 
