@@ -4,7 +4,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from yukta.nodes.egress import EgressPolicy, EgressRefused, GuardedResolver
+from yukta.nodes.egress import EgressPolicy, EgressRefused, GuardedResolver, HostList
 
 
 def allows(allowed_hosts, host, port=80):
@@ -62,6 +62,11 @@ def test_the_list(allowed_hosts, host, expected):
         "fd00:ec2::23",
         "fd20:ce::254",
         "100.100.100.200",
+        "fd00:a9fe:a9fe::1",
+        "FD00:42:0::42",
+        "fd00:c1::169.254.169.254",
+        "168.63.129.16",
+        "::ffff:168.63.129.16",
         "::ffff:6464:64c8",
         "64:ff9b::169.254.1.1",
     ],
@@ -77,3 +82,17 @@ async def test_a_name_is_judged_by_all_of_its_addresses():
         with pytest.raises(EgressRefused, match="link-local"):
             await GuardedResolver(EgressPolicy(allowed_hosts), dns).resolve("a.test", 80)
     assert await GuardedResolver(EgressPolicy(["a.test", "169.254.1.1"]), dns).resolve("a.test", 80) == addresses
+
+
+async def test_a_proxy_may_have_a_name_that_is_unknown_here_but_not_a_metadata_service():
+    resolver = GuardedResolver(EgressPolicy(None), AsyncMock(**{"resolve.side_effect": OSError}))
+    await resolver.check_for_proxy("metadata.a.test", 80)
+    with pytest.raises(EgressRefused, match="metadata service"):
+        await resolver.check_for_proxy("Metadata.google.internal.", 80)
+
+
+def test_hosts_that_need_no_proxy():
+    direct = HostList(["a.test:80", ".svc", "*.b.test", "10.0.0.0/8", "fd00::/8"])
+    hosts = ["a.test", "x.ns.svc", "x.b.test", "10.1.2.3", "fd00::1"]
+    assert [host for host in [*hosts, "b.test", "svc", "11.0.0.1"] if direct.has(host, 80)] == hosts
+    assert not direct.has("a.test", 443)

@@ -46,8 +46,6 @@ class Site:
             case "/bomb":
                 body = gzip.compress(b"x" * (MAX_MESSAGE_BYTES + 1))
                 return web.Response(body=body, headers={"Content-Encoding": "gzip"})
-            case "/raw":
-                return web.Response(body=b"caf\xe9", headers={"Content-Type": request.query["type"]})
             case "/garbage":
                 request.transport.write(request.raw_path.encode() + b"\r\n\r\n")
         return web.json_response(seen, status=status, headers={"Set-Cookie": "a=b", "X-Path": request.raw_path})
@@ -111,18 +109,6 @@ async def test_a_payload_cannot_add_a_header(environment, site):
     with pytest.raises(NodeError, match="line break"):
         await call(environment, site.url, "a\r\nX-Admin: 1", headers={"X-Name": "${payload}"})
     assert not site.requests
-
-
-@pytest.mark.parametrize(
-    ("content_type", "body"),
-    [
-        ("text/plain; charset=latin-1", "café"),
-        ("text/plain; charset=nope", "caf\ufffd"),
-        ("application/json", "caf\ufffd"),
-    ],
-)
-async def test_a_body_that_is_not_json_is_text(environment, site, content_type, body):
-    assert (await call(environment, site.url + "/raw?type=${payload}", content_type))["body"] == body
 
 
 async def test_a_large_answer(environment, site):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.nodes import FakeAttempt
 from yukta.contracts import payloads
-from yukta.nodes.placeholders import Fillable, Scope
+from yukta.nodes.placeholders import Fillable, Scope, as_text
 from yukta.nodes.protocol import NodeError
 
 PAYLOAD = {"n": 1, "list": [{"ok": True}], "sly": "${secret.db.password}", "slyer": "decrypted:db.password", "up": ".."}
@@ -28,6 +28,11 @@ def scope(monkeypatch):
 )
 def test_filling(scope, written, filled):
     assert Fillable(written).fill(scope) == filled
+
+
+def test_numbers_are_plain_digits():
+    texts = ["0.00005", "-0.000000123", "1500000000000000000000", "2.0", "0.1", "7", "true"]
+    assert [as_text(number) for number in (5e-05, -1.23e-7, 1.5e21, 2.0, 0.1, 7, True)] == texts
 
 
 @pytest.mark.parametrize(

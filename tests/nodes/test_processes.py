@@ -1,6 +1,7 @@
 import asyncio
 import os
 import sys
+from base64 import b64decode, b64encode
 from pathlib import Path
 
 import pytest
@@ -79,6 +80,7 @@ async def test_input_and_formats(node, command, form, payload):
         (["not-installed"], {}, "is not installed"),
         (["echo"], {"workingDir": "/no/such/folder"}, "is not a folder"),
         (["echo", "a\0b"], {}, "NUL"),
+        (["cat"], {"inputMode": "STDIN", "stdinEncoding": "BASE64"}, "must be base64"),
         (["echo", "x" * 3_000_000], {}, "cannot be started: argument list too long"),
         (["echo", "x"], {"outputFormat": "JSON"}, "is not JSON"),
         (["sh", "-c", "head -c 2000000 /dev/zero"], {"outputFormat": "RAW"}, "max-message"),
@@ -124,6 +126,7 @@ async def test_secrets_are_struck_out(node):
     [
         ([], {}, "command"),
         (["${paylod.a}"], {}, "command"),
+        (["env"], {"charset": "hex"}, "charset"),
         (["env"], {"env": {"A=B": 1}}, "env.A=B"),
         *(
             (["env"], {"env": {name: "x"}}, f"env.{name}")
@@ -147,6 +150,68 @@ async def test_nothing_outlives_the_attempt(node, tmp_path):
     assert not is_gone(pid_file.read_text())
     attempt.cancel()
     await until(lambda: is_gone(pid_file.read_text()))
+
+
+async def test_bytes_pass_through_a_program(node):
+    data = bytes(range(256))
+    text, binary = b64encode(data).decode(), {"inputMode": "STDIN", "stdinEncoding": "BASE64"}
+    report = await result(node("sh", "-c", "tee /dev/stderr", **binary), text)
+    assert [report[key] for key in ("stdout", "stderr", "stdoutEncoding", "stderrEncoding")] == [
+        text,
+        text,
+        "base64",
+        "base64",
+    ]
+    for given, options, emitted, encoding in [
+        (text, {}, text, "base64"),
+        ("YQ==", {}, "a", "text"),
+        ("YQ==", {"stdoutEncoding": "BASE64"}, "YQ==", "base64"),
+        ("/w==", {"stdoutEncoding": "TEXT"}, "\ufffd", "text"),
+    ]:
+        [raw] = await node("cat", outputFormat="RAW", **binary, **options).process(f'"{given}"'.encode(), FakeAttempt())
+        assert (raw.json.decode(), raw.metadata["stdoutEncoding"]) == (f'"{emitted}"', encoding)
+    assert await result(node("cat", outputFormat="JSON", **binary), b64encode("[1]".encode("utf-8-sig")).decode()) == [
+        1
+    ]
+
+    masking = node("sh", "-c", 'cat; printf "$T"', env={"T": "${secret.token}"}, outputFormat="RAW", **binary)
+    assert b64decode(await result(masking, text)) == data + b"[secret]"
+    with pytest.raises(NodeError, match="code 3: no \ufffd") as failure:
+        await process(node("sh", "-c", r"printf 'no \377' >&2; exit 3"))
+    assert failure.value.metadata == {"exitCode": 3}
+
+
+async def test_a_program_has_a_charset(node):
+    latin = {"inputMode": "STDIN", "charset": "iso-8859-1"}
+    assert await result(node("cat", outputFormat="RAW", stdoutEncoding="BASE64", **latin), "é") == "6Q=="
+    assert await result(node("cat", outputFormat="RAW", **latin), "é") == "é"
+    assert await result(node("cat", outputFormat="JSON", **latin), ["é"]) == ["é"]
+
+
+async def test_a_cut_stream_stays_what_it_was(node):
+    script = r"printf a; yes éé | tr -d '\n' | head -c 2000000; head -c 2000000 /dev/zero | tr '\0' '\377' >&2"
+    report = await result(node("sh", "-c", script))
+    assert (set(report["stdout"]), set(b64decode(report["stderr"]))) == ({"a", "é"}, {255})
+    assert report["outputTruncated"]
+
+
+async def test_sigterm_then_a_grace_then_sigkill(node, tmp_path):
+    # The outer shell dies at once, and the inner one still gets its time.
+    tidy = "trap 'sleep 0.1; echo tidied | tee done; exit' TERM; touch ready; sleep 60 & wait"
+    options = {"workingDir": str(tmp_path), "terminationGrace": 60}
+    attempt = asyncio.create_task(process(node("sh", "-c", 'sh -c "$0"; :', tidy, **options)))
+    await until((tmp_path / "ready").exists)
+    attempt.cancel()
+    await asyncio.wait([attempt])
+    assert attempt.cancelled()
+    assert (tmp_path / "done").read_text() == "tidied\n"
+
+    options |= {"timeout": 0.5, "failureMode": "CONTINUE"}
+    deaf = node("sh", "-c", "trap '' TERM; sleep 60", **options | {"terminationGrace": 0.2})
+    tidied, killed = await asyncio.gather(result(node("sh", "-c", tidy, **options)), result(deaf))
+    assert (tidied["stdout"], tidied["timedOut"], tidied["success"]) == ("tidied\n", True, False)
+    assert tidied["durationMillis"] < 30_000
+    assert (killed["exitCode"], killed["durationMillis"] >= 700) == (-9, True)
 
 
 async def test_in_a_server(serve, tmp_path):

@@ -2,6 +2,8 @@
 
 A WebSocket message holds frames, one to a line. A frame is a JSON header and, after tabs, its payloads. Compact JSON
 has neither tabs nor line breaks, so payloads pass through without being encoded again.
+
+A header's unknown fields are ignored, so a new field that has a default needs no new `PROTOCOL`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,6 +31,7 @@ FRAME_OVERHEAD_BYTES = 2**20
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 Count = Annotated[int, Field(ge=0)]
+_Detail = Annotated[int, Field(ge=-(2**63), lt=2**63)] | Annotated[str, Field(max_length=2000)]
 
 
 class ProtocolError(YuktaError):
@@ -86,6 +89,8 @@ class Ended:
     error: str | None = None
     handed_back: bool = False
     dropped_lines: Annotated[int, Field(ge=0, le=2**31)] = 0
+    retry_after_ms: Count = 0
+    error_metadata: Annotated[dict[Name, _Detail], Field(max_length=16)] = field(default_factory=dict)
     kind: Literal["ended"] = "ended"
 
 

@@ -1,11 +1,14 @@
 """The kinds of value that settings take, as people write them."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from yarl import URL
 
 from yukta.contracts.base import Id
 from yukta.contracts.durations import Duration
@@ -57,6 +60,22 @@ def _check_database_url(url: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _check_proxy_url(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value().strip()
+    with suppress(ValueError):  # Its text may quote the password.
+        url = URL(text)
+        if url.scheme in ("http", "https") and url.host and url.port and url.path_qs == "/" and not url.fragment:
+            return SecretStr(text)
+    raise ValueError("expected http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, with / ? # in a password escaped")
+
+
+def _check_networks(hosts: tuple[str, ...]) -> tuple[str, ...]:
+    for host in hosts:
+        if "/" in host:
+            ip_network(host.strip(), strict=False)
+    return hosts
+
+
 def _check_path(value: object) -> object:
     if isinstance(value, str) and (not value or "\0" in value):
         raise ValueError("expected the path of a file")
@@ -70,5 +89,7 @@ Lease = Annotated[Duration, AfterValidator(_check_lease)]
 File = Annotated[Path, BeforeValidator(_check_path)]
 Secret = Annotated[SecretStr, AfterValidator(lambda secret: SecretStr(check_secret(secret.get_secret_value())))]
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+Hosts = Annotated[Names, AfterValidator(_check_networks)]
+ProxyUrl = Annotated[SecretStr, AfterValidator(_check_proxy_url)]
 SessionIds = Annotated[tuple[Id, ...], BeforeValidator(_split_commas), Field(min_length=1)]
 DatabaseUrl = Annotated[SecretStr, AfterValidator(_check_database_url)]

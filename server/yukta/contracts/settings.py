@@ -15,7 +15,19 @@ from yukta.contracts.base import MAX_INT32, Id
 from yukta.contracts.durations import Duration
 from yukta.contracts.labels import API_PORT
 from yukta.contracts.limits import Count, Limits
-from yukta.contracts.setting_values import DatabaseUrl, File, Lease, Memory, Names, Port, Secret, SessionIds, Size
+from yukta.contracts.setting_values import (
+    DatabaseUrl,
+    File,
+    Hosts,
+    Lease,
+    Memory,
+    Names,
+    Port,
+    ProxyUrl,
+    Secret,
+    SessionIds,
+    Size,
+)
 
 SINGLE_KEY_NAME = "admin"
 OPERATOR_KEY_NAME = "operator"
@@ -190,6 +202,10 @@ class ProcessSettings(_Section):
 class EgressSettings(_Section):
     allowed_hosts: Names | None = None
     """Hosts that `HTTP_REQUEST` may call; by default any. Link-local and cloud metadata addresses must be listed."""
+    proxy: ProxyUrl | None = None
+    """The proxy of `HTTP_REQUEST`, as `http://USER:PASSWORD@HOST:PORT`. `HTTPS_PROXY` and its like are not read."""
+    no_proxy: Hosts = ()
+    """Hosts, `*.domain`s and networks such as `10.0.0.0/8` that `HTTP_REQUEST` calls without the proxy."""
 
 
 class Settings(_Section):

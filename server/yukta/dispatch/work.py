@@ -39,7 +39,7 @@ class Work:
         self.emitted: deque[tuple[int, Output]] = deque()
         self.outcome: Outcome | None = None
         self.results: Sequence[Output] = ()
-        self.error: str | None = None
+        self.error: NodeError | None = None
         self.dropped_lines = 0
         self.cancelled = False
         self.released = False
@@ -81,7 +81,9 @@ class Work:
         wake(self._waiters)
 
     def finish(self, frame: frames.Ended, bodies: Sequence[bytes]) -> None:
-        self.results, self.error, self.dropped_lines = _outputs(frame.ports, bodies), frame.error, frame.dropped_lines
+        self.results, self.dropped_lines = _outputs(frame.ports, bodies), frame.dropped_lines
+        if frame.error is not None:
+            self.error = NodeError(frame.error, retry_after_ms=frame.retry_after_ms, metadata=frame.error_metadata)
         self.end(Outcome.HANDED_BACK if frame.handed_back else Outcome.DONE)
 
     def end(self, outcome: Outcome) -> None:

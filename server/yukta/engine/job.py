@@ -46,18 +46,20 @@ class Job:
                 return await Attempt(self, number).run()
             except NodeError as error:
                 cause = printable(str(error), MAX_ERROR_CHARS)
+                retry_after_ms, metadata = error.retry_after_ms, error.metadata
             if retry is None or number >= retry.max_attempts:
-                return self._give_up(cause if number == 1 else f"{cause} (after {number} attempts)")
+                return self._give_up(cause if number == 1 else f"{cause} (after {number} attempts)", metadata)
             node.log(f"Attempt {number} of {retry.max_attempts} failed: {cause}", "WARN")
-            await execution.rest(_backoff_ms(retry, number))
+            await execution.rest(max(_backoff_ms(retry, number), retry_after_ms))
             if execution.draining:
                 raise NodeError(cause)
             number += 1
             node.count("retries")
             execution.host.metrics.node_retries[node.planned.type,].inc()
 
-    def _give_up(self, cause: str) -> Sequence[Output]:
+    def _give_up(self, cause: str, metadata: dict[str, int | str]) -> Sequence[Output]:
         node = self.node
+        node.notes.update(metadata)
         on_error = node.planned.options.on_error
         if on_error is OnError.FAIL:
             raise NodeError(cause)
@@ -66,7 +68,8 @@ class Job:
         node.log(f"A message failed: {cause}", "ERROR")
         if on_error is OnError.CONTINUE:
             return ()
-        return (Output(self.message.json, ERROR_PORT, {"error": cause, "failedNodeId": node.planned.node_id}),)
+        metadata = {**metadata, "error": cause, "failedNodeId": node.planned.node_id}
+        return (Output(self.message.json, ERROR_PORT, metadata),)
 
 
 def _backoff_ms(retry: Retry, failures: int) -> float:

@@ -118,5 +118,5 @@ class _PlacedAttempt(Attempt):
         if work.dropped_lines:
             self._node.execution.host.metrics.dropped_log_lines.inc(work.dropped_lines)
         if work.error is not None:
-            raise NodeError(work.error)
+            raise work.error
         return work.results

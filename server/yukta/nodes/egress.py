@@ -1,9 +1,10 @@
 """Which hosts a node may call: `yukta.egress.allowed-hosts`."""
 
+import asyncio
 import re
 import socket
 from collections.abc import Sequence
-from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
@@ -11,8 +12,23 @@ from yukta.nodes.protocol import NodeError
 
 SETTING = "yukta.egress.allowed-hosts"
 
-# These are not link-local, but give out a cloud's credentials too: EC2, EKS Pod Identity, Google and Alibaba.
-_METADATA_ADDRESSES = frozenset(map(ip_address, ["fd00:ec2::254", "fd00:ec2::23", "fd20:ce::254", "100.100.100.200"]))
+# These are not link-local, but give out a cloud's credentials too.
+_METADATA_ADDRESSES = frozenset(
+    ip_address(text)
+    for text in (
+        "fd00:ec2::254",  # EC2
+        "fd00:ec2::23",  # EKS Pod Identity
+        "fd20:ce::254",  # Google
+        "100.100.100.200",  # Alibaba
+        "168.63.129.16",  # Azure
+        "fd00:a9fe:a9fe::1",  # Linode
+        "fd00:42::42",  # Scaleway
+        "fd00:c1::a9fe:a9fe",  # Oracle
+    )
+)
+# Only a cloud's own resolver knows these, and a proxy may run in another cloud than this process.
+_METADATA_NAMES = re.compile(r"metadata(\.google\.internal|\.goog|\.tencentyun\.com)?|instance-data(\..*\.internal)?")
+_LOOK_UP_S = 2
 _NAT64 = IPv6Network("64:ff9b::/96")
 _NAME = re.compile(r"[A-Za-z0-9_.-]+")
 
@@ -22,6 +38,20 @@ class EgressRefused(NodeError):
         super().__init__(f"{host} {reason}")
         self.host = host
         self.reason = reason
+
+
+class HostList:
+    """Entries as for `EgressPolicy`, and also `.domain` and networks, which the variable `NO_PROXY` often has."""
+
+    def __init__(self, entries: Sequence[str]) -> None:
+        self._networks = [ip_network(text.strip(), strict=False) for text in entries if "/" in text]
+        self._entries = [_entry(re.sub(r"^\.", "*.", text.strip())) for text in entries if "/" not in text]
+
+    def has(self, host: str, port: int | None) -> bool:
+        name, address = _canonical(host), _address(host)
+        if address is not None and any(address in network for network in self._networks):
+            return True
+        return any(_matches(pattern, name) for pattern, only_port in self._entries if only_port in (None, port))
 
 
 class EgressPolicy:
@@ -64,6 +94,15 @@ class GuardedResolver(AbstractResolver):
         for result in results:
             self._policy.check_address(host, result["host"], port)
         return results
+
+    async def check_for_proxy(self, host: str, port: int) -> None:
+        """A proxy looks the name up itself. One that is unknown here passes: often only the proxy has outside DNS."""
+        try:
+            async with asyncio.timeout(_LOOK_UP_S):
+                await self.resolve(host, port, socket.AF_UNSPEC)
+        except OSError:
+            if _METADATA_NAMES.fullmatch(_canonical(host)):
+                raise EgressRefused(host, "is the name of a cloud's metadata service") from None
 
     async def close(self) -> None:
         await self._resolver.close()

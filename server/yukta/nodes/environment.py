@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Self
 
 import aiohttp
 
 from yukta.contracts.settings import Settings
 from yukta.nodes.egress import EgressPolicy, GuardedResolver
+from yukta.nodes.proxy import Proxy
 from yukta.nodes.threads import ThreadPool
 
 MAX_BUSY_FUNCTION_THREADS = 256
@@ -15,16 +17,23 @@ MAX_BUSY_EVALUATION_THREADS = 4
 MAX_PROGRAMS = 256
 MAX_CONNECTIONS = 1024
 MAX_CONNECTIONS_PER_HOST = 512
+MAX_HEADER_BYTES = 64 * 1024
+MAX_HEADERS = 128
 
 
 class NodeEnvironment:
     """May be made on any thread, and is then used on one event loop."""
 
     def __init__(
-        self, max_message_bytes: int, allowed_hosts: Sequence[str] | None, allowed_commands: Sequence[str]
+        self,
+        max_message_bytes: int,
+        allowed_hosts: Sequence[str] | None,
+        allowed_commands: Sequence[str],
+        proxy: Proxy | None = None,
     ) -> None:
         self.max_message_bytes = max_message_bytes
         self.egress = EgressPolicy(allowed_hosts)
+        self.proxy = proxy
         self.allowed_commands = tuple(allowed_commands)
         self.function_threads = ThreadPool(MAX_BUSY_FUNCTION_THREADS)
         # A pool of their own, so that users' functions which block cannot starve expressions and templates.
@@ -35,12 +44,18 @@ class NodeEnvironment:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(settings.limits.max_message, settings.egress.allowed_hosts, settings.process.allowed_commands)
+        egress = settings.egress
+        proxy = Proxy(egress.proxy.get_secret_value(), egress.no_proxy) if egress.proxy else None
+        return cls(settings.limits.max_message, egress.allowed_hosts, settings.process.allowed_commands, proxy)
 
     @property
     def abandoned_threads(self) -> int:
         """Threads that still run code whose attempt was cancelled or timed out."""
         return self.function_threads.abandoned + self.evaluation_threads.abandoned
+
+    @cached_property
+    def resolver(self) -> GuardedResolver:
+        return GuardedResolver(self.egress, aiohttp.ThreadedResolver())
 
     @property
     def http(self) -> aiohttp.ClientSession:
@@ -48,7 +63,7 @@ class NodeEnvironment:
             connector = aiohttp.TCPConnector(
                 limit=MAX_CONNECTIONS,
                 limit_per_host=MAX_CONNECTIONS_PER_HOST,
-                resolver=GuardedResolver(self.egress, aiohttp.ThreadedResolver()),
+                resolver=self.resolver,
             )
             # All tenants share the session, so it must remember nothing. Each node sets its own timeout.
             self._http = aiohttp.ClientSession(
@@ -56,6 +71,8 @@ class NodeEnvironment:
                 cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(),
                 headers={"User-Agent": "yukta"},
+                max_field_size=MAX_HEADER_BYTES,
+                max_headers=MAX_HEADERS,
             )
         return self._http
 

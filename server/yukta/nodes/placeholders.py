@@ -5,10 +5,14 @@ a secret.
 """
 
 import json
+import math
 import os
 import re
-from collections.abc import Iterator
+from base64 import b64decode
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from typing import Any
@@ -26,6 +30,10 @@ _SECRET_PREFIX = "decrypted:"
 _PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]{0,1024})\}")
 _STEPS = re.compile(r"(\.[^.\[\]]+|\[[0-9]{1,9}\])*+")
 _SECRET_NAME = re.compile(r"[A-Za-z0-9_.-]{1,256}")
+_XML_NAMES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
+
+Escape = Callable[[str, object], str]
+"""Given the text written since the last placeholder and this one's value, returns what to fill in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,14 +93,31 @@ class Scope:
         if (secret := os.environ.get(variable)) is None:
             raise NodeError(f"the secret {name} is not set: define {variable} where the node runs")
         try:
-            self.conceal(secret)
+            secret.encode()
         except UnicodeError:
             raise NodeError(f"the secret {name} is not UTF-8 text") from None
+        self.conceal(secret)
         return secret
 
     def conceal(self, secret: str) -> None:
         if secret := secret.strip():  # One read from a file often ends in a newline, which a header does not carry.
             self._secret_patterns[secret] = "".join(map(_any_spelling, secret))
+
+    def conceal_in(self, charset: str) -> None:
+        """Also the bytes that the secrets are in this charset."""
+        for secret in list(self._secret_patterns):
+            with suppress(UnicodeError):
+                self._conceal_bytes(secret.encode(charset).removeprefix("".encode(charset)))
+
+    def conceal_decoded(self) -> None:
+        """Also the bytes that secrets in base64 stand for."""
+        for secret in list(self._secret_patterns):
+            with suppress(ValueError):
+                self._conceal_bytes(b64decode("".join(secret.split()), validate=True))
+
+    def _conceal_bytes(self, secret: bytes) -> None:
+        if (text := secret.decode(errors="surrogateescape")) not in self._secret_patterns:
+            self.conceal(text)
 
     def redact(self, value: Any) -> Any:
         if not self._secret_patterns:
@@ -103,19 +128,22 @@ class Scope:
 
     def redact_start(self, text: str) -> str:
         """For text that was cut short, and so may end in the first part of a secret."""
-        longest_spelling = max((len("\\u0000") * len(secret.encode()) for secret in self._secret_patterns), default=0)
+        sizes = (len(secret.encode(errors="surrogateescape")) for secret in self._secret_patterns)
+        longest_spelling = len("\\u0000") * max(sizes, default=0)
         redacted: str = self.redact(text)
         return redacted[: max(len(redacted) - longest_spelling, 0)]
 
 
 @lru_cache(maxsize=1024)
 def _any_spelling(character: str) -> str:
-    """URL and JSON encoders differ in which characters they escape, so each may come back in any form."""
+    """URL, JSON and XML encoders differ in which characters they escape, so each may come back in any form."""
     if character.isascii() and character.isalnum():
         return character
-    percent_encoded = "".join(f"%{byte:02X}" for byte in character.encode())
+    percent_encoded = "".join(f"%{byte:02X}" for byte in character.encode(errors="surrogateescape"))
     json_escapes = (json.dumps(character)[1:-1], f"\\u{ord(character):04x}", f"\\{character}")
-    spellings = dict.fromkeys((percent_encoded, *json_escapes, quote_plus(character), character))
+    xml_escapes = (_XML_NAMES.get(character, f"&#{ord(character)};"), f"&#{ord(character)};", f"&#x{ord(character):x};")
+    in_form = quote_plus(character, errors="surrogateescape")
+    spellings = dict.fromkeys((percent_encoded, *json_escapes, *xml_escapes, in_form, character))
     return f"(?:{'|'.join(map(re.escape, spellings))})"
 
 
@@ -126,7 +154,7 @@ def _redact(value: Any, secrets: re.Pattern[str]) -> Any:
         return {secrets.sub(REDACTED, key): _redact(item, secrets) for key, item in value.items()}
     if isinstance(value, list):
         return [_redact(item, secrets) for item in value]
-    return REDACTED if type(value) in (int, float) and secrets.fullmatch(str(value)) else value
+    return REDACTED if type(value) in (int, float) and secrets.fullmatch(as_text(value)) else value
 
 
 class Fillable:
@@ -136,10 +164,24 @@ class Fillable:
         self._references: list[_Reference] = []
         self._parsed = self._parse(value)
         self.is_constant = not self._references
+        self.is_one_placeholder = isinstance(self._parsed, _Reference)
         self.has_secrets = any(reference.root == "secret" for reference in self._references)
 
     def fill(self, scope: Scope) -> Any:
         return _fill(self._parsed, scope)
+
+    def fill_escaped(self, scope: Scope, escape: Escape) -> Any:
+        """Escapes what is filled into text. A lone placeholder is the whole value, and is left as it is."""
+        if not isinstance(self._parsed, _Text):
+            return self.fill(scope)
+        pieces, written = [], ""
+        for part in self._parsed.parts:
+            if isinstance(part, str):
+                written += part
+            else:
+                pieces += [written, escape(written, scope.look_up(part))]
+                written = ""
+        return "".join(pieces) + written
 
     def fill_url(self, scope: Scope) -> Any:
         """What is filled into a URL stays one piece of it. A lone placeholder is the whole URL."""
@@ -169,6 +211,9 @@ class Fillable:
 
 
 def as_text(value: object) -> str:
+    """Text as it is, a number in plain digits, and anything else as JSON."""
+    if isinstance(value, float) and math.isfinite(value):
+        return f"{Decimal(repr(value)):f}"
     return value if isinstance(value, str) else payloads.encode(value).decode()
 
 

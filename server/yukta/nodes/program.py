@@ -12,6 +12,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, cast
 
 _CHUNK_BYTES = 64 * 1024
@@ -40,10 +41,11 @@ class Program:
         self.timed_out = False
         self.duration_ms = 0
         self._unwritten = memoryview(stdin)
-        self._process: subprocess.Popen[bytes] | None = None
-        self._killed = False
+        self._stopping = False
 
-    def run(self, command: Sequence[str], env: Mapping[str, str], folder: str | None, timeout_s: float) -> int:
+    def run(
+        self, command: Sequence[str], env: Mapping[str, str], folder: str | None, timeout_s: float, grace_s: float
+    ) -> int:
         """Blocks. Returns the exit code, or minus the signal. Raises OSError if the program cannot start."""
         began, pipe = time.monotonic(), subprocess.PIPE
         with (
@@ -52,24 +54,20 @@ class Program:
                 command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=env, start_new_session=True
             ) as process,
         ):
-            self._process = process
             try:
                 assert process.stdin and process.stdout and process.stderr
                 os.set_blocking(process.stdin.fileno(), False)
                 pipes.register(process.stdin, selectors.EVENT_WRITE)
                 pipes.register(process.stdout, selectors.EVENT_READ, self.stdout)
                 pipes.register(process.stderr, selectors.EVENT_READ, self.stderr)
-                while process.poll() is None and not self._killed:
-                    if time.monotonic() - began > timeout_s:
-                        self.timed_out = True
-                        break
-                    if pipes.get_map():
-                        self._pump(pipes, _POLL_S)
-                    else:
-                        with suppress(subprocess.TimeoutExpired):
-                            process.wait(_POLL_S)
+                while process.poll() is None and not (self._stopping or self.timed_out):
+                    self._tend(process, pipes)
+                    self.timed_out = time.monotonic() - began > timeout_s and process.poll() is None
+                if process.returncode is None:
+                    self._terminate(process, pipes, grace_s)
             finally:
-                self.kill()  # Also after a clean exit: nothing that it left behind outlives the attempt.
+                # Also after a clean exit: nothing that it left behind outlives the attempt.
+                _signal_group(process, signal.SIGKILL)
             # A process that left the group may hold the pipes open, so their end is not awaited.
             due = time.monotonic() + _LAST_WORDS_S
             while self._pump(pipes, 0) and time.monotonic() < due:
@@ -77,13 +75,24 @@ class Program:
         self.duration_ms = round((time.monotonic() - began) * 1000)
         return process.returncode
 
-    def kill(self) -> None:
-        """From any thread, at any time: a program that is only just starting is killed by `run`."""
-        self._killed = True
-        process, self._process = self._process, None
-        if process is not None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+    def stop(self) -> None:
+        """From any thread, at any time. `run` then ends the program as it does at a timeout."""
+        self._stopping = True
+
+    def _terminate(self, process: subprocess.Popen[bytes], pipes: selectors.BaseSelector, grace_s: float) -> None:
+        """The grace is the whole group's: a shell dies at once, while the program that it started cleans up."""
+        due = time.monotonic() + grace_s
+        _signal_group(process, signal.SIGTERM)
+        while time.monotonic() < due and (process.poll() is None or _group_lives(process)):
+            self._tend(process, pipes)
+
+    def _tend(self, process: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None:
+        """Waits a moment at most."""
+        if pipes.get_map() or process.returncode is not None:
+            self._pump(pipes, _POLL_S)
+        else:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_POLL_S)
 
     def _pump(self, pipes: selectors.BaseSelector, wait_s: float) -> bool:
         """Whether any pipe was ready."""
@@ -106,3 +115,25 @@ class Program:
         except BrokenPipeError:
             return False
         return bool(self._unwritten)
+
+
+def _group_lives(process: subprocess.Popen[bytes]) -> bool:
+    """A zombie still takes signals, and in a container it may never be reaped."""
+    if not _signal_group(process, 0):
+        return False
+    processes = list(Path("/proc").glob("[0-9]*"))
+    for folder in processes:
+        with suppress(OSError, ValueError):
+            state, _, group, *_ = (folder / "stat").read_bytes().rpartition(b") ")[2].split()
+            if int(group) == process.pid and state != b"Z":
+                return True
+    return not processes
+
+
+def _signal_group(process: subprocess.Popen[bytes], number: int) -> bool:
+    """Whether any of the group was there."""
+    try:
+        os.killpg(process.pid, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True

@@ -10,10 +10,18 @@ from yukta.contracts import payloads
 DEFAULT_PORT = "default"
 ERROR_PORT = "error"
 MAX_CHILD_DEPTH = 5
+MAX_RETRY_AFTER_MS = 3_600_000
 
 
 class NodeError(Exception):
     """Fails an attempt. Its text is shown to the user as it is."""
+
+    def __init__(self, *args: object, retry_after_ms: int = 0, metadata: Mapping[str, int | str] | None = None) -> None:
+        super().__init__(*args)
+        self.retry_after_ms = min(retry_after_ms, MAX_RETRY_AFTER_MS)
+        """The shortest wait before another attempt."""
+        self.metadata = dict(metadata or {})
+        """After the last attempt, added to the node's metadata and to the message on the port `error`."""
 
 
 class Output(NamedTuple):

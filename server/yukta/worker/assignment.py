@@ -128,6 +128,7 @@ class Assignment:
             ended.error = "the node was cancelled" if self._cancelled else "the node cancelled its own task"
         except NodeError as error:
             ended.error = limits.printable(str(error), limits.MAX_ERROR_CHARS)
+            ended.retry_after_ms, ended.error_metadata = error.retry_after_ms, error.metadata
         except Exception as error:
             log.exception("A %s node raised an unexpected error", self.order.type)
             ended.error = limits.printable(f"{type(error).__name__}: {error}", limits.MAX_ERROR_CHARS)
