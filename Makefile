@@ -1,6 +1,6 @@
 PYTHON ?= python3
-# Most tests wait on other processes, so three workers keep two cores busy.
-JOBS ?= 3
+# Most tests wait on other processes, so it takes several workers to keep two cores busy.
+JOBS ?= 5
 TESTS ?= tests
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt --editable
@@ -10,18 +10,27 @@ unexport PYTHONDONTWRITEBYTECODE
 START_URL := http://127.0.0.1:9858/api/workflow/start?wait=10s
 START_BODY := {\"sessionId\": \"hello\", \"workflowId\": \"greet\", \"payload\": {\"name\": \"Ada\"}}
 
-.PHONY: help run test check format reference
+.PHONY: help run test test-all pytest node-image check format reference
 
 help: ## List these commands
-	@sed -n 's/^\([a-z]*\):.*## /make \1	/p' Makefile
+	@sed -n 's/^\([-a-z]*\):.*## /make \1	/p' Makefile
 
 run: .venv/.run ## Serve the example sessions on SQLite
 	@printf '\nStart a run from another terminal:\n\n  %s\n\n' \
 		"curl '$(START_URL)' -H 'Content-Type: application/json' -d '$(START_BODY)'"
 	@$(BIN)/yukta serve --sessions examples/sessions --nodes examples.nodes --data-dir .data
 
-test: check ## Run every check and test; TESTS=tests/chart picks some
-	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup --durations 10 $(TESTS)
+test: ## Run every check, and all tests but the long ones; TESTS=tests/chart picks some
+	@$(MAKE) --no-print-directory --jobs 3 $(if $(filter tests,$(TESTS)),node-image) check pytest
+
+test-all: ## The same, and the long tests too
+	@$(MAKE) --no-print-directory test LONG=--long
+
+pytest: .venv/.test
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup --no-loadscope-reorder --durations 10 $(LONG) $(TESTS)
+
+node-image:
+	@$(PYTHON) -m tests.support.prepare
 
 check: .venv/.test ## Check style, types and layers
 	$(BIN)/ruff check .

@@ -37,6 +37,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.xdist_group("node-cluster"))
         elif "api_cluster" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("api-cluster"))
+    # A group runs in one process, so it must begin at once if it is not to end last.
+    items.sort(key=lambda item: str(getattr(item.get_closest_marker("xdist_group"), "args", "")), reverse=True)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.server import chain, delay, session
 
 KEY = "the-key-of-generated-requests"
@@ -20,6 +22,7 @@ CHECKS = [
 EXAMPLES = os.environ.get("YUKTA_TEST_EXAMPLES")
 
 
+@pytest.mark.long
 async def test_generated_requests_get_described_answers(serve, tmp_path):
     server = await serve(
         {"yukta.api-key": KEY, "yukta.egress.allowed-hosts": ["localhost:1"], "yukta.rate-limit-per-minute": 0}

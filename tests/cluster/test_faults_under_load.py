@@ -14,6 +14,8 @@ from tests.support.postgres import Postgres
 SETTINGS = {"yukta.rate-limit-per-minute": 0}
 LEASE_SECONDS = 6
 
+pytestmark = pytest.mark.long
+
 
 @dataclass(frozen=True)
 class Database:

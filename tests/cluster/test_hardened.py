@@ -9,6 +9,8 @@ from tests.support.cluster import wait_for
 from tests.support.network_policy import admits, in_namespace, pod
 from yukta.contracts.labels import API_PORT, METRICS_PORT
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def release(node_cluster, tmp_path_factory):

@@ -1,10 +1,14 @@
 """From `helm install` to a working server, and back to nothing."""
 
+import pytest
+
 from tests.support.cluster import wait_for
 from tests.support.release import package_chart
 from tests.support.tools import REPOSITORY
 
 SESSION = REPOSITORY / "examples/worker/session.yaml"
+
+pytestmark = pytest.mark.long
 
 
 def test_the_defaults_give_a_ready_server_that_keeps_its_runs_on_sqlite(release):

@@ -1,6 +1,10 @@
 """`kubectl apply` of a SchedulerLimits, as a client of the Service feels it."""
 
+import pytest
+
 from tests.support.cluster import wait_for
+
+pytestmark = pytest.mark.long
 
 
 def test_applied_limits_cap_queue_and_refuse_with_no_restart(release, database_url):

@@ -13,6 +13,8 @@ from tests.support.tools import REPOSITORY, CannotHost
 EXAMPLE = REPOSITORY / "examples/worker"
 IMAGE = "localhost/primes:test"
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def pool(release):

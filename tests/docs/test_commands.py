@@ -68,8 +68,9 @@ def test_the_readme_and_make_run_each_print_a_request_that_finishes_a_run(make_r
         assert json.loads(output)["data"]["status"] == "SUCCESS"
 
 
+@pytest.mark.long
 def test_the_guide_caps_overloads_previews_and_load_tests(make_run):
-    k6_program()  # Skips the test if there is none.
+    k6_program()
     *_, override = make_run[1]([step for step in GUIDE if not step.needs_cluster])
     assert "maxConcurrent=50" in override
 

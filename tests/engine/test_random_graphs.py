@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 
+from tests.support.seeds import seeds
 from tests.support.term import both_ways, graph
 from yukta.contracts.errors import Conflict
 
@@ -62,7 +63,7 @@ async def some_turns(rng):
         await asyncio.sleep(0)
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", seeds(20, 80))
 async def test_every_message_is_accounted_for(leader, seed):
     rng = random.Random(seed)
     work = RandomGraph(leader, rng, troubles=True)
@@ -94,7 +95,7 @@ async def test_every_message_is_accounted_for(leader, seed):
     assert (leader.term.runs.scheduler.running, leader.term.runs.live) == (0, {})
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(10, 40))
 async def test_crashes_lose_and_double_no_result(leader, seed):
     rng = random.Random(seed)
     leader.settings["yukta.restart.auto-resume"] = seed % 2 == 0

@@ -58,6 +58,7 @@ async def exactly_these_succeeded(api, run_ids):
         query["cursor"] = page.headers["X-Next-Cursor"]
 
 
+@pytest.mark.long
 async def test_kills_and_a_freeze_exceed_no_cap_and_lose_no_run(pair, ledger):
     cap, batch, run_ids = 80, 160, {}
     leader, standby = servers = await pair(maxConcurrent=cap)
@@ -93,6 +94,7 @@ async def test_kills_and_a_freeze_exceed_no_cap_and_lose_no_run(pair, ledger):
     await assert_no_slot_leaked(standby.api, ledger, cap)
 
 
+@pytest.mark.long
 async def test_a_deep_queue_and_a_flood_fail_no_probe_and_keep_the_lease(pair, ledger, postgres, postgres_url):
     depth = 2000
     leader, standby = await pair(maxConcurrent=2, queueCapacity=depth)

@@ -5,6 +5,8 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.load.support import KEYED, k6, session_file
 from tests.support.server import chain, delay, eventually
 
@@ -83,6 +85,7 @@ async def test_the_request_rate_limit_ends_the_test_with_advice(serve, tmp_path)
     assert "-Dyukta.rate-limit-per-minute=0" in result.summary["advice"][0]
 
 
+@pytest.mark.long
 async def test_the_soak_finds_a_node_that_leaks(serve, tmp_path):
     server = await serve(KEYED, nodes=["tests.load.leaky_nodes"])
     workflows = session_file(tmp_path, leak=chain({"type": "LEAK"}))

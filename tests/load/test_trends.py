@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Mock
 
@@ -35,6 +36,7 @@ def mock_server(rss_mib=lambda _: 100, threads=lambda _: 5, cpu_s=lambda _: 0):
     return Mock(app)
 
 
+@pytest.mark.long
 async def test_only_steady_growth_after_the_warm_up_fails(tmp_path):
     async def failed_checks(name, duration_s=DURATION_S, **curves):
         (tmp_path / name).mkdir()

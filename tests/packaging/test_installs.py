@@ -40,7 +40,7 @@ def wheel(source, tmp_path_factory):
     return build(source, "wheel", tmp_path_factory.mktemp("wheel"))
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
+@pytest.fixture(scope="module", params=["wheel", pytest.param("git", marks=pytest.mark.long)])
 def programs(request, source, wheel, tmp_path_factory):
     return install(wheel if request.param == "wheel" else f"git+{source.as_uri()}", tmp_path_factory.mktemp("env"))
 

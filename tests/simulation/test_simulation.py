@@ -10,6 +10,7 @@ import pytest
 from tests.simulation.database import Database
 from tests.simulation.faults import KINDS
 from tests.simulation.world import simulate, verdict
+from tests.support.seeds import seeds
 from yukta.admission.scheduler import Scheduler
 from yukta.engine.journal import Journal
 from yukta.leader import recovery
@@ -35,7 +36,7 @@ OUTCOMES = (
 )
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, SEEDS_A_TEST))
+@pytest.mark.parametrize("first", seeds(2 * SEEDS_A_TEST, SEEDS, SEEDS_A_TEST))
 def test_promises_hold_under_faults(first):
     counts = Counter()
     for seed in range(first, first + SEEDS_A_TEST):

@@ -42,6 +42,19 @@ def start_api_cluster():
 @contextmanager
 def start_node_cluster():
     """A control plane and a node, in private namespaces with no link to the outside."""
+    launcher = (_SCRIPTS / "cluster.sh", "exec")
+    with _node_state() as environment, _running("node", environment, launcher) as cluster:
+        yield cluster
+
+
+def prepare_node():
+    """Fill the cache with the node's programs and the layers of Yukta's image."""
+    with _node_state() as environment, locked(_IMAGES.name):
+        run(_SCRIPTS / "images.sh", "build", "localhost/yukta:test", REPOSITORY, "", env=environment)
+
+
+@contextmanager
+def _node_state():
     _require_node_host()
     fetch = _SCRIPTS / "tools.sh"
     settings = {
@@ -52,8 +65,7 @@ def start_node_cluster():
     with _state(settings) as environment:
         images = _SCRIPTS / "images.sh"
         made_once(_IMAGES, images.read_text(), lambda: run(images, "base", env=environment))
-        with _running("node", environment, launcher=(_SCRIPTS / "cluster.sh", "exec")) as cluster:
-            yield cluster
+        yield environment
 
 
 def build_image(cluster, tag, folder=REPOSITORY, **arguments):

@@ -7,10 +7,9 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 REPOSITORY = Path(__file__).resolve().parents[2]
-CACHE = Path(os.environ.get("YUKTA_TEST_CACHE") or user_cache_path("yukta-tests"))
+_USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+CACHE = Path(os.environ.get("YUKTA_TEST_CACHE") or _USER_CACHE / "yukta-tests")
 
 
 class CannotHost(Exception):

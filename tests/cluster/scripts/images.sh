@@ -1,7 +1,7 @@
 #!/bin/bash
 # Local images, no registry. Layers are kept in $KC_IMAGES.
 #   images.sh base               pause image, and a stand-in for python:3.11-slim
-#   images.sh build TAG DIR TAR  build DIR/Dockerfile on that base, into the archive TAR; further flags go to buildah
+#   images.sh build TAG DIR TAR  build DIR/Dockerfile on that base, into the archive TAR if not ""; more flags go to buildah
 set -euo pipefail
 . "$(dirname "$0")/env.sh"
 : "${KC_IMAGES:?directory for image storage and archives}"
@@ -30,11 +30,13 @@ int main(void) { signal(SIGTERM, quit); signal(SIGINT, quit); signal(SIGCHLD, SI
 C
   from_dir "$p" localhost/pause:local --entrypoint '["/pause"]' --user 65535:65535
   save localhost/pause:local "$KC_IMAGES/pause.tar"
-  mmdebstrap --variant=apt --include=ca-certificates,netbase,passwd,python3,python3-venv \
+  mmdebstrap --variant=apt --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' \
+    --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+    --include=ca-certificates,netbase,passwd,python3,python3-venv \
     bookworm "$r" </dev/null >&2
   # Debian's Python 3.11, with `python`, `pip` and site-packages under /usr/local as in the official image.
   chroot "$r" env -i /usr/bin/python3 -m venv /usr/local
-  rm -rf "$r"/var/cache/apt/archives/*.deb "$r"/var/lib/apt/lists/* "$r"/usr/share/{doc,man,locale}
+  rm -rf "$r"/var/cache/apt/archives/*.deb "$r"/var/lib/apt/lists/*
   from_dir "$r" localhost/python:3.11-slim --cmd python3 --env LANG=C.UTF-8 \
     --env PATH=/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin
   rm -rf --one-file-system "$p" "$r" ;;
@@ -43,6 +45,6 @@ build)
   ca=/etc/ssl/certs/ca-certificates.crt; printf '[global]\ncert = %s\n' $ca >"$TMPDIR/pip.conf"
   b build "${POLICY[@]}" --isolation chroot --pull-never --layers \
     -v $ca:$ca:ro -v "$TMPDIR/pip.conf:/etc/pip.conf:ro" "${@:5}" -t "$2" "$3" >&2
-  save "$2" "$4" ;;
+  [ -z "$4" ] || save "$2" "$4" ;;
 *) sed -n '2,4p' "$0" >&2; exit 2 ;;
 esac
