@@ -3,7 +3,12 @@
 import os
 import shutil
 
+from playwright.async_api import expect
+
 from tests.support.tools import CannotHost, locked, run
+
+TALKING_NODES = "tests.ui.talking_nodes"
+SAY = {"type": "SAY"}
 
 
 def chromium_program():
@@ -32,3 +37,20 @@ async def sign_in(page, server, key=None, fragment=""):
     if key := key or server.api.key:
         await submit_key(page, key)
     await page.get_by_role("navigation", name="Pages").wait_for()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def node(page, node_id):
+    return page.locator(".node").filter(has=page.get_by_text(node_id, exact=True))
+
+
+async def shows_status(page, *words):
+    await expect(page.locator("main").get_by_role("status").locator(".badge")).to_have_text(list(words))
+
+
+async def confirmed(page, name):
+    await button(page, name).click()
+    await button(page, "Confirm").click()

@@ -9,29 +9,10 @@ from playwright.async_api import expect
 
 from tests.support.ledger import NODES
 from tests.support.server import chain, eventually, session
-from tests.ui.support import sign_in
+from tests.ui.support import SAY, TALKING_NODES, button, confirmed, node, shows_status, sign_in
 
-TALKING_NODES = "tests.ui.talking_nodes"
-SAY = {"type": "SAY"}
 MARKUP = "<img src=x onerror=alert(1)> ?#%&"
 RED = "\x1b[31m"
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def node(page, node_id):
-    return page.locator(".node").filter(has=page.get_by_text(node_id, exact=True))
-
-
-async def shows_status(page, *words):
-    await expect(page.locator("main").get_by_role("status").locator(".badge")).to_have_text(list(words))
-
-
-async def confirmed(page, name):
-    await button(page, name).click()
-    await button(page, "Confirm").click()
 
 
 async def follows_new_run(page, api, earlier):
@@ -98,6 +79,7 @@ async def test_a_run_is_steered_and_recovered(serve, ledger, browser_page):
     await confirmed(page, "Restart from here")
     second = await follows_new_run(page, api, first)
     assert (await ledger.visit(2)).node_id == "step2"
+    await expect(node(page, "step1").locator(".node-status")).to_have_text("success · replayed")
 
     await server.restart()
     await shows_status(page, "ABORTED")

@@ -17,6 +17,11 @@ export class ApiError extends Error {
   get passing() {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
+
+  /** Whether the server may have carried the request out all the same. */
+  get uncertain() {
+    return this.status === 0 || this.status >= 500;
+  }
 }
 
 /** The API key, kept for this tab alone. */
@@ -28,6 +33,11 @@ export const key = {
 
 /** Fires `unauthenticated` when the server does not accept the key. */
 export const access = new EventTarget();
+
+let clockOffsetMs = 0;
+
+/** The time by the server's clock, from which the browser's may be far off. */
+export const now = () => Date.now() + clockOffsetMs;
 
 export const may = (me, role) => ROLES.indexOf(me.role) >= ROLES.indexOf(role);
 
@@ -44,7 +54,9 @@ export async function send(method, route, options = {}) {
   const response = await request(method, route, options);
   const text = await response.text().catch(unanswered);
   const body = isJson(response) && text ? parse(text) : text;
-  const data = body?.timestamp && "data" in body ? body.data : body;
+  const enveloped = body?.timestamp && "data" in body;
+  if (enveloped) clockOffsetMs = Date.parse(body.timestamp) - Date.now();
+  const data = enveloped ? body.data : body;
   return { data, text, nextCursor: response.headers.get("X-Next-Cursor"), headers: response.headers };
 }
 
@@ -66,14 +78,17 @@ export async function poll(task, periodMs, signal, onError = reportError) {
   }
 }
 
-/** Reads server-sent events until `end` or the signal, across broken connections. Rejects if retrying cannot help. */
-export async function stream(route, onEvent, signal) {
+/**
+ * Reads server-sent events until `end` or the signal, across broken connections. Rejects if retrying cannot help.
+ * `onTrouble` gets the cause of each break, and null for each connection that is made.
+ */
+export async function stream(route, onEvent, signal, onTrouble = () => {}) {
   const headers = { Accept: "text/event-stream" };
   let failures = 0;
   while (!signal.aborted) {
     let failure;
     try {
-      for await (const { id, event, data } of events(route, headers, signal)) {
+      for await (const { id, event, data } of events(route, headers, signal, () => onTrouble(null))) {
         if (signal.aborted) return;
         if (id) headers["Last-Event-ID"] = id;
         if (event !== "interrupted") failures = 0;
@@ -85,18 +100,20 @@ export async function stream(route, onEvent, signal) {
       if (!error.passing) throw error;
       failure = error;
     }
+    onTrouble(failure ?? new ApiError(0, { message: "The server closed the connection." }));
     await sleep(backoffMs(failure, failures++), signal);
     await visible(signal);
   }
 }
 
 // EventSource cannot send a key in a header.
-async function* events(route, headers, signal) {
+async function* events(route, headers, signal, onOpen) {
   const connection = new AbortController();
   const watch = () => setTimeout(() => connection.abort(new DOMException("", "TimeoutError")), STREAM_SILENCE_MS);
   let watchdog = watch();
   try {
     const response = await request("GET", route, { headers, signal: AbortSignal.any([signal, connection.signal]) });
+    onOpen();
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let unfinished = "";
     for (;;) {

@@ -7,6 +7,8 @@ const TONES = {
   RUNNING: "accent",
   QUEUED: "warn",
   PAUSED: "warn",
+  STOPPING: "warn",
+  WAITING: "warn",
   FAILURE: "bad",
   TIMED_OUT: "bad",
   ABORTED: "bad",

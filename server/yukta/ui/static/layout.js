@@ -5,12 +5,17 @@ export const NODE_HEIGHT = 56;
 const COLUMN_GAP = 64;
 const ROW_GAP = 18;
 const MARGIN = 16;
+// Room beside and between wrapped rows, for the edges that go from one to the next.
+const TURN = 28;
 const SWEEPS = 4;
 // An edge that skips columns reserves a lane in each. Past this many lanes, the longest edges pass behind nodes.
 const MAX_LANES = 5000;
 
-/** `{width, height, places, routes}`: the middle of each node's left side by id, and the points of each edge. */
-export function layOut(ids, edges) {
+/**
+ * `{width, height, places, routes}`: the middle of each node's left side by id, and the points of each edge. Columns past
+ * `maxWidth` wrap into rows. A point that is reached from another row has `turn`, the way round to it.
+ */
+export function layOut(ids, edges, maxWidth = Infinity) {
   const places = new Map(ids.map((id) => [id, place(0, NODE_HEIGHT)]));
   assignColumns(places, edges);
   const chains = reserveLanes(places, edges);
@@ -24,18 +29,36 @@ export function layOut(ids, edges) {
     columns.forEach((column) => align(column, "before"));
   }
 
-  const top = Math.min(...all.map((one) => one.y - one.height / 2));
-  for (const one of all) {
-    one.x = MARGIN + one.column * (NODE_WIDTH + COLUMN_GAP);
-    one.y += MARGIN - top;
+  const wraps = span(columns.length) + 2 * MARGIN > maxWidth;
+  const side = wraps ? MARGIN + TURN : MARGIN;
+  const perRow = wraps ? Math.max(1, Math.floor((maxWidth - 2 * side + COLUMN_GAP) / (NODE_WIDTH + COLUMN_GAP))) : columns.length;
+  const rowOf = (one) => Math.floor(one.column / perRow);
+  const bottoms = [];
+  for (let first = 0; first < columns.length; first += perRow) {
+    const row = columns.slice(first, first + perRow).flat();
+    const top = first ? bottoms.at(-1) + TURN + ROW_GAP : MARGIN;
+    const shift = top - Math.min(...row.map((one) => one.y - one.height / 2));
+    for (const one of row) {
+      one.x = side + (one.column - first) * (NODE_WIDTH + COLUMN_GAP);
+      one.y += shift;
+    }
+    bottoms.push(Math.max(...row.map((one) => one.y + one.height / 2)));
   }
-  return {
-    width: 2 * MARGIN + columns.length * (NODE_WIDTH + COLUMN_GAP) - COLUMN_GAP,
-    height: MARGIN + Math.max(...all.map((one) => one.y + one.height / 2)),
-    places,
-    routes: chains,
-  };
+
+  const width = 2 * side + span(perRow);
+  const routes = chains.map((chain) => chain.map(({ x, y }) => ({ x, y })));
+  const steps = chains.flatMap((chain, index) => chain.slice(1).map((to, step) => ({ from: chain[step], to, point: routes[index][step + 1] })));
+  const crossings = steps.filter(({ from, to }) => rowOf(from) !== rowOf(to)).sort((a, b) => b.from.y - a.from.y);
+  for (const [row, group] of Map.groupBy(crossings, ({ from }) => rowOf(from))) {
+    group.forEach(({ point }, index) => {
+      const offset = ROW_GAP / 2 + (TURN * (index + 1)) / (group.length + 1);
+      point.turn = { right: width - side + offset, y: bottoms[row] + offset, left: offset };
+    });
+  }
+  return { width, height: bottoms.at(-1) + MARGIN, places, routes };
 }
+
+const span = (columns) => columns * (NODE_WIDTH + COLUMN_GAP) - COLUMN_GAP;
 
 function place(column, height) {
   return { column, height, x: 0, y: 0, before: [], after: [] };

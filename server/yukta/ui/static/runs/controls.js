@@ -4,27 +4,32 @@ import { may, path, send } from "../api.js";
 import { confirm, h, toast } from "../dom.js";
 import { isUnfinished, runAddress } from "./parts.js";
 
+// From the mildest. A run that is stopping takes only a harder one.
 const STOPS = [
   ["Stop", "DRAIN", "Stop this run? Work in flight finishes first."],
   ["Cancel run", "CANCEL", "Cancel this run? Work in flight is interrupted."],
   ["Kill", "KILL", "Kill this run? Its slot is freed at once, without waiting for its nodes to clean up."],
 ];
+const WITHDRAW = ["Stop", "DRAIN", "Take this run out of the queue? If it starts first, its work in flight finishes."];
 
-export function controls(me, signal) {
+/** `current()` gives the run. It is asked at each click, because a button outlives the state that it was drawn for. */
+export function controls(current, me, signal) {
   // A double click must not start two runs.
   let busy = false;
 
-  function button(label, run, action, { question, params, danger } = {}) {
+  function button(label, action, { ask, params, danger } = {}) {
     async function onclick() {
       if (busy) return;
       busy = true;
+      const run = current();
       try {
-        if (question && !(await confirm(question))) return;
+        if (ask && !(await confirm(ask(run).filter(Boolean).join(" ")))) return;
         const { data } = await send("POST", path`/api/executions/${run.executionId}/` + action, { params });
-        if (data.executionId === run.executionId) toast(`${label}: accepted`);
-        else if (!signal.aborted) location.hash = runAddress(data.executionId);
+        if (data.executionId === run.executionId) toast(outcome(label, data));
+        else if (signal.aborted) toast(`${label}: the new run is ${data.executionId}`);
+        else location.hash = runAddress(data.executionId);
       } catch (error) {
-        toast(`${label} failed: ${error.message}`);
+        toast(error.uncertain ? `${label} may or may not have taken effect. ${error.message}` : `${label} failed: ${error.message}`);
       } finally {
         busy = false;
       }
@@ -32,23 +37,45 @@ export function controls(me, signal) {
     return h("button", { type: "button", class: danger ? "danger" : null, onclick }, label);
   }
 
-  function forRun(run) {
+  function forRun() {
+    const run = current();
     const live = isUnfinished(run);
-    const stops = run.status === "QUEUED" ? [["Stop", "DRAIN", "Take this run out of the queue?"]] : STOPS;
+    const stops = run.status === "QUEUED" ? [WITHDRAW] : STOPS.slice(STOPS.findIndex(([, mode]) => mode === run.stopMode) + 1);
+    const stop = ([label, mode, question]) =>
+      button(label, "stop", { ask: (now) => [question, costToParent(now)], params: { mode }, danger: true });
     return h(
       "div",
       { class: "page-actions" },
-      live && (run.controlState === "PAUSED" ? button("Resume", run, "resume") : button("Pause", run, "pause")),
-      run.status === "ABORTED" && !run.parentExecutionId && button("Recover", run, "recover"),
-      button("Restart", run, "restart", { question: "Start a new run with the same payload? If this one has not ended, it is cancelled." }),
-      ...(live ? stops : []).map(([label, mode, question]) => button(label, run, "stop", { question, params: { mode }, danger: true })),
+      live && !run.stopMode && (run.controlState === "PAUSED" ? button("Resume", "resume") : button("Pause", "pause")),
+      run.status === "ABORTED" && !run.parentExecutionId && button("Recover", "recover"),
+      button("Restart", "restart", { ask: restarting("Start a new run with the same payload, on today's definition?") }),
+      live && stops.map(stop),
     );
   }
 
-  function forNode(run, nodeId) {
-    const question = `Start a new run from ${nodeId}? What lies before it is replayed. If this run has not ended, it is cancelled.`;
-    return button("Restart from here", run, path`restart/${nodeId}`, { question });
+  function forNode(nodeId) {
+    const ask = restarting(`Start a new run from ${nodeId}? What lies before it is replayed.`);
+    return button("Restart from here", path`restart/${nodeId}`, { ask });
   }
 
   return may(me, "OPERATOR") ? { forRun, forNode } : { forRun: () => null, forNode: () => null };
+}
+
+const restarting = (question) => (run) => [
+  question,
+  isUnfinished(run) && "This run is cancelled.",
+  costToParent(run),
+  run.parentExecutionId && "The new run will have no parent, so the parent never gets its results. For that, restart the parent.",
+];
+
+const costToParent = (run) =>
+  run.parentExecutionId &&
+  isUnfinished(run) &&
+  `That fails its parent too, unless the node ${run.parentNodeId} there retries or its failure is tolerated.`;
+
+// The server also accepts a stop that comes too late.
+function outcome(label, run) {
+  if (isUnfinished(run)) return `${label}: accepted`;
+  const stopped = run.status === "STOPPED" || run.status === "CANCELLED";
+  return `${label}${stopped ? "" : " had no effect"}: the run has ended ${run.status}`;
 }

@@ -1,15 +1,16 @@
 // Runs, newest first. The filters live in the address, so a search can be shared.
 
 import { get, poll } from "../api.js";
-import { badge, empty, h, problem, table, time } from "../dom.js";
-import { elapsed, field, legible, refill, runAddress, runLink, workflowLink } from "./parts.js";
+import { empty, h, problem, table, time } from "../dom.js";
+import { elapsed, field, legible, parentLink, refill, runAddress, runLink, statusBadges, workflowLink } from "./parts.js";
 
 const PAGE_SIZE = 50;
 const REFRESH_MS = 3000;
 const STATUSES = ["QUEUED", "RUNNING", "SUCCESS", "FAILURE", "STOPPED", "CANCELLED", "TIMED_OUT", "ABORTED"];
-const FILTERS = ["sessionId", "workflowId", "status", "since", "until"];
+const FILTERS = ["sessionId", "workflowId", "status", "child", "parentExecutionId", "since", "until"];
+const KINDS = [["", "Shown"], ["false", "Hidden"], ["true", "Only those"]];
 
-export default function (main, { query, signal }) {
+export default function (main, { query, me, signal }) {
   const filters = Object.fromEntries(FILTERS.filter((name) => query.get(name)).map((name) => [name, query.get(name)]));
   const cursor = query.get("cursor");
   const trouble = h("div", {});
@@ -23,12 +24,13 @@ export default function (main, { query, signal }) {
     const params = { ...filters, ...(cursor && { cursor }), limit: PAGE_SIZE };
     const { data: runs, nextCursor } = await get("/api/executions", { params, signal });
     refill(trouble);
-    refill(list, runs.length ? runTable(runs) : nothing(query), pager(filters, cursor, nextCursor));
+    refill(list, runs.length ? runTable(runs) : nothing(query, me), pager(filters, cursor, nextCursor));
   }
 
   poll(refresh, REFRESH_MS, signal, (error) => {
     if (!list.querySelector("table")) refill(list);
-    refill(trouble, problem(error));
+    const message = list.firstChild ? `This list is out of date. ${error.message}` : error.message;
+    refill(trouble, problem({ ...error, message }));
   });
 }
 
@@ -46,12 +48,19 @@ function openForm() {
 function filterForm(filters) {
   const text = (name) => h("input", { name, value: filters[name] ?? "", placeholder: "Any" });
   const moment = (name) => h("input", { name, type: "datetime-local", value: localTime(filters[name]) });
-  const status = h("select", { name: "status" }, h("option", { value: "" }, "Any"), ...STATUSES.map((one) => h("option", {}, one)));
-  status.value = filters.status ?? "";
+  const choice = (name, known) => {
+    const given = filters[name] ?? "";
+    const options = known.some(([value]) => value === given) ? known : [...known, [given, given]];
+    return h("select", { name, value: given }, options.map(([value, label]) => h("option", { value }, label)));
+  };
+  const value = (input) => {
+    if (input.type !== "datetime-local") return input.value;
+    // The picker shows no seconds, so a time that nobody changed stays as it came.
+    return input.value === input.defaultValue ? filters[input.name] : new Date(input.value).toISOString();
+  };
   const onsubmit = (event) => {
     event.preventDefault();
     const given = [...event.target.elements].filter((input) => input.name && input.value);
-    const value = (input) => (input.type === "datetime-local" ? new Date(input.value).toISOString() : input.value);
     location.hash = address(given.map((input) => [input.name, value(input)]));
   };
   return h(
@@ -59,7 +68,9 @@ function filterForm(filters) {
     { class: "run-filters", onsubmit },
     field("Session", text("sessionId")),
     field("Workflow", text("workflowId")),
-    field("Status", status),
+    field("Status", choice("status", [["", "Any"], ...STATUSES.map((status) => [status, status])])),
+    field("Child runs", choice("child", KINDS)),
+    filters.parentExecutionId && field("Child of", text("parentExecutionId")),
     field("Since", moment("since")),
     field("Until", moment("until")),
     h(
@@ -72,28 +83,35 @@ function filterForm(filters) {
 }
 
 function localTime(iso) {
-  const date = new Date(iso);
+  // The server takes a time with no zone as UTC, and a browser takes it as local.
+  const date = new Date(/:\d\d(\.\d+)?$/.test(iso) && !/[+-]\d\d:\d\d$/.test(iso) ? `${iso}Z` : iso);
   return Number.isNaN(date.getTime()) ? "" : new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }
 
 function runTable(runs) {
   return table(
-    ["Status", "Run", "Workflow", "Submitted", "Waited", "Ran"],
+    ["Status", "Run", "Workflow", "Submitted", "Waited", "Elapsed"],
     runs.map((run) => [
-      badge(run.status === "RUNNING" && run.controlState === "PAUSED" ? "PAUSED" : run.status),
-      h("div", {}, runLink(run.executionId), run.error && h("div", { class: "run-error", title: run.error }, legible(run.error))),
+      statusBadges(run),
+      h(
+        "div",
+        {},
+        runLink(run.executionId),
+        run.parentExecutionId && h("div", { class: "run-parent" }, "Child of ", parentLink(run), ` at ${run.parentNodeId}`),
+        run.error && h("div", { class: "run-error", title: run.error }, legible(run.error)),
+      ),
       workflowLink(run.sessionId, run.workflowId),
       time(run.submitTime),
-      elapsed(run.submitTime, run.startTime ?? run.endTime),
-      elapsed(run.startTime, run.endTime),
+      h("td", { "data-name": "waited" }, elapsed(run.submitTime, run.startTime ?? run.endTime)),
+      h("td", { "data-name": "elapsed" }, elapsed(run.startTime, run.endTime)),
     ]),
   );
 }
 
-function nothing(query) {
-  return query.size
-    ? empty("No run matches", "Session and workflow ids must match in full.")
-    : empty("No runs yet", "Start one from Sessions, or with: yukta workflow start SESSION WORKFLOW");
+function nothing(query, me) {
+  if (query.size) return empty("No run matches", "Session and workflow ids must match in full.");
+  const title = me.sessions ? "No runs in this key's sessions" : "No runs yet";
+  return empty(title, "Start one from Sessions, or with: yukta workflow start SESSION WORKFLOW");
 }
 
 function pager(filters, cursor, nextCursor) {

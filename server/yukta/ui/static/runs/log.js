@@ -11,10 +11,18 @@ const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycl
 
 export function logCard({ sessionId, executionId }, signal) {
   const lines = h("div", { class: "log", role: "log", tabindex: 0, "aria-label": "Log lines", "aria-live": "off" });
-  const note = h("div", { class: "muted" }, "No lines yet.");
+  const note = h("div", { class: "muted" }, "Loading…");
+  const trouble = h("div", {});
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the log" });
+  const newest = h("button", { type: "button", hidden: true, onclick: toEnd }, "Newest ↓");
   const arrived = [];
   let [cursor, ended, dropped] = [0, false, 0];
+
+  const atEnd = () => lines.scrollHeight - lines.scrollTop - lines.clientHeight < 24;
+
+  function toEnd() {
+    lines.scrollTop = lines.scrollHeight;
+  }
 
   function sift(row) {
     row.hidden = !row.textContent.toLowerCase().includes(filter.value.toLowerCase());
@@ -23,17 +31,22 @@ export function logCard({ sessionId, executionId }, signal) {
 
   function remark() {
     if (!lines.firstChild) return ended ? "This run has no log lines." : "No lines yet.";
-    if (!lines.querySelector(".log-line:not([hidden])")) return "No line matches.";
+    if (!lines.querySelector(".log-line:not([hidden])")) return dropped ? "None of the lines here matches." : "No line matches.";
     return dropped ? `${dropped} earlier lines are not shown. “yukta logs” prints them all.` : "";
   }
 
-  function flush() {
-    const following = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 24;
-    for (const line of arrived.splice(0)) lines.append(sift(drawLine(line)));
-    for (let excess = lines.childElementCount - MAX_LINES; excess > 0; excess--, dropped++) lines.firstChild.remove();
-    if (following) lines.scrollTop = lines.scrollHeight;
+  function update(change) {
+    const following = atEnd();
+    change();
+    if (following) toEnd();
     note.textContent = remark();
   }
+
+  const flush = () =>
+    update(() => {
+      for (const line of arrived.splice(0)) lines.append(sift(drawLine(line)));
+      for (let excess = lines.childElementCount - MAX_LINES; excess > 0; excess--, dropped++) lines.firstChild.remove();
+    });
 
   function onEvent(name, line) {
     if (name === "log") {
@@ -45,16 +58,23 @@ export function logCard({ sessionId, executionId }, signal) {
     }
   }
 
-  filter.addEventListener("input", () => {
-    [...lines.children].forEach(sift);
-    flush();
-  });
+  function onTrouble(error) {
+    refill(trouble, error && problem({ message: `Lines may be missing. ${error.message}` }));
+    if (!error) setTimeout(flush, BATCH_MS);
+    else if (!lines.firstChild) note.textContent = "";
+  }
+
+  filter.addEventListener("input", () => update(() => [...lines.children].forEach(sift)));
+  lines.addEventListener("scroll", () => (newest.hidden = atEnd()));
+  // At another width the lines wrap anew, which moves the end.
+  new ResizeObserver(() => newest.hidden && toEnd()).observe(lines);
   whileShown(signal, (shown) => {
     if (ended) return;
     const route = path`/api/sessions/${sessionId}/executions/${executionId}/logs` + (cursor ? `?cursor=${cursor}` : "");
-    stream(route, onEvent, shown).catch((error) => shown.aborted || refill(note, problem(error)));
+    stream(route, onEvent, shown, onTrouble).catch(onTrouble);
   });
-  return h("section", { class: "card page-card" }, h("div", { class: "page-head" }, h("h2", {}, "Log"), filter), lines, note);
+  const head = h("div", { class: "page-head" }, h("h2", {}, "Log"), filter);
+  return h("section", { class: "card page-card" }, head, h("div", { class: "log-box" }, lines, newest), note, trouble);
 }
 
 function drawLine({ timestamp, nodeId, level, message }) {

@@ -1,13 +1,28 @@
 // What the pages of runs and sessions share.
 
-import { path } from "../api.js";
-import { duration, h } from "../dom.js";
+import { now, path } from "../api.js";
+import { badge, duration, h } from "../dom.js";
+import { indented } from "../json.js";
 
 export const isUnfinished = (run) => run.status === "QUEUED" || run.status === "RUNNING";
+
+/** The server lacks something that the run's workflow needs, such as a node type. */
+export const isUnrunnable = (run) => run.waiting?.blockedBy.some(({ limit }) => limit === "definition");
+
+/** The status, and what it alone would hide. A stop overrides a pause. */
+export function statusBadges(run) {
+  const steered = run.stopMode ? "STOPPING" : run.controlState === "PAUSED" && "PAUSED";
+  const more = isUnfinished(run) ? [steered, isUnrunnable(run) && "WAITING"] : [];
+  return h("span", { class: "badges" }, [run.status, ...more].filter(Boolean).map(badge));
+}
 
 export const runAddress = (id) => path`#/runs/${id}`;
 
 export const runLink = (id) => h("a", { class: "mono", href: runAddress(id), title: id }, id);
+
+/** Opens a child's parent at the node that started it. */
+export const parentLink = ({ parentExecutionId: id, parentNodeId }) =>
+  h("a", { class: "mono", href: runAddress(id) + path`?node=${parentNodeId}` }, id);
 
 export function workflowLink(sessionId, workflowId) {
   return h("a", { href: path`#/sessions/${sessionId}?workflow=${workflowId}` }, `${sessionId} / ${workflowId}`);
@@ -15,7 +30,7 @@ export function workflowLink(sessionId, workflowId) {
 
 /** From one time to another, or to now. */
 export function elapsed(from, until) {
-  return from ? duration(Math.max(0, (until ? Date.parse(until) : Date.now()) - Date.parse(from))) : "–";
+  return from ? duration(Math.max(0, (until ? Date.parse(until) : now()) - Date.parse(from))) : "–";
 }
 
 /** A list of `[name, value]`, without those that have no value. */
@@ -51,7 +66,7 @@ export const legible = (text) =>
 
 export const failure = (text) => h("p", { class: "run-failure" }, legible(text));
 
-export const showJson = (value) => h("pre", { class: "json", tabindex: 0 }, JSON.stringify(value, null, 2));
+export const showJson = (text) => h("pre", { class: "json", tabindex: 0 }, indented(text));
 
 /**
  * Runs `follow(signal)` while the tab is shown, and again when it comes back. A browser has only six connections to a

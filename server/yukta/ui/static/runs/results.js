@@ -2,6 +2,7 @@
 
 import { get, path } from "../api.js";
 import { h, problem, time } from "../dom.js";
+import { members, textAt } from "../json.js";
 import { refill, showJson } from "./parts.js";
 
 const PAGE_SIZE = 50;
@@ -12,19 +13,21 @@ const EVENTS_PER_REQUEST = 200;
 export function resultsCard({ sessionId, executionId }, signal) {
   const route = path`/api/sessions/${sessionId}/executions/${executionId}/results`;
   const list = h("div", { class: "results" });
-  const foot = h("div", {}, h("p", { class: "muted" }, "No results yet."));
+  const foot = h("div", {}, h("p", { class: "muted" }, "Loading…"));
   const earlierPages = [];
   let [pageStart, cursor, more, complete] = [0, 0, false, false];
   let loading = Promise.resolve();
 
   async function fill() {
     while (!more && !complete) {
-      const { data: page } = await get(route, { params: { afterCursor: cursor, limit: EVENTS_PER_REQUEST }, signal });
-      for (const event of page.events) {
+      const { data: page, text } = await get(route, { params: { afterCursor: cursor, limit: EVENTS_PER_REQUEST }, signal });
+      const texts = members(textAt(text, "events"));
+      for (const [index, event] of page.events.entries()) {
         if (event.kind === "RESULT") {
           more = list.childElementCount === PAGE_SIZE;
           if (more) return;
-          list.append(drawResult(event, earlierPages.length * PAGE_SIZE + list.childElementCount + 1));
+          const number = earlierPages.length * PAGE_SIZE + list.childElementCount + 1;
+          list.append(drawResult(event, textAt(texts.get(index), "payload"), number));
         }
         cursor = event.sequence;
       }
@@ -65,6 +68,6 @@ export function resultsCard({ sessionId, executionId }, signal) {
   return { element: h("section", { class: "card page-card" }, h("h2", {}, "Results"), list, foot), load };
 }
 
-function drawResult({ nodeId, timestamp, payload }, number) {
+function drawResult({ nodeId, timestamp }, payload, number) {
   return h("div", { class: "result" }, h("div", { class: "muted" }, `${number} · ${nodeId} · `, time(timestamp)), showJson(payload));
 }

@@ -1,27 +1,36 @@
 // One run, followed live.
 
-import { get, path, poll, stream } from "../api.js";
-import { badge, h, problem, time } from "../dom.js";
+import { get, now, path, poll, stream } from "../api.js";
+import { h, problem, time } from "../dom.js";
 import { drawGraph } from "../graph.js";
+import { childList, startsChildren } from "./children.js";
 import { controls } from "./controls.js";
+import { remarkOn, runFacts, taskDetail, whyItWaits } from "./details.js";
 import { logCard } from "./log.js";
-import { elapsed, facts, failure, isUnfinished, refill, runLink, whileShown, workflowLink } from "./parts.js";
+import { failure, isUnfinished, refill, statusBadges, whileShown, workflowLink } from "./parts.js";
 import { resultsCard } from "./results.js";
 
 const TICK_MS = 2000;
 
-export default async function (main, { id, me, signal }) {
-  let { data: run } = await get(path`/api/executions/${id}`, { signal });
+export default async function (main, { id, query, me, signal }) {
+  const read = async () => (await get(path`/api/executions/${id}`, { signal })).data;
+  let run = await read();
   const { edges, caveat } = await edgesOf(run, signal);
-  let selected;
+  let selected, children;
+  // While the stream is broken the run is polled. `lostAt` is when the page stopped being live, if that fails too.
+  let [brokenAt, lostAt] = [null, null];
 
-  const [status, actions, trouble, summary, waiting, detail] = Array.from({ length: 6 }, () => h("div", {}));
-  const fail = (error) => signal.aborted || refill(trouble, problem(error));
-  const steer = controls(me, signal);
+  const [status, actions, trouble, summary, waiting, detail, offspring] = Array.from({ length: 7 }, () => h("div", {}));
+  const steer = controls(() => run, me, signal);
   const results = resultsCard(run, signal);
+  const taskOf = (nodeId) => run.tasks.find((task) => task.nodeId === nodeId);
   const nodes = run.tasks.map((task) => ({ nodeId: task.nodeId, type: task.module }));
   const graph = drawGraph(nodes, edges, (nodeId) => {
+    if (nodeId === selected) return;
     selected = nodeId;
+    children = startsChildren(taskOf(nodeId)) ? childList(run, nodeId, signal) : null;
+    children?.load(taskOf(nodeId));
+    offspring.replaceChildren(children?.element ?? "");
     render();
   });
   status.setAttribute("role", "status");
@@ -42,51 +51,71 @@ export default async function (main, { id, me, signal }) {
       caveat && h("p", { class: "muted" }, caveat),
       graph.element,
       detail,
+      offspring,
     ),
     h("div", { class: "page-columns" }, logCard(run, signal), results.element),
   );
 
   function render() {
-    const task = run.tasks.find((one) => one.nodeId === selected);
-    refill(status, badge(run.status), isUnfinished(run) && run.controlState === "PAUSED" && badge("PAUSED"));
-    refill(actions, steer.forRun(run));
-    refill(summary, runFacts(run), run.error && failure(run.error));
-    refill(waiting, run.waiting && whyItWaits(run.waiting));
+    const task = taskOf(selected);
+    refill(status, statusBadges(run));
+    refill(actions, steer.forRun());
+    refill(summary, runFacts(run, lostAt), run.error && failure(run.error));
+    refill(waiting, run.waiting && whyItWaits(run));
     refill(
       detail,
-      task ? taskDetail(task, steer.forNode(run, task.nodeId)) : h("p", { class: "muted" }, "Select a node for its details."),
+      task ? taskDetail(task, run, lostAt, steer.forNode(selected)) : h("p", { class: "muted" }, "Select a node for its details."),
     );
-    graph.show(run.tasks);
+    graph.show(run.tasks.map((one) => ({ ...one, remark: remarkOn(one, run) })));
   }
 
-  render();
-  const failed = run.tasks.find((task) => task.metadata.error);
-  if (failed) graph.select(failed.nodeId);
-
-  function onEvent(name, data) {
-    if (name !== "status") return;
-    run = data;
-    render();
-    if (!isUnfinished(run)) results.load();
-  }
-  whileShown(signal, (shown) => {
-    if (!isUnfinished(run)) return;
-    stream(path`/api/executions/${id}/status/stream`, onEvent, shown).catch((error) => shown.aborted || fail(error));
-  });
-
-  // Clocks, results and a place in the queue all move without an event.
-  async function tick() {
-    if (run.status === "QUEUED") {
-      const { data } = await get(path`/api/executions/${id}`, { signal });
-      if (run.status === "QUEUED") run = { ...run, waiting: data.waiting };
-    } else {
-      await results.load();
-    }
+  function show(latest) {
+    [run, lostAt] = [latest, null];
     refill(trouble);
     render();
+    if (selected === undefined && run.failedNodeId) graph.select(run.failedNodeId);
+    if (!isUnfinished(run)) results.load();
   }
-  poll(() => isUnfinished(run) && tick(), TICK_MS, signal, fail);
-  if (!isUnfinished(run)) results.load();
+
+  const moment = () => new Date(now()).toISOString();
+
+  function onEvent(name, data) {
+    // The stream may be behind a poll that has already seen the end.
+    if (name !== "status" || !isUnfinished(run)) return;
+    brokenAt = null;
+    show(data);
+  }
+
+  function onTrouble(error) {
+    if (error) brokenAt ??= moment();
+  }
+
+  // Clocks, results and children all move without an event.
+  async function tick() {
+    if (isUnfinished(run) && brokenAt) {
+      const latest = await read();
+      if (brokenAt) {
+        brokenAt = moment();
+        show(latest);
+      }
+    }
+    render();
+    await Promise.all([isUnfinished(run) && results.load(), children?.load(taskOf(selected))]);
+  }
+
+  function onLost(error) {
+    if (!brokenAt) return;
+    lostAt = brokenAt;
+    refill(trouble, problem({ ...error, message: `This is the run as it was at about ${time(lostAt).textContent}. ${error.message}` }));
+    render();
+  }
+
+  if (taskOf(query.get("node"))) graph.select(query.get("node"));
+  show(run);
+  whileShown(signal, (shown) => {
+    if (isUnfinished(run)) stream(path`/api/executions/${id}/status/stream`, onEvent, shown, onTrouble).catch(onTrouble);
+  });
+  poll(tick, TICK_MS, signal, onLost);
 }
 
 // A run names its nodes but not its edges, and the server shows only a session's current definition.
@@ -107,47 +136,4 @@ async function edgesOf({ sessionId, workflowId, definitionVersion }, signal) {
     if (error.status === 404) return gone;
     throw error;
   }
-}
-
-function runFacts(run) {
-  return facts([
-    ["Submitted", time(run.submitTime)],
-    ["Waited", elapsed(run.submitTime, run.startTime ?? run.endTime)],
-    ["Ran", elapsed(run.startTime, run.endTime)],
-    ["Priority", run.priority],
-    ["Attempt", run.attempt],
-    ["Restart of", run.restartOf && runLink(run.restartOf)],
-    ["Child of", run.parentExecutionId && runLink(run.parentExecutionId)],
-  ]);
-}
-
-function whyItWaits({ position, blockedBy, estimatedStartTime }) {
-  const blocker = ({ message, holders }) =>
-    h("li", {}, message, holders.length > 0 && h("div", { class: "holders muted" }, "Held by", ...holders.map(runLink)));
-  return h(
-    "section",
-    { class: "card page-card run-waiting" },
-    h("h2", {}, "Why it waits"),
-    h("ul", {}, ...blockedBy.map(blocker)),
-    facts([
-      ["Place in the queue", position],
-      ["Estimated start", estimatedStartTime && time(estimatedStartTime)],
-    ]),
-  );
-}
-
-function taskDetail({ nodeId, module, status, startTime, endTime, metadata }, restart) {
-  const { error, ...counts } = metadata;
-  const label = (name) => name[0].toUpperCase() + name.slice(1).replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
-  return h(
-    "div",
-    { class: "node-detail" },
-    h("div", { class: "page-head" }, h("div", { class: "page-title" }, h("h3", {}, nodeId), badge(status)), restart),
-    facts([
-      ["Type", module],
-      ["Ran", elapsed(startTime, endTime)],
-      ...Object.entries(counts).map(([name, value]) => [label(name), value]),
-    ]),
-    error && failure(error),
-  );
 }

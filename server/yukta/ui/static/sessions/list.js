@@ -6,7 +6,7 @@ import { refill } from "../runs/parts.js";
 
 const PAGE_SIZE = 1000;
 
-export default async function (main, { query, signal }) {
+export default async function (main, { query, me, signal }) {
   const cursor = query.get("cursor");
   const { data: ids, nextCursor } = await get("/api/sessions", { params: { limit: PAGE_SIZE, ...(cursor && { cursor }) }, signal });
   const list = h("div", {});
@@ -15,7 +15,9 @@ export default async function (main, { query, signal }) {
   function render() {
     const found = ids.filter((id) => id.toLowerCase().includes(filter.value.toLowerCase()));
     if (found.length) refill(list, h("ul", { class: "session-list" }, ...found.map(tile)));
-    else if (ids.length) refill(list, empty("No session matches", nextCursor ? "There are more on the next page." : "Try a shorter filter."));
+    else if (ids.length) refill(list, empty("No session matches", cursor || nextCursor ? "The filter covers only this page." : "Try a shorter filter."));
+    else if (cursor) refill(list, empty("No more sessions"));
+    else if (me.sessions) refill(list, empty("None of this key's sessions exists", `It is limited to: ${me.sessions.join(", ")}`));
     else refill(list, empty("No sessions yet", "Apply one with: yukta session apply FILE"));
   }
 

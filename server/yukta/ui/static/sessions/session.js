@@ -3,15 +3,17 @@
 import { get, may, path } from "../api.js";
 import { empty, h } from "../dom.js";
 import { drawGraph } from "../graph.js";
+import { textAt } from "../json.js";
 import { facts, refill, showJson } from "../runs/parts.js";
 import { startForm } from "./start.js";
 
 export default async function (main, { id, query, me, signal }) {
-  const [{ data: session }, { data: config }] = await Promise.all([
+  const [{ data: session }, { data: config, text }] = await Promise.all([
     get(path`/api/sessions/${id}`, { signal }),
     get(path`/api/sessions/${id}/config`, { signal }),
   ]);
   const chosen = query.get("workflow") ?? session.workflowIds[0];
+  const tags = Object.entries(session.tags ?? {});
   const tab = (workflowId) =>
     h("a", { href: path`#/sessions/${id}?workflow=${workflowId}`, "aria-current": workflowId === chosen ? "page" : null }, workflowId);
   main.append(
@@ -27,7 +29,7 @@ export default async function (main, { id, query, me, signal }) {
         ["Initiator", session.initiator],
         ["Project", session.projectPath],
         ["File", session.file],
-        ...Object.entries(session.tags ?? {}),
+        ["Tags", tags.length > 0 && h("div", { class: "tags" }, tags.map(([name, value]) => h("code", {}, `${name}=${value}`)))],
       ]),
     ),
     h("nav", { class: "workflow-tabs", "aria-label": "Workflows" }, ...session.workflowIds.map(tab)),
@@ -37,14 +39,17 @@ export default async function (main, { id, query, me, signal }) {
     return;
   }
   main.append(
-    workflowCard(id, chosen, config.workflows[chosen]),
+    workflowCard(id, chosen, config.workflows[chosen], textAt(text, "data", "workflows", chosen, "nodes")),
     may(me, "OPERATOR") ? startForm(id, chosen, me, signal) : h("p", { class: "muted" }, "Starting a run needs the role OPERATOR."),
   );
 }
 
-function workflowCard(sessionId, workflowId, { description, nodes, edges }) {
+function workflowCard(sessionId, workflowId, { description, nodes, edges }, nodesText) {
   const detail = h("div", {}, h("p", { class: "muted" }, "Select a node for its options."));
-  const graph = drawGraph(nodes, edges ?? [], (nodeId) => refill(detail, nodeDetail(nodes.find((node) => node.nodeId === nodeId))));
+  const graph = drawGraph(nodes, edges ?? [], (nodeId) => {
+    const index = nodes.findIndex((node) => node.nodeId === nodeId);
+    refill(detail, nodeDetail(nodes[index], textAt(nodesText, index, "config")));
+  });
   return h(
     "section",
     { class: "card page-card" },
@@ -60,7 +65,7 @@ function workflowCard(sessionId, workflowId, { description, nodes, edges }) {
   );
 }
 
-function nodeDetail({ nodeId, type, group, config }) {
+function nodeDetail({ nodeId, type, group, config }, configText) {
   return h(
     "div",
     { class: "node-detail" },
@@ -69,6 +74,6 @@ function nodeDetail({ nodeId, type, group, config }) {
       ["Type", type],
       ["Group", group],
     ]),
-    Object.keys(config ?? {}).length ? showJson(config) : h("p", { class: "muted" }, "It has no options."),
+    Object.keys(config ?? {}).length ? showJson(configText) : h("p", { class: "muted" }, "It has no options."),
   );
 }

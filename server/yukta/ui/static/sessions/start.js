@@ -1,7 +1,7 @@
 // Starts a run and goes to it.
 
 import { may, send } from "../api.js";
-import { h, problem } from "../dom.js";
+import { h, problem, toast } from "../dom.js";
 import { field, refill, runAddress } from "../runs/parts.js";
 
 export function startForm(sessionId, workflowId, me, signal) {
@@ -10,7 +10,7 @@ export function startForm(sessionId, workflowId, me, signal) {
   const priority = h("input", { type: "number", step: 1, placeholder: "0" });
   const trouble = h("div", {});
   // The same input keeps its key, so neither a double click nor a retry after a lost answer starts a second run.
-  let idempotencyKey = randomKey();
+  let last = {};
 
   function body() {
     const text = payload.value.trim() || "{}";
@@ -24,23 +24,29 @@ export function startForm(sessionId, workflowId, me, signal) {
       concurrencyKey: concurrencyKey.value || undefined,
       priority: priority.value ? priority.valueAsNumber : undefined,
     };
-    // The payload goes as it was typed: parsing it would round large integers.
+    // The payload goes as it was typed: parsing it would round large integers and turn 3.10 into 3.1.
     return `${JSON.stringify({ sessionId, workflowId, options }).slice(0, -1)},"payload":${text}}`;
   }
 
   async function onsubmit(event) {
     event.preventDefault();
+    refill(trouble);
     try {
-      const { data } = await send("POST", "/api/workflow/start", { body: body(), headers: { "Idempotency-Key": idempotencyKey } });
-      if (!signal.aborted) location.hash = runAddress(data.executionId);
+      const text = body();
+      if (text !== last.text) last = { text, key: randomKey() };
+      const { data } = await send("POST", "/api/workflow/start", { body: text, headers: { "Idempotency-Key": last.key } });
+      if (signal.aborted) toast(`Start: the new run is ${data.executionId}`);
+      else location.hash = runAddress(data.executionId);
     } catch (error) {
-      refill(trouble, problem(error));
+      const doubt = "The run may have been accepted. Start again with the same input: that cannot make a second one.";
+      if (signal.aborted) toast(`Start ${error.uncertain ? "may or may not have taken effect." : "failed:"} ${error.message}`);
+      else refill(trouble, problem(error), error.uncertain && h("p", {}, doubt));
     }
   }
 
   return h(
     "form",
-    { class: "card page-card start-form", onsubmit, oninput: () => (idempotencyKey = randomKey()) },
+    { class: "card page-card start-form", onsubmit },
     h("h2", {}, "Start a run"),
     field("Payload (JSON)", payload),
     h(
