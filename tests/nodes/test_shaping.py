@@ -34,6 +34,12 @@ async def evaluate(environment, source, payload=PAYLOAD, mode="PROJECTION"):
         ("timestamp('2020-01-01T00:00:00Z') + duration('1h')", "2020-01-01T01:00:00Z"),
         ("duration('100s')", "100s"),
         ("b'hi'", "aGk="),
+        ("payload.map(k, k)", ["items", "n", "name", "none", "price", "size"]),
+        ("[payload].map(r, r.filter(keys, keys != 'n'))", [["items", "name", "none", "price", "size"]]),
+        ("{'z': type(1), 'b': b'\\xff', 'm': duration('1s'), 'a': null}.map(k, k)", ["a", "b", "m", "z"]),
+        ("{'a': 0, 10: 0, true: 0, 9: 0, 1: 0}.map(k, k)", [True, 1, 9, 10, "a"]),
+        ("{3u: 0, 1u: 0, 2u: 0}.map(k, k + 1u)", [2, 3, 4]),
+        ("[[3, 1, 2]][0].map(n, n)", [3, 1, 2]),
         (True, True),
         (3, 3),
     ],
@@ -72,6 +78,11 @@ async def test_an_expression_that_fails_says_why(environment, source, payload, m
 def test_an_expression_that_does_not_compile_is_refused(environment, source, message):
     with pytest.raises(BadInput, match=rf"nodes\[it\]\.config\.mapping\.v: .*{message}"):
         build(environment, "MAPPER", {"mapping": {"v": source}})
+
+
+async def test_sorting_the_keys_takes_none_of_the_turns(environment):
+    keys = [str(number) for number in range(9990)]
+    assert await evaluate(environment, "payload.map(k, k)", dict.fromkeys(keys)) == sorted(keys)
 
 
 async def test_fields_that_an_expression_does_not_name_are_not_converted(environment):

@@ -9,13 +9,14 @@ from math import inf, prod
 from typing import Any
 
 from yukta.nodes import text_costs
-from yukta.nodes.syntax import Call, Collection, Constant, Loop, Select, Term, Variable
+from yukta.nodes.syntax import Call, Collection, Constant, Loop, Select, Term, Variable, may_be_map
 from yukta.nodes.text_costs import CELL_BYTES
 
 MAX_ITERATIONS = 10_000
 """The library's bound, for all the loops of an expression together."""
 
 _STEPS_PER_CALL = 200
+_STEPS_PER_COPIED_BYTE = 4
 _SO_FAR = "@result"
 _MAX_MEASURED_BYTES = 128 * 2**20
 """Measuring has a cost too. Past this, the rest of the input counts as unknown."""
@@ -206,6 +207,8 @@ class Cost:
     def _loop(self, loop: Loop, scope: Mapping[str, tuple[Size, float]], runs: float) -> Size:
         over = self._size(loop.over, scope, runs)
         length = max(1, min(over.each / CELL_BYTES if over.length is None else over.length, MAX_ITERATIONS))
+        if may_be_map(loop.over):
+            self._sort_keys(over, min(runs, MAX_ITERATIONS))
         inner, turns = dict(scope), runs * length
         inner[loop.variable] = self._part(over, None), turns
         # `map` and `filter` step with `[condition ?] so_far + [added] [: so_far]`, and append in place.
@@ -223,6 +226,17 @@ class Cost:
         values = None if added.values is None else [list(added.values)]
         each = CELL_BYTES + min(length * added.each, added.total)
         return Size(each, CELL_BYTES * runs + added.total, length, added.each, values, added.type_parts + 1)
+
+    def _sort_keys(self, over: Size, runs: float) -> None:
+        """A map is copied out whole to have its keys sorted, and the list of them stays."""
+        if (values := self._known(over, object)) is None:
+            each = keys_bytes = over.each
+        else:
+            maps = [value for value in values if isinstance(value, dict)]
+            each = self._measure(maps).each if maps else 0
+            keys_bytes = max((size_of(list(value)) for value in maps), default=0)
+        self.steps += min(over.total, each * runs) * _STEPS_PER_COPIED_BYTE
+        self.memory_bytes += max(min(over.total, keys_bytes * runs), each)
 
 
 def _parts(values: Sequence[Any], field: str | None) -> list[Any]:

@@ -9,8 +9,9 @@ from cel_expr_python import cel  # type: ignore[import-untyped]
 from cel_expr_python.ext import ext_strings  # type: ignore[import-untyped]
 
 from yukta.nodes.costs import Cost
+from yukta.nodes.key_order import in_key_order
 from yukta.nodes.protocol import NodeError
-from yukta.nodes.syntax import tree_of
+from yukta.nodes.syntax import VARIABLES, tree_of
 from yukta.nodes.text_costs import CELL_BYTES
 
 MAX_EXPRESSION_CHARACTERS = 10_000
@@ -21,8 +22,7 @@ _MAX_ERROR_CHARACTERS = 300
 _INPUT_SIZES = (2**24, 2**20, 2**16, 2**12)
 _METADATA_BYTES = 2048
 
-_VARIABLES = ("payload", "metadata")
-_CEL = cel.NewEnv(variables=dict.fromkeys(_VARIABLES, cel.Type.DYN), extensions=[ext_strings.ExtStrings()])
+_CEL = cel.NewEnv(variables=dict.fromkeys(VARIABLES, cel.Type.DYN), extensions=[ext_strings.ExtStrings()])
 
 # These read the source as text. A match inside a string literal only costs a shortcut, never a right answer.
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
@@ -57,6 +57,12 @@ class Expression:
         self._fields_used = _fields_used(source)
         self.uses_metadata = "metadata" in self._fields_used
         self.loops = _LOOP.search(source) is not None
+        self.objection: str | None = None
+        if self.loops:
+            try:
+                self._program = in_key_order(self._program)
+            except (RuntimeError, RecursionError):
+                self.objection = "the expression is nested too deeply"
 
     @property
     def may_be_boolean(self) -> bool:
@@ -67,7 +73,7 @@ class Expression:
         if self._path is not None:
             return 0
         input_bytes = json_bytes * CELL_BYTES // 2 + _METADATA_BYTES * self.uses_metadata
-        return Cost.at_most(tree_of(self._parsed), _VARIABLES, input_bytes).steps
+        return Cost.at_most(tree_of(self._parsed), VARIABLES, input_bytes).steps
 
     def evaluate(self, variables: dict[str, Any]) -> Any:
         if self._path is not None:
@@ -103,12 +109,12 @@ class Expression:
         """Up to this size no input needs a closer look. Raises ValueError if even the least is too much."""
         tree = tree_of(self._parsed)
         for input_bytes in _INPUT_SIZES:
-            cost = Cost.at_most(tree, _VARIABLES, input_bytes)
+            cost = Cost.at_most(tree, VARIABLES, input_bytes)
             if cost.type_parts > _MAX_TYPE_PARTS:
                 raise ValueError("the expression builds values that are nested too deeply")
             if not self._excess(cost):
                 return input_bytes
-        if excess := self._excess(Cost.on(tree, dict.fromkeys(_VARIABLES), CELL_BYTES)):
+        if excess := self._excess(Cost.on(tree, dict.fromkeys(VARIABLES), CELL_BYTES)):
             raise ValueError(excess)
         return 0
 
@@ -121,7 +127,7 @@ class Expression:
 def _fields_used(source: str) -> dict[str, set[str] | None]:
     """For each variable in use, the fields that are read from it, or None if it is used whole."""
     uses = _USE.findall(source)
-    fields = {variable: {field for name, field in uses if name == variable} for variable in _VARIABLES}
+    fields = {variable: {field for name, field in uses if name == variable} for variable in VARIABLES}
     return {variable: None if "" in used else used for variable, used in fields.items() if used}
 
 

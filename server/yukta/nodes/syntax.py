@@ -1,6 +1,23 @@
 """The tree of a parsed CEL expression. The library gives it only as a protocol buffer, cel.expr.ParsedExpr."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+
+VARIABLES = ("payload", "metadata")
+
+_INNER_MESSAGES = {
+    "Expr": {5: "Select", 6: "Call", 7: "List", 8: "Struct", 9: "Loop"},
+    "Select": {1: "Expr"},
+    "Call": {1: "Expr", 3: "Expr"},
+    "List": {1: "Expr"},
+    "Struct": {2: "Entry"},
+    "Entry": {3: "Expr", 4: "Expr"},
+    "Loop": {2: "Range", 4: "Expr", 5: "Expr", 6: "Expr", 7: "Expr"},
+    "Any": {2: "Checked"},
+    "Checked": {4: "Expr"},
+}
+"""The fields that lead to expressions, by their numbers in syntax.proto and checked.proto."""
+_INNER_MESSAGES["Range"] = _INNER_MESSAGES["Expr"]
 
 
 @dataclass(slots=True)
@@ -53,6 +70,45 @@ def tree_of(serialized: bytes) -> Term:
     return _term(_fields(_fields(serialized)[2][0])[2][0])
 
 
+def may_be_map(term: Term) -> bool:
+    match term:
+        case Collection(keys, _):
+            return bool(keys)
+        case Call("_?_:_", [_, *choices]) | Call("dyn", choices):
+            return any(map(may_be_map, choices))
+        case Call(function, _):
+            return function == "_[_]"
+    return isinstance(term, Variable | Select)
+
+
+def with_ranges_inside(checked: bytes, wrapper: bytes, hole: str) -> bytes:
+    """Puts each range of a loop that may be a map into the parsed `wrapper`, where that has the variable `hole`."""
+
+    def wrap(kind: str, inner: bytes) -> bytes:
+        if kind != "Range" or not may_be_map(_term(inner)):
+            return inner
+
+        def fill(kind: str, part: bytes) -> bytes:
+            if kind not in ("Expr", "Range"):
+                return part
+            number, (body,) = _fields(part).popitem()
+            # The id is left out, or the checker's notes on the term of that id would count for this one.
+            return inner if number == 4 and _term(part) == Variable(hole) else _field(number, body)
+
+        return _rewritten(_fields(_fields(wrapper)[2][0])[2][0], "Expr", fill)
+
+    return _rewritten(checked, "Any", wrap)
+
+
+def _rewritten(message: bytes, kind: str, change: Callable[[str, bytes], bytes]) -> bytes:
+    """`change` is given each message and its kind, the innermost first."""
+    inner, fields = _INNER_MESSAGES[kind], []
+    for number, body, whole in _each_field(message):
+        is_inner = body is not None and number in inner
+        fields.append(_field(number, _rewritten(body or b"", inner[number], change)) if is_inner else whole)
+    return change(kind, b"".join(fields))
+
+
 def _term(message: bytes) -> Term:
     """The numbers are those of the fields in CEL's syntax.proto."""
     kind, (body,) = _fields(message).popitem()
@@ -80,17 +136,33 @@ def _term(message: bytes) -> Term:
 def _fields(message: bytes) -> dict[int, list[bytes]]:
     """Those that hold text or messages. Numbers are skipped."""
     fields: dict[int, list[bytes]] = {}
+    for number, body, _ in _each_field(message):
+        if body is not None:
+            fields.setdefault(number, []).append(body)
+    return fields
+
+
+def _each_field(message: bytes) -> Iterator[tuple[int, bytes | None, bytes]]:
+    """Its number, its text or message if it holds one, and all of its bytes."""
     position = 0
-    while position < len(message):
+    while (start := position) < len(message):
         tag, position = _varint(message, position)
+        body = None
         if tag & 7 == 1:  # A double.
             position += 8
-            continue
-        number, position = _varint(message, position)
-        if tag & 7 == 2:
-            fields.setdefault(tag >> 3, []).append(message[position : position + number])
-            position += number
-    return fields
+        else:
+            length, position = _varint(message, position)
+            if tag & 7 == 2:
+                body, position = message[position : position + length], position + length
+        yield tag >> 3, body, message[start:position]
+
+
+def _field(number: int, body: bytes) -> bytes:
+    head, length = [number << 3 | 2], len(body)
+    while length > 0x7F:
+        head.append(length & 0x7F | 0x80)
+        length >>= 7
+    return bytes([*head, length]) + body
 
 
 def _varint(message: bytes, position: int) -> tuple[int, int]:
