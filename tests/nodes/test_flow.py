@@ -7,6 +7,8 @@ from yukta.nodes.protocol import NodeError
 
 SIZES = {"payload > 100": "large", "payload > 10": "medium", "payload > 50": "medium"}
 BY_KEY = {"mode": "SELECT_KEY", "selector": "payload", "cases": {"a": "text", 404: "number", "true": "flag"}}
+NUMBERS = {2: "two", 3.0: "three", "1e3": "thousand", "0.50": "half", "4": "int", "4.0": "float", "5e-05": "small"}
+BY_NUMBER = {**BY_KEY, "cases": NUMBERS | {0: "zero", 1: "one", 2**70: "large"}, "defaultPort": "other"}
 
 
 @pytest.mark.parametrize(
@@ -21,6 +23,15 @@ BY_KEY = {"mode": "SELECT_KEY", "selector": "payload", "cases": {"a": "text", 40
         (BY_KEY, "a", ["text"]),
         (BY_KEY, 404, ["number"]),
         (BY_KEY, True, ["flag"]),
+        *(
+            (BY_NUMBER, value, [port])
+            for value, port in [(2.0, "two"), (3, "three"), (1000, "thousand"), (0.5, "half")]
+        ),
+        *(
+            (BY_NUMBER, value, [port])
+            for value, port in [(4, "int"), (4.0, "float"), (0.00005, "small"), (-0.0, "zero")]
+        ),
+        *((BY_NUMBER, value, ["other"]) for value in ("2.0", True, 2**70 + 1, 2.5)),
     ],
 )
 async def test_branch(environment, config, payload, ports):

@@ -1,13 +1,13 @@
 """What the types that evaluate expressions or templates share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from yukta.contracts import payloads
-from yukta.contracts.errors import BadInput
+from yukta.contracts.errors import BadInput, Problem
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.expressions import Expression
 from yukta.nodes.protocol import Attempt, NodeError, Output, Processor
@@ -27,7 +27,10 @@ Source = Annotated[
 class Evaluator(Processor):
     instant = True
 
-    def __init__(self, formulas: Sequence[Expression | Template], environment: NodeEnvironment) -> None:
+    def __init__(self, by_option: Mapping[str, Expression | Template], environment: NodeEnvironment) -> None:
+        self.objections = [Problem(option, each.objection) for option, each in by_option.items() if each.objection]
+        """Mistakes with which it still runs. They refuse a definition that is applied, but not one that is stored."""
+        formulas = list(by_option.values())
         self._threads = environment.evaluation_threads
         self._uses_metadata = any(formula.uses_metadata for formula in formulas)
         self._max_bytes_on_loop = _max_bytes_on_loop(formulas)

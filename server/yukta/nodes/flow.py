@@ -1,6 +1,8 @@
 """The types that route, split and gather messages: BRANCH, SPLITTER and AGGREGATE."""
 
+import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -14,11 +16,12 @@ from yukta.nodes.allowance import Allowance
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.evaluation import Evaluator, Source, compile_condition, compile_expression, holds, value_of
 from yukta.nodes.expressions import Expression
-from yukta.nodes.placeholders import as_text
 from yukta.nodes.protocol import ERROR_PORT, Attempt, Batching, NodeError, Output, Processor, output
 
 MAX_CASES = 1000
 MAX_BATCH_SIZE = 100_000
+
+_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
 
 
 def _not_reserved(port: str) -> str:
@@ -39,7 +42,7 @@ class BranchOptions(Model):
     mode: BranchMode = BranchMode.EXPRESSION
     """Whether the keys of `cases` are CEL conditions or values of `selector`."""
     selector: Source | None = None
-    """With SELECT_KEY: a CEL expression whose value, as text, is looked up in `cases`."""
+    """With SELECT_KEY: a CEL expression whose value is looked up in `cases`, as text or as a number."""
     cases: dict[Source, _Port] = Field(min_length=1, max_length=MAX_CASES)
     """From each condition or value to its port, tried in written order."""
     default_port: _Port | None = None
@@ -57,10 +60,14 @@ class Branch(Evaluator):
         self._options = options
         self._selector: Expression | None = None
         self._conditions: list[tuple[str, Expression, str]] = []
+        self._ports_by_number: dict[Decimal, str] = {}
         if options.mode is BranchMode.SELECT_KEY:
             if options.selector is None:
                 raise BadInput.at("selector", "mode SELECT_KEY needs a selector, such as payload.kind")
             self._selector = compile_expression("selector", options.selector, environment)
+            for case, port in options.cases.items():
+                if _NUMBER.fullmatch(case):
+                    self._ports_by_number.setdefault(Decimal(case), port)
         else:
             problems = [] if options.selector is None else [Problem("selector", "it needs mode: SELECT_KEY")]
             for source, port in options.cases.items():
@@ -71,7 +78,10 @@ class Branch(Evaluator):
                     problems += error.problems
             if problems:
                 raise BadInput(problems)
-        super().__init__([self._selector] if self._selector else [case[1] for case in self._conditions], environment)
+        conditions = {
+            f"cases[{source}]": case[1] for source, case in zip(options.cases, self._conditions, strict=False)
+        }
+        super().__init__({"selector": self._selector} if self._selector else conditions, environment)
         self.ports = frozenset(filter(None, (*options.cases.values(), options.default_port)))
 
     def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
@@ -80,8 +90,15 @@ class Branch(Evaluator):
             ports = list(dict.fromkeys(self._matching_ports(variables)))
             subject = "the message"
         else:
-            key = as_text(value_of("selector", self._selector, variables))
-            ports = [options.cases[key]] if key in options.cases else []
+            value = value_of("selector", self._selector, variables)
+            try:
+                key = value if isinstance(value, str) else payloads.encode(value).decode()
+            except payloads.NotJson as error:
+                raise NodeError(f"selector: its value is not JSON: {error}") from None
+            port = options.cases.get(key)
+            if port is None and type(value) in (int, float):
+                port = self._ports_by_number.get(Decimal(key))
+            ports = [port] if port else []
             subject = f"the selector's value {key[:80]!r}"
         if ports:
             return [Output(json, port) for port in ports]
@@ -111,7 +128,7 @@ class Splitter(Evaluator):
 
     def __init__(self, options: SplitterOptions, environment: NodeEnvironment) -> None:
         self._items = compile_expression("itemsPath", options.items_path, environment)
-        super().__init__([self._items], environment)
+        super().__init__({"itemsPath": self._items}, environment)
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         # While the nodes behind are full, the list waits as JSON, which is far smaller than its values.

@@ -47,7 +47,7 @@ class Mapper(Evaluator):
                 problems.append(Problem(f"mapping.{name[:300]}", str(error)))
         if problems:
             raise BadInput(problems)
-        super().__init__([formula for _, formula in self._fields], environment)
+        super().__init__({f"mapping.{'.'.join(path)}": formula for path, formula in self._fields}, environment)
         self._drop_original = options.drop_original
 
     def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
@@ -88,7 +88,7 @@ class Filter(Evaluator):
 
     def __init__(self, options: FilterOptions, environment: NodeEnvironment) -> None:
         self._condition = compile_condition("condition", options.condition, environment)
-        super().__init__([self._condition], environment)
+        super().__init__({"condition": self._condition}, environment)
         self._discard_port = options.discard_port
         self.ports = frozenset({DEFAULT_PORT, options.discard_port or DEFAULT_PORT})
 

@@ -1,0 +1,1 @@
+"""The Handlebars language: reading a template, and what its values and helpers mean."""
