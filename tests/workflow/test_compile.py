@@ -45,6 +45,24 @@ def plan_of(compiler, document):
     return compiler.workflow(WorkflowDocument.model_validate(document), "w")
 
 
+@pytest.mark.parametrize(
+    ("option", "advice"),
+    [
+        ("concurrency", "SUB_WORKFLOW"),
+        ("retry", "config.engine.retry"),
+        ("on_error", "config.engine.onError"),
+        ("maxAttempts", "config.engine.retry.maxAttempts"),
+        ("timeout_seconds", "config.timeoutSeconds"),
+    ],
+)
+def test_an_option_that_only_seems_to_steer_the_engine_gets_a_warning(compiler, option, advice):
+    only_on_workers = node("mid", "REMOTE", width=3, timeoutSeconds=1, engine={"placement": {}}, **{option: 10})
+    [warning] = plan_of(compiler, workflow(only_on_workers)).warnings
+    assert warning.field == f"workflows.w.nodes[mid].config.{option}"
+    assert advice in warning.message
+    assert plan_of(compiler, workflow(node("mid", "SUB_WORKFLOW", workflowId="c", concurrency=4))).warnings == ()
+
+
 def test_edges_between_two_nodes_make_one_link(compiler):
     middle = node("mid", "FILTER", condition="true", discardPort="rest", engine={"onError": "ROUTE"})
     edges = [edge("mid", "out", "error"), edge("mid", "out", "*"), edge("mid", "bin", "rest"), edge("in", "out")]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from yukta.cli.output import pairs, print_fields, print_json, print_table, say
+from yukta.cli.output import note, pairs, print_fields, print_json, print_table, say
 from yukta.cli.shared import SessionId, blaming, command, connect, group, read_object, show, wants_json
 from yukta.client import Client
 from yukta.client.answers import FieldError, Session, Validation
@@ -35,6 +35,7 @@ def validate(context: Context, file: File) -> None:
         print_json(result)
     elif result["valid"]:
         say(result["message"])
+        _warn(result)
     if not result["valid"]:
         raise BadInput.at(str(file), result["message"])
 
@@ -48,6 +49,7 @@ def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
     from yukta.engine.compile import call_problems
 
     errors: list[FieldError] = []
+    warnings: list[FieldError] = []
     try:
         problems = list(call_problems(SessionDocument.model_validate(document)))
     except ValidationError as error:
@@ -56,10 +58,12 @@ def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
         for name, workflow in document["workflows"].items():
             if workflow.get("workflowId") not in (None, name):
                 problems.append(Problem(f"workflows.{name}.workflowId", "it differs from its key"))
-            errors += client.validate_workflow(workflow | {"workflowId": name})["errors"]
+            verdict = client.validate_workflow(workflow | {"workflowId": name})
+            errors += verdict["errors"]
+            warnings += verdict.get("warnings", ())
     errors += ({"field": problem.field, "message": problem.message} for problem in problems)
     message = "; ".join(f"{error['field']}: {error['message']}" for error in errors)
-    return {"valid": not errors, "message": message or "The session is valid", "errors": errors}
+    return {"valid": not errors, "message": message or "The session is valid", "errors": errors, "warnings": warnings}
 
 
 @command(session, "list", "session list -o json")
@@ -99,3 +103,9 @@ def _print_session(details: Session) -> None:
             "File": details["file"],
         }
     )
+    _warn(details)
+
+
+def _warn(answer: Session | Validation) -> None:
+    for warning in answer.get("warnings", ()):
+        note(f"Warning: {warning['field']}: {warning['message']}")

@@ -16,8 +16,11 @@ from yukta.contracts.problems import MAX_PROBLEMS, place
 from yukta.engine.plan import Absent, Link, Placed, Plan, PlannedNode
 from yukta.nodes import children
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.evaluation import Evaluator
+from yukta.nodes.functions import AnyOptions
 from yukta.nodes.protocol import ERROR_PORT, MAX_CHILD_DEPTH, Processor, Role
 from yukta.nodes.registry import NodeRegistry
+from yukta.workflow.misplaced import advice_on
 from yukta.workflow.options import EngineOptions, OnError
 from yukta.workflow.validation import Roles, graph_problems, suggestion
 
@@ -59,7 +62,9 @@ class Compiler:
             raise BadInput(problems[:MAX_PROBLEMS])
         return plans
 
-    def workflow(self, document: WorkflowDocument, workflow_id: str) -> Plan:
+    def workflow(self, document: WorkflowDocument, workflow_id: str, *, stored: bool = False) -> Plan:
+        """A `stored` workflow was accepted once and may have runs, so a mistake that lets it run is only a warning."""
+        warnings: list[Problem] = []
         commons: dict[str, _CommonOptions] = {}
         processors: dict[str, Processor] = {}
 
@@ -75,12 +80,29 @@ class Compiler:
                     processors[node.node_id] = self._processor(node, commons.get(node.node_id))
                 except BadInput as error:
                     yield from _within(f"nodes[{node.node_id}]", error.problems)
+                    continue
+                config = f"nodes[{node.node_id}].config"
+                objections = _within(config, _objections(processors[node.node_id]))
+                if stored:
+                    warnings.extend(objections)
+                else:
+                    yield from objections
+                warnings.extend(_within(config, self._idle_options(node)))
             yield from graph_problems(document, self._roles(document))
             yield from _port_problems(document, processors, commons)
 
         if problems := list(islice(_within(f"workflows.{workflow_id}", check()), MAX_PROBLEMS)):
             raise BadInput(problems)
-        return Plan(workflow_id, tuple(_planned_nodes(document, processors, commons)))
+        nodes = tuple(_planned_nodes(document, processors, commons))
+        return Plan(workflow_id, nodes, tuple(_within(f"workflows.{workflow_id}", warnings[:MAX_PROBLEMS])))
+
+    def _idle_options(self, node: NodeDocument) -> Iterator[Problem]:
+        """A built-in type refuses the options that it does not know, but a user's type takes any."""
+        node_type = self._registry.get(node.type)
+        if node_type is None or node_type.options is AnyOptions:
+            for option in _own_options(node):
+                if advice := advice_on(option):
+                    yield Problem(option[:300], f"it is only passed to {node.type} in ctx.config: {advice}")
 
     def _processor(self, node: NodeDocument, common: _CommonOptions | None) -> Processor:
         """`common` is None if it is faulty. Places are relative to the node."""
@@ -112,6 +134,10 @@ class Compiler:
             elif node_type.role is Role.TERMINAL:
                 roles.terminals.add(node.node_id)
         return roles
+
+
+def _objections(processor: Processor) -> Sequence[Problem]:
+    return processor.objections if isinstance(processor, Evaluator) else ()
 
 
 def _within(prefix: str, problems: Iterable[Problem]) -> Iterator[Problem]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from yukta.contracts.errors import Problem
 from yukta.nodes.protocol import ERROR_PORT, Attempt, NodeError, Output, Processor, Role
 from yukta.workflow.options import Checkpoint, EngineOptions
 
@@ -73,6 +74,8 @@ class Plan:
     workflow_id: str
     nodes: tuple[PlannedNode, ...]
     """In the order of the document."""
+    warnings: tuple[Problem, ...] = ()
+    """What is accepted but will not do what it seems to."""
     has_unrecorded_steps: bool = field(init=False)
 
     def __post_init__(self) -> None:

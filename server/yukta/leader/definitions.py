@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from weakref import WeakValueDictionary
 
 from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
-from yukta.contracts.errors import BadInput, Conflict, NotFound
+from yukta.contracts.errors import BadInput, Conflict, NotFound, Problem
+from yukta.contracts.problems import MAX_PROBLEMS
 from yukta.engine.compile import Compiler, calls_of
 from yukta.engine.plan import Plan
 from yukta.nodes.protocol import MAX_CHILD_DEPTH
@@ -45,6 +47,10 @@ class Definition:
             for workflow_id, workflow in document.workflows.items()
         }
         self.plans, self.problems, self.loaded = plans, problems, True
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return list(islice((warning for plan in self.plans.values() for warning in plan.warnings), MAX_PROBLEMS))
 
     def plan(self, workflow_id: str) -> Plan:
         if workflow_id in self.plans:
@@ -94,7 +100,7 @@ class Definitions:
         problems: dict[str, str] = {}
         for workflow_id, workflow in document.workflows.items():
             try:
-                plans[workflow_id] = self._compiler.workflow(workflow, workflow_id)
+                plans[workflow_id] = self._compiler.workflow(workflow, workflow_id, stored=True)
             except BadInput as error:
                 problems[workflow_id] = str(error)[:_MAX_PROBLEM_CHARS]
         for _depth in range(MAX_CHILD_DEPTH if problems else 0):

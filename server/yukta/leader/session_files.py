@@ -95,8 +95,10 @@ class SessionFiles:
             if owner and rival and rival.session_id in (None, document.session_id):
                 file.waits_for = owner.file
                 raise Conflict(f"session {document.session_id!r} is already defined by {owner.file!r}")
-            await self._sessions.apply(document, f"file:{name}", name)
+            session = await self._sessions.apply(document, f"file:{name}", name)
             file.session_id = document.session_id
+            for warning in session.definition.warnings:
+                log.warning("The session file %s is applied, but check %s", name, printable(str(warning), 2000))
         except (BadInput, Conflict) as error:
             file.problem = printable(str(error), 2000)
             log.error("The session file %s is not applied: %s", name, file.problem)

@@ -1,7 +1,7 @@
 """The sessions that exist, and changes to them."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -10,7 +10,7 @@ import orjson
 
 from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument, WorkflowDocument
-from yukta.contracts.errors import Conflict, NotFound
+from yukta.contracts.errors import Conflict, NotFound, Problem
 from yukta.engine.host import Host
 from yukta.leader import definitions
 from yukta.leader.audit import Audit
@@ -86,10 +86,10 @@ class Sessions:
         document: dict[str, Any] = payloads.decode(stored)
         return document
 
-    async def check(self, workflow: WorkflowDocument, workflow_id: str) -> None:
-        """Raises BadInput. Any key may ask, so checks wait in a line of their own and never hold up a change."""
-        async with self._checks:
-            await asyncio.to_thread(self._runtime.compiler.workflow, workflow, workflow_id)
+    async def check(self, workflow: WorkflowDocument, workflow_id: str) -> Sequence[Problem]:
+        """Gives the warnings, or raises BadInput."""
+        async with self._checks:  # Any key may ask, so checks wait in a line of their own and never hold up a change.
+            return (await asyncio.to_thread(self._runtime.compiler.workflow, workflow, workflow_id)).warnings
 
     async def apply(self, document: SessionDocument, actor: str, file: str | None = None) -> Session:
         """Create or replace. Raises BadInput with all that is wrong, and then has changed nothing."""

@@ -1,6 +1,7 @@
 """Sessions, and the node types that their workflows may use."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any
 
 from starlette.responses import Response
@@ -11,10 +12,11 @@ from yukta.api.call import Call, validated
 from yukta.api.routes.paging import PageQuery, page, page_of_names
 from yukta.api.routing import Routes
 from yukta.contracts.documents import SessionDocument, WorkflowDocument
-from yukta.contracts.errors import BadInput
+from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Plugin, Session, Success, Validation
 from yukta.engine.compile import calls_of
+from yukta.leader.definitions import Definition
 
 routes = Routes("sessions")
 
@@ -22,9 +24,14 @@ _DETAILS = ("sessionId", "name", "description", "initiator", "projectPath", "tag
 _to_apply, _to_check = Backlog(), Backlog()
 
 
-def _details(document: dict[str, Any], version: int, file: str | None) -> dict[str, Any]:
+def _details(document: dict[str, Any], definition: Definition, file: str | None) -> dict[str, Any]:
     given = {name: document.get(name) for name in _DETAILS}
-    return given | {"workflowIds": list(document["workflows"]), "definitionVersion": version, "file": file}
+    return given | {
+        "workflowIds": list(document["workflows"]),
+        "definitionVersion": definition.version,
+        "file": file,
+        "warnings": definition.warnings,
+    }
 
 
 @routes.add("POST", "/api/sessions", Role.ADMIN, takes=SessionDocument, gives=Success[Session], errors=(404, 409))
@@ -35,7 +42,7 @@ async def apply_session(call: Call) -> Response:
         document = await asyncio.to_thread(validated, SessionDocument, given)
         call.check_session(document.session_id)
         session = await call.term.sessions.apply(document, call.caller.name)
-    return success("Session applied", _details(given, session.definition.version, session.file))
+    return success("Session applied", _details(given, session.definition, session.file))
 
 
 @routes.add("POST", "/api/sessions/validate", Role.VIEWER, takes=WorkflowDocument, gives=Success[Validation])
@@ -44,25 +51,26 @@ async def validate_workflow(call: Call) -> Response:
     with _to_check.place(call.body):
         given = call.json()
         try:
-            verdict = {"valid": True, "message": await _check(call, given), "errors": ()}
+            message, warnings = await _check(call, given)
+            verdict = {"valid": True, "message": message, "errors": (), "warnings": warnings}
         except BadInput as error:
-            verdict = {"valid": False, "message": str(error), "errors": error.problems}
+            verdict = {"valid": False, "message": str(error), "errors": error.problems, "warnings": ()}
     return success("Workflow checked", verdict)
 
 
-async def _check(call: Call, given: dict[str, Any]) -> str:
+async def _check(call: Call, given: dict[str, Any]) -> tuple[str, Sequence[Problem]]:
     workflow = await asyncio.to_thread(validated, WorkflowDocument, given)
     workflow_id = workflow.workflow_id or "workflow"
-    await call.term.sessions.check(workflow, workflow_id)
+    warnings = await call.term.sessions.check(workflow, workflow_id)
     calls = dict(calls_of(workflow, workflow_id))
     if workflow.workflow_id in calls:
         raise BadInput.at(calls[workflow_id], "a workflow may not call itself")
     if not calls:
-        return "The workflow is valid"
+        return "The workflow is valid", warnings
     return (
         f"The workflow is valid by itself. Its calls to {', '.join(map(repr, calls))} are not checked: "
         "a missing workflow, a cycle or calls nested too deeply show when the session is applied"
-    )
+    ), warnings
 
 
 @routes.add("GET", "/api/sessions", Role.VIEWER, gives=Success[list[str]])
@@ -76,7 +84,8 @@ async def get_session(call: Call, session_id: str) -> Response:
     """Its details and the ids of its workflows."""
     session = call.term.sessions.get(session_id)
     document = await call.term.sessions.document(session_id)
-    return success("Session", _details(document, session.definition.version, session.file))
+    definition = await call.term.sessions.definitions.load(session.definition)
+    return success("Session", _details(document, definition, session.file))
 
 
 @routes.add("GET", "/api/sessions/{session_id}/config", Role.VIEWER, gives=Success[SessionDocument])
