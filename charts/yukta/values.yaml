@@ -8,6 +8,9 @@ image:
   pullPolicy: IfNotPresent
 # Such as [{name: registry-login}]. The operator hands these names on to the pods that it makes.
 imagePullSecrets: []
+# Who the pods run as, also those that the operator makes: a uid, or `platform` to name none.
+# `auto` is `platform` on OpenShift, and 10001 elsewhere.
+podUser: auto
 
 server:
   # Create a YuktaServer named after the release.
@@ -39,6 +42,10 @@ crds:
   # `helm upgrade` leaves CRDs as they are, so a hook renews them first.
   # Turn off if you apply crds/ yourself, or may not create a ClusterRole.
   upgrade: true
+
+test:
+  # Keep the pod of `helm test` out of Istio and Linkerd. Turn on if your mesh has no native sidecars.
+  outsideMesh: false
 
 # Ingress to this release's servers, workers and operator, which always reach each other. See docs/kubernetes.md.
 networkPolicy:

@@ -4,6 +4,9 @@ There are event handlers only. Kopf's timers, daemons and delete handlers add fi
 while the operator is away.
 """
 
+import asyncio
+import itertools
+import logging
 from typing import Any
 
 import kopf
@@ -15,7 +18,10 @@ from yukta_operator.manifests.names import POOL_LABEL
 from yukta_operator.objects import Kind, ServerKey
 
 _WATCH_S = 300
+_LOGIN_PAUSE_S = 1.0
 _OWNED_AND_WATCHED = (Kind.Pod, Kind.StatefulSet, Kind.Deployment)
+
+log = logging.getLogger(__name__)
 
 
 def kopf_settings() -> kopf.OperatorSettings:
@@ -36,13 +42,17 @@ def kopf_settings() -> kopf.OperatorSettings:
 
 def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
+    logins = itertools.count()
 
     def on(kind: Kind) -> Any:
         return kopf.on.event(kind.api_version, kind.plural, id=kind.plural, registry=registry)
 
     @kopf.on.login(registry=registry)
     async def login(**_: Any) -> kopf.ConnectionInfo:
-        """Kopf asks again when a token is refused, and then gets the rotated one."""
+        """Kopf asks again when a token is refused, and then gets the rotated one, or the same one to try again."""
+        if attempt := next(logins):
+            log.warning("The Kubernetes API refused the operator's credentials; trying again")
+            await asyncio.sleep(_LOGIN_PAUSE_S)
         scheme, _space, token = (await configuration.get_api_key_with_prefix("BearerToken") or "").partition(" ")
         return kopf.ConnectionInfo(
             server=configuration.host,
@@ -52,6 +62,9 @@ def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -
             token=token.strip() or None,
             certificate_path=configuration.cert_file,
             private_key_path=configuration.key_file,
+            proxy_url=configuration.proxy,
+            # Kopf ends if it is given credentials that equal ones which were refused.
+            priority=attempt,
         )
 
     async def server_changed(event: kopf.RawEvent, memo: kopf.Memo, namespace: str, name: str, **_: Any) -> None:

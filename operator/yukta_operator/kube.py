@@ -1,5 +1,6 @@
 """The Kubernetes API in plain JSON, with a deadline on every call."""
 
+import asyncio
 import json
 import os
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from yukta_operator.objects import Json, Kind, name_of
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _APPLY = "application/apply-patch+yaml"
 _AS_OPERATOR = {"fieldManager": OPERATOR, "force": "true"}
+_PAUSES_AFTER_401_S = (0.1, 1.0, 3.0)
 
 
 class KubeUnreachable(Exception):
@@ -32,13 +34,16 @@ class KubeError(Exception):
         self.status = status
 
 
-async def load_configuration() -> Configuration:
+async def load_configuration(proxy_outside_pod: bool) -> Configuration:
     """The pod's service account, whose token is read again as it rotates; outside a pod, the kubeconfig."""
-    configuration = Configuration()
-    if "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ:
+    in_pod = "KUBERNETES_SERVICE_HOST" in os.environ
+    # A pod's HTTPS_PROXY is for the world outside, and aiohttp does not match a CIDR in NO_PROXY.
+    configuration = Configuration(client_session_kwargs={"trust_env": proxy_outside_pod and not in_pod})
+    if in_pod and "KUBECONFIG" not in os.environ:
         load_incluster_config(configuration)  # type: ignore[no-untyped-call]
     else:
-        await load_kube_config(client_configuration=configuration)  # type: ignore[no-untyped-call]
+        path = os.environ.get("KUBECONFIG")
+        await load_kube_config(path, client_configuration=configuration)  # type: ignore[no-untyped-call]
     return configuration
 
 
@@ -81,10 +86,13 @@ class Kube:
     async def delete(self, item: Json) -> None:
         await self._unless_missing("DELETE", _path_of(item), {"preconditions": {"uid": item["metadata"]["uid"]}})
 
+    async def api_versions(self) -> set[str]:
+        groups = (await self._request("GET", "/apis"))["groups"]
+        return {version["groupVersion"] for group in groups for version in group["versions"]}
+
     async def serves(self, *kinds: Kind) -> bool:
         """Whether discovery lists these custom kinds yet."""
-        groups = (await self._request("GET", "/apis"))["groups"]
-        versions = {version["groupVersion"] for group in groups for version in group["versions"]}
+        versions = await self.api_versions()
         for kind in kinds:
             listed = kind.api_version in versions and await self._unless_missing("GET", f"/apis/{kind.api_version}")
             if not listed or kind.plural not in {resource["name"] for resource in listed["resources"]}:
@@ -106,6 +114,19 @@ class Kube:
         query: Mapping[str, str] = {},
         body: Json | list[Json] | None = None,
         content_type: str = "application/json",
+    ) -> Json:
+        """An API server also answers 401 when it fails to check a good token. It has then done nothing."""
+        for pause_s in _PAUSES_AFTER_401_S:
+            try:
+                return await self._send(method, path, query, body, content_type)
+            except KubeError as error:
+                if error.status != HTTPStatus.UNAUTHORIZED:
+                    raise
+            await asyncio.sleep(pause_s)
+        return await self._send(method, path, query, body, content_type)
+
+    async def _send(
+        self, method: str, path: str, query: Mapping[str, str], body: Json | list[Json] | None, content_type: str
     ) -> Json:
         headers = {"Accept": "application/json", "Content-Type": content_type}
         request = await self._client.param_serialize(

@@ -6,6 +6,7 @@ import logging
 import re
 import sys
 from contextlib import AsyncExitStack
+from http import HTTPStatus
 from importlib.metadata import version
 
 import aiohttp
@@ -18,12 +19,17 @@ from yukta_operator.crd_upgrade import apply_crds
 from yukta_operator.handlers import kopf_registry, kopf_settings
 from yukta_operator.kube import Kube, KubeError, KubeUnreachable, load_configuration
 from yukta_operator.loops import Loops
-from yukta_operator.manifests.pod import ImageDefaults
+from yukta_operator.manifests.names import OPERATOR
+from yukta_operator.manifests.pod import IMAGE_USER_ID, ImageDefaults
 from yukta_operator.objects import Kind
 from yukta_operator.probes import serve_probes
 from yukta_operator.reconcilers.limits import LimitsReconciler
 from yukta_operator.reconcilers.scaling import Autoscaler
 from yukta_operator.reconcilers.server import ServerReconciler
+
+_OPENSHIFT_API = "security.openshift.io/v1"
+_MAX_USER_ID = 2**31 - 1
+_START_PAUSE_S = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +53,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--image", help="the image of servers that name none")
     add("--image-pull-policy", choices=["Always", "IfNotPresent", "Never"], help="for server and worker pods")
     add("--image-pull-secret", action="append", default=[], metavar="NAME", help="for those pods; repeatable")
+    add("--pod-user", type=_pod_user, default="auto", metavar="USER", help="of those pods: a uid, platform or auto")
     add("--metrics-host", metavar="HOST", help="where /livez, /readyz and /metrics listen (default: every address)")
     add("--metrics-port", type=_port, default=METRICS_PORT, metavar="PORT", help="their port (default: %(default)s)")
     commands = parser.add_subparsers(dest="command", metavar="[COMMAND]")
@@ -66,9 +73,37 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _pod_user(text: str) -> str:
+    if text not in ("auto", "platform") and not (text.isdecimal() and 0 < int(text) <= _MAX_USER_ID):
+        raise argparse.ArgumentTypeError(f"{text!r} is not auto, platform or a uid from 1 to {_MAX_USER_ID}")
+    return text
+
+
+def _user_id(pod_user: str, api_versions: set[str]) -> int | None:
+    if pod_user == "auto":
+        # OpenShift gives each namespace its own ids, and refuses a pod that asks for others.
+        return None if _OPENSHIFT_API in api_versions else IMAGE_USER_ID
+    return None if pod_user == "platform" else int(pod_user)
+
+
+async def _discover(kube: Kube) -> set[str]:
+    """The cluster's API versions, once they include Yukta's. Kopf looks once, and Helm has only just installed them."""
+    while True:
+        try:
+            if await kube.serves(Kind.YuktaServer, Kind.SchedulerLimits):
+                return await kube.api_versions()
+            log.warning("Waiting for the CRDs. If they are not installed, run `kubectl apply -f crds/`.")
+        except (KubeError, KubeUnreachable) as error:
+            if isinstance(error, KubeError) and error.status < HTTPStatus.TOO_MANY_REQUESTS:
+                raise
+            log.warning("Waiting for the Kubernetes API: %s", error)
+        await asyncio.sleep(_START_PAUSE_S)
+
+
 async def _run(options: argparse.Namespace) -> None:
-    async with ApiClient(await load_configuration()) as client:
-        if options.command == "apply-crds":
+    only_crds = options.command == "apply-crds"
+    async with ApiClient(await load_configuration(proxy_outside_pod=only_crds)) as client:
+        if only_crds:
             await apply_crds(Kube(client))
         else:
             await _operate(client, options)
@@ -76,10 +111,11 @@ async def _run(options: argparse.Namespace) -> None:
 
 async def _operate(client: ApiClient, options: argparse.Namespace) -> None:
     kube = Kube(client)
-    images = ImageDefaults(options.image, options.image_pull_policy, tuple(options.image_pull_secret))
     watching = asyncio.Event()
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(serve_probes(options.metrics_host, options.metrics_port, watching))
+        user_id = _user_id(options.pod_user, await _discover(kube))
+        images = ImageDefaults(options.image, options.image_pull_policy, tuple(options.image_pull_secret), user_id)
         # No cap on connections: each server needs three at most, and those that hang must not hold up the others.
         http = await stack.enter_async_context(aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)))
         autoscaler = Autoscaler(kube, http)
@@ -89,14 +125,12 @@ async def _operate(client: ApiClient, options: argparse.Namespace) -> None:
         stack.push_async_callback(servers.close)
         stack.push_async_callback(limits.close)
 
-        # Kopf looks for its kinds once, and Helm has only just installed them.
-        while not await kube.serves(Kind.YuktaServer, Kind.SchedulerLimits):
-            log.warning("Waiting for the CRDs. If they are not installed, run `kubectl apply -f crds/`.")
-            await asyncio.sleep(2)
         await kopf.operator(
             registry=kopf_registry(client.configuration, servers, limits),
             settings=kopf_settings(),
             standalone=True,
+            # Kopf would otherwise look up the user's name, and a uid that a platform chose has none.
+            identity=OPERATOR,  # type: ignore[arg-type]
             clusterwide=not options.namespace,
             namespaces=options.namespace,
             ready_flag=watching,

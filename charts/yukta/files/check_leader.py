@@ -6,7 +6,7 @@ import ssl
 import sys
 import time
 from pathlib import Path
-from urllib.request import Request, urlopen
+from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 url = os.environ["YUKTA_SERVER_URL"]
 request = Request(f"{url}/api/scheduler/limits", headers={"X-API-Key": os.environ["YUKTA_TOKEN"]})
@@ -14,11 +14,13 @@ trust = ssl.create_default_context()
 trust.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
 for certificate in Path("/trust").glob("*.crt"):
     trust.load_verify_locations(certificate)
+# A pod's proxy is for the world outside, and must not see the key.
+direct = build_opener(ProxyHandler({}), HTTPSHandler(context=trust))
 
 deadline = time.monotonic() + 60
 while True:
     try:
-        with urlopen(request, timeout=5, context=trust) as answer:
+        with direct.open(request, timeout=5) as answer:
             print(f"The leader answers at {url}. Limits in force: {json.dumps(json.load(answer)['data'])}")
         break
     except OSError as error:

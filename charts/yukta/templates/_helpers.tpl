@@ -26,11 +26,27 @@ app.kubernetes.io/name: yukta-test
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{/* A values file gives a number as a float, which would print as 1.00068e+09. */}}
+{{- define "yukta.podUser" -}}
+{{ ternary .Values.podUser (int64 .Values.podUser) (kindIs "string" .Values.podUser) | default "auto" }}
+{{- end }}
+
+{{/* For a pod that must end, which it cannot while a mesh's proxy runs in it. Both labels and annotations. */}}
+{{- define "yukta.noSidecar" -}}
+sidecar.istio.io/inject: "false"
+linkerd.io/inject: disabled
+{{- end }}
+
 {{/* What every pod of this chart has. The image names its own non-root user, so a platform may choose another. */}}
 {{- define "yukta.pod" -}}
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
+  {{- with include "yukta.podUser" . | atoi }}
+  runAsUser: {{ . }}
+  runAsGroup: {{ . }}
+  fsGroup: {{ . }}
+  {{- end }}
   seccompProfile: {type: RuntimeDefault}
 {{- with .Values.imagePullSecrets }}
 imagePullSecrets: {{ toJson . }}

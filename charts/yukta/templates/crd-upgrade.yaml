@@ -39,6 +39,11 @@ spec:
   backoffLimit: 2
   activeDeadlineSeconds: 240
   template:
+    metadata:
+      labels:
+        {{- include "yukta.noSidecar" . | nindent 8 }}
+      annotations:
+        {{- include "yukta.noSidecar" . | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       restartPolicy: Never

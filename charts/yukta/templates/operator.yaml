@@ -38,6 +38,9 @@ spec:
           args:
             - {{ printf "--image=%s" (include "yukta.image" .) | quote }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
+            {{- if ne (include "yukta.podUser" .) "auto" }}
+            - --pod-user={{ include "yukta.podUser" . }}
+            {{- end }}
             {{- range .Values.imagePullSecrets }}
             - {{ printf "--image-pull-secret=%s" .name | quote }}
             {{- end }}

@@ -63,6 +63,7 @@ def build_worker_config(spec: ServerSpec, pool: WorkerPool) -> Config:
     values = {key: value for key, value in flatten_keys(spec.settings).items() if key.startswith(_INHERITED_BY_WORKERS)}
     try:
         values |= _users_settings(pool.settings, pool.pod_template, _NOT_FOR_WORKERS)
+        # To a worker this is both families. An image of release 0.1.0 would take "::" for IPv6 alone.
         values |= {"yukta.metrics.port": METRICS_PORT, "yukta.server.host": "0.0.0.0"}
         if spec.tls:
             values["yukta.workers.ca-file"] = f"{TLS_DIR}/{TRUST_FILE}"

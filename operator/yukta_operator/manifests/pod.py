@@ -15,9 +15,10 @@ from yukta_operator.resources.server import ServerSpec
 
 CONFIG_FILE = "yukta.yaml"
 DATA_VOLUME = names.volume(names.DATA_DIR)
+IMAGE_USER_ID = 10001
 
-_USER_ID = 10001
 _GROUP_READS = 0o440
+_ALL_READ = 0o444
 _EXIT_MARGIN_S = 15
 _DEFAULT_RESOURCES = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}}
 _COPIED_TO_POD = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName")
@@ -25,11 +26,13 @@ _COPIED_TO_POD = ("nodeSelector", "affinity", "tolerations", "topologySpreadCons
 
 @dataclass(frozen=True, slots=True)
 class ImageDefaults:
-    """What the operator's flags say about images."""
+    """What the operator's flags say about images, and the user that they run as."""
 
     image: str | None = None
     pull_policy: str | None = None
     pull_secrets: tuple[str, ...] = ()
+    user_id: int | None = IMAGE_USER_ID
+    """Also the group, and the group of the volumes. None leaves all three to the platform."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +52,7 @@ class Workload:
 def pod_template(
     name: str, spec: ServerSpec, config: Config, images: ImageDefaults, database_digest: str, workers_token: str
 ) -> Json:
-    command = ["yukta", "serve", "--host", "0.0.0.0", "--config", f"{names.CONFIG_DIR}/{CONFIG_FILE}"]
+    command = ["yukta", "serve", "--host", "::", "--config", f"{names.CONFIG_DIR}/{CONFIG_FILE}"]
     command += ["--data-dir", names.DATA_DIR]
     if spec.sessions_from:
         command += ["--sessions", names.SESSIONS_DIR]
@@ -70,7 +73,8 @@ def pod_template(
         labels=names.labels(name),
         selector=names.selector(name),
         annotations=annotations,
-        volumes=_volumes(name, spec, config),
+        # A platform that chooses the user need not give the files a group.
+        volumes=_volumes(name, spec, config, _ALL_READ if images.user_id is None else _GROUP_READS),
         time_to_stop=config.shutdown_timeout,
     )
     return restricted_pod(workload, spec.resources, spec.pod_template, images)
@@ -90,6 +94,7 @@ def restricted_pod(workload: Workload, resources: Resources, additions: PodTempl
         "volumeMounts": [mount for mount in mounts if mount["mountPath"] not in user_paths] + extra["volumeMounts"],
     }
     pull_secrets = dict.fromkeys([*images.pull_secrets, *(each.name for each in additions.image_pull_secrets)])
+    ids = {} if images.user_id is None else dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), images.user_id)
     return {
         "metadata": {
             "labels": extra["labels"] | workload.labels | workload.selector,
@@ -104,9 +109,7 @@ def restricted_pod(workload: Workload, resources: Resources, additions: PodTempl
             "terminationGracePeriodSeconds": ceil(workload.time_to_stop.total_seconds()) + _EXIT_MARGIN_S,
             "securityContext": {
                 "runAsNonRoot": True,
-                "runAsUser": _USER_ID,
-                "runAsGroup": _USER_ID,
-                "fsGroup": _USER_ID,
+                **ids,
                 "fsGroupChangePolicy": "OnRootMismatch",
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
@@ -163,7 +166,7 @@ def _environment(spec: ServerSpec) -> list[Json]:
     return [{"name": variable, "valueFrom": source} for variable, source in sources.items()]
 
 
-def _volumes(name: str, spec: ServerSpec, config: Config) -> dict[str, Json]:
+def _volumes(name: str, spec: ServerSpec, config: Config, secret_mode: int) -> dict[str, Json]:
     config_file = {"name": names.config_map(name), "items": [{"key": config.entry, "path": CONFIG_FILE}]}
     keys = [
         _key_file(names.admin_secret(name), names.TOKEN_ENTRY, SINGLE_KEY_NAME),
@@ -172,14 +175,14 @@ def _volumes(name: str, spec: ServerSpec, config: Config) -> dict[str, Json]:
     ]
     sources: dict[str, Json] = {
         names.CONFIG_DIR: {"configMap": config_file},
-        names.KEYS_DIR: {"projected": {"sources": keys, "defaultMode": _GROUP_READS}},
+        names.KEYS_DIR: {"projected": {"sources": keys, "defaultMode": secret_mode}},
     }
     if spec.database:
         sources[names.DATA_DIR] = {"emptyDir": {}}
     if spec.sessions_from:
         sources[names.SESSIONS_DIR] = {"configMap": {"name": spec.sessions_from.config_map_ref.name}}
     if spec.tls:
-        sources[names.TLS_DIR] = {"secret": {"secretName": spec.tls.secret_name, "defaultMode": _GROUP_READS}}
+        sources[names.TLS_DIR] = {"secret": {"secretName": spec.tls.secret_name, "defaultMode": secret_mode}}
     return sources
 
 

@@ -25,6 +25,9 @@ _TICKS_PER_SWEEP = 10
 
 
 def bind(host: str, port: int) -> socket.socket:
+    """`::` is every address: of both families, or of IPv4 on a machine that has no IPv6."""
+    if host == "::" and not socket.has_dualstack_ipv6():
+        host = "0.0.0.0"
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=BACKLOG, dualstack_ipv6=host == "::")

@@ -38,7 +38,8 @@ class _Refused(LeaseUnavailable):
 
 async def connect() -> ApiClient:
     """As the pod's service account, whose token is read again as it rotates; outside a pod, by KUBECONFIG."""
-    configuration = Configuration()
+    # A pod's HTTPS_PROXY is for the world outside, and aiohttp does not match a CIDR in NO_PROXY.
+    configuration = Configuration(client_session_kwargs={"trust_env": False})
     try:
         if path := os.environ.get("KUBECONFIG"):
             await config.load_kube_config(  # type: ignore[no-untyped-call]

@@ -22,7 +22,8 @@ async def serving_probes(host: str, port: int, is_connected: Callable[[], bool])
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port).start()
+            # Either wildcard is every address of each family that the machine has: a kubelet may use either.
+            await web.TCPSite(runner, None if host in ("0.0.0.0", "::") else host, port).start()
         except OSError as error:
             raise YuktaError(f"cannot listen on {host} port {port}: {error}") from None
         yield

@@ -1,5 +1,6 @@
 {{- if .Values.server.enabled }}
 {{- $tls := (.Values.server.spec).tls }}
+{{- $outsideMesh := (.Values.test).outsideMesh }}
 apiVersion: v1
 kind: Pod
 metadata:
@@ -7,9 +8,20 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- merge (include "yukta.testSelector" . | fromYaml) (include "yukta.labels" . | fromYaml) | toYaml | nindent 4 }}
+    {{- if $outsideMesh }}
+    {{- include "yukta.noSidecar" . | nindent 4 }}
+    {{- end }}
   annotations:
     helm.sh/hook: test
     helm.sh/hook-delete-policy: before-hook-creation
+    {{- if $outsideMesh }}
+    {{- include "yukta.noSidecar" . | nindent 4 }}
+    {{- else }}
+    # A server may admit only callers in its mesh. Kubernetes stops a native sidecar when the test ends.
+    sidecar.istio.io/nativeSidecar: "true"
+    config.alpha.linkerd.io/proxy-enable-native-sidecar: "true"
+    config.beta.linkerd.io/proxy-enable-native-sidecar: "true"
+    {{- end }}
 spec:
   restartPolicy: Never
   automountServiceAccountToken: false
