@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from functools import cache
 
 import pytest
 import yaml
@@ -18,8 +19,13 @@ def helm_template(values, name="main", **options):
     return run(client_program("helm"), *command, input=json.dumps(values), **options)
 
 
+@cache
+def _rendered(name, values):
+    return helm_template(json.loads(values), name).stdout
+
+
 def render(name="main", **values):
-    manifests = filter(None, yaml.safe_load_all(helm_template(values, name).stdout))
+    manifests = filter(None, yaml.load_all(_rendered(name, json.dumps(values)), yaml.CSafeLoader))
     return {(each["kind"], each["metadata"]["name"]): each for each in manifests}
 
 
@@ -85,6 +91,36 @@ def test_the_upgrade_hook_reaches_the_two_crds_alone():
     assert (rule["resources"], set(rule["resourceNames"])) == (["customresourcedefinitions"], crds)
 
 
+@pytest.mark.parametrize(
+    ("values", "flags", "uid"),
+    [
+        ({}, [], None),
+        ({"podUser": "platform"}, ["--pod-user=platform"], None),
+        ({"podUser": 1000680000}, ["--pod-user=1000680000"], 1000680000),
+    ],
+)
+def test_the_pod_user_reaches_every_pod_and_the_operator(values, flags, uid):
+    manifests = render(**values)
+    operator = operator_pod(manifests)
+    assert [each for each in operator["spec"]["containers"][0]["args"] if "user" in each] == flags
+    for pod in (operator, manifests["Job", "main-crds"]["spec"]["template"], manifests["Pod", "main-test"]):
+        assert [pod["spec"]["securityContext"].get(each) for each in ("runAsUser", "runAsGroup", "fsGroup")] == [
+            uid
+        ] * 3
+
+
+def test_pods_that_must_end_get_no_sidecar_that_would_outlive_them():
+    none = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}.items()
+    hook = render()["Job", "main-crds"]["spec"]["template"]["metadata"]
+    outside = render(test={"outsideMesh": True})["Pod", "main-test"]["metadata"]
+    for metadata in (hook, outside):
+        assert none <= metadata["labels"].items() and none <= metadata["annotations"].items()
+    inside = render()["Pod", "main-test"]["metadata"]
+    assert not none & (inside["labels"] | inside["annotations"]).items()
+    for native in ("sidecar.istio.io/nativeSidecar", "config.alpha.linkerd.io/proxy-enable-native-sidecar"):
+        assert inside["annotations"][native] == "true"
+
+
 def test_pod_labels_stay_text_and_cannot_break_the_selector():
     labels = {"team": "true", "app.kubernetes.io/name": "other"}
     pod = operator_pod(render(operator={"podLabels": labels, "nodeSelector": {"pool": "1"}}))
@@ -108,6 +144,8 @@ def test_a_release_name_that_looks_like_a_boolean_stays_text():
         ({"networkPolicy": {"clients": [{"podSelector": {"app": "shop"}}]}}, "app"),
         ({"networkPolicy": {"scrapers": [{}]}}, "scrapers"),
         ({"networkPolicy": {"enabled": True}, "operator": {"enabled": False}}, "operatorNamespace"),
+        ({"podUser": 0}, "podUser"),
+        ({"podUser": "root"}, "podUser"),
         ({"limits": {"maxConcurrent": 3}}, "maxConcurrent"),
     ],
 )

@@ -12,6 +12,7 @@ from kubernetes.aio.config import incluster_config
 
 from tests.support.candidates import until
 from tests.support.cluster import wait_for
+from tests.support.ports import free_port
 from tests.support.relay import relay_to
 from yukta.contracts.labels import ROLE_LABEL, SERVER_LABEL, pod_of_holder
 from yukta.election import kubernetes
@@ -122,7 +123,7 @@ async def test_the_lease_is_swapped_only_if_unchanged(scene):
             await kubernetes.KubernetesLease(namespace, "other").read()
 
 
-async def test_a_pod_follows_its_token_as_it_rotates(scene, monkeypatch, tmp_path):
+async def test_a_pod_ignores_its_proxy_and_follows_its_token_as_it_rotates(scene, monkeypatch, tmp_path):
     token, authority, address = tmp_path / "token", tmp_path / "ca.crt", urlsplit(scene.api_url)
     token.write_text("lapsed")
     authority.write_bytes(base64.b64decode(scene.api["certificate-authority-data"]))
@@ -131,6 +132,8 @@ async def test_a_pod_follows_its_token_as_it_rotates(scene, monkeypatch, tmp_pat
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", address.hostname)
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(address.port))
     monkeypatch.delenv("KUBECONFIG")
+    monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_proxy", "127.0.0.0/8")
     async with await kubernetes.connect() as client:
         lease = kubernetes.KubernetesLease(kubernetes.Namespace(client, scene.cluster.namespace, 30), "main")
         with pytest.raises(LeaseUnavailable, match="401"):

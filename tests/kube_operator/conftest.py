@@ -1,17 +1,21 @@
-import subprocess
-import sys
+from contextlib import closing
 
 import pytest
 
+from tests.kube_operator.direct import DirectCluster
+from tests.kube_operator.forking import Forker
 from tests.kube_operator.harness import (
     MockLeader,
     Operator,
     account_kubeconfig,
+    dead_proxy,
     loopback_address,
     make_ready,
     server,
     token_of,
+    until,
 )
+from tests.support.forked import ForkedCommand
 from tests.support.ports import free_port
 from tests.support.tools import REPOSITORY, run
 from yukta.contracts.labels import API_PORT
@@ -24,22 +28,33 @@ def installed_crds(api_cluster):
 
 
 @pytest.fixture
-def cluster(installed_crds, api_namespace):
-    return api_namespace
+def cluster(installed_crds, api_cluster):
+    direct = DirectCluster(**vars(api_cluster))
+    direct.reconnect()
+    with direct.fresh_namespace() as namespace:
+        yield namespace
+
+
+@pytest.fixture(scope="session")
+def forker():
+    with closing(Forker()) as started:
+        yield started
 
 
 @pytest.fixture
-def operator(cluster, tmp_path):
-    running = Operator(cluster, tmp_path)
-    try:
-        running.start()
-        yield running
-    finally:
-        running.process.kill()
-        running.process.wait()
+def stopped_operator(forker, cluster, tmp_path):
+    running = Operator(cluster, tmp_path, forker)
+    yield running
+    forker.end()
     log = running.log_file.read_text()
     print(log)
     assert "Traceback" not in log
+
+
+@pytest.fixture
+def operator(stopped_operator):
+    stopped_operator.start()
+    return stopped_operator
 
 
 @pytest.fixture
@@ -64,7 +79,7 @@ def leader_url(cluster, operator, tmp_path):
         (tmp_path / folder).mkdir()
     address, certificate, key = loopback_address(), tmp_path / "tls/tls.crt", tmp_path / "tls/tls.key"
     names = f"subjectAltName=DNS:main.{cluster.namespace}.svc,IP:{address}"
-    self_signed = ("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=main", "-addext", names)
+    self_signed = ("req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=main", "-addext", names)
     run("openssl", *self_signed, "-out", certificate, "-keyout", key)
     cluster.kubectl("create", "secret", "tls", "main-tls", f"--cert={certificate}", f"--key={key}")
     cluster.kubectl("create", "configmap", "workflows")
@@ -80,8 +95,10 @@ def leader_url(cluster, operator, tmp_path):
     flags = [f"--host={address}", f"-Dyukta.metrics.port={free_port()}", f"--config={tmp_path / 'yukta.yaml'}"]
     flags += [f"--data-dir={tmp_path / 'data'}", f"--sessions={tmp_path / 'sessions'}"]
     environment = {"POD_NAME": "main-0", "POD_NAMESPACE": cluster.namespace, "POD_IP": address}
-    environment["KUBECONFIG"] = account_kubeconfig(cluster, "yukta-server-main", tmp_path / "pod-kubeconfig")
-    process = subprocess.Popen([sys.executable, "-m", "yukta", "serve", *flags], env=environment)
+    environment["KUBECONFIG"] = str(account_kubeconfig(cluster, "yukta-server-main", tmp_path / "pod-kubeconfig"))
+    log_file = tmp_path / "server.log"
+    process = ForkedCommand(["serve", *flags], cwd=tmp_path, env=environment | dead_proxy(), log_file=log_file)
     yield f"https://{address}:{API_PORT}"
     process.kill()
-    process.wait()
+    until(lambda: process.poll() is not None, "the server to end")
+    print(log_file.read_text())

@@ -2,25 +2,24 @@
 
 import json
 import random
-import subprocess
-import sys
+import signal
 import threading
 import urllib.error
 import urllib.request
 from base64 import b64decode
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import yaml
 
 from tests.support.cluster import wait_for
+from tests.support.local_cluster import client_program
 from tests.support.ports import free_port
-from tests.support.tools import REPOSITORY
+from tests.support.tools import REPOSITORY, run
 from yukta.contracts.labels import API_PORT, lease_holder
 
 IMAGE = "example.test/yukta:1"
-PROGRAM = Path(sys.executable).with_name("yukta-operator")
 DATABASE = {"secretRef": {"name": "pg", "key": "uri"}}
 
 
@@ -49,7 +48,7 @@ def token_of(cluster, name):
 
 
 def until(probe, what):
-    return wait_for(probe, what, timeout_seconds=60, interval_seconds=0.1)
+    return wait_for(probe, what, timeout_seconds=60, interval_seconds=0.05)
 
 
 def verdict(cluster, target, reason):
@@ -67,11 +66,19 @@ def verdict(cluster, target, reason):
     return until(current, f"{target} to be {reason}")
 
 
-def account_kubeconfig(cluster, account, path):
-    config = yaml.safe_load(cluster.kubectl("config", "view", "--raw", "--minify", "--flatten").stdout)
-    config["users"][0]["user"] = {"token": cluster.kubectl("create", "token", account).stdout.strip()}
+def account_kubeconfig(cluster, account, path, **api):
+    config = yaml.safe_load(cluster.kubeconfig.read_text())
+    config["clusters"][0]["cluster"] |= api
+    issued = cluster.request("POST", "serviceaccount", f"{account}/token", {"spec": {}})
+    config["users"][0]["user"] = {"token": issued["status"]["token"]}
     path.write_text(yaml.safe_dump(config))
     return path
+
+
+def dead_proxy():
+    """What a cluster behind a proxy sets in every pod. Nothing that obeys it gets an answer."""
+    url = f"http://127.0.0.1:{free_port()}"
+    return {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "127.0.0.0/8"}
 
 
 def audited(cluster, account):
@@ -82,31 +89,38 @@ def audited(cluster, account):
     return [request for request in requests if request["user"]["username"] == user]
 
 
-def apply_from_chart(cluster, template, *values):
+@cache
+def _rendered(template):
     chart = ("template", "test", REPOSITORY / "charts/yukta", f"--show-only=templates/{template}")
-    rendered = yaml.safe_load_all(cluster.helm(*chart, *(f"--set={value}" for value in values)).stdout)
+    values = ("--kube-version=1.34.0", "--namespace=the-namespace", "--set=operator.watchNamespaces={the-namespace}")
+    return run(client_program("helm"), *chart, *values).stdout
+
+
+def apply_from_chart(cluster, template):
+    rendered = yaml.safe_load_all(_rendered(template).replace("the-namespace", cluster.namespace))
     cluster.apply(*(each for each in rendered if each and each["kind"] != "Job"))
 
 
 class Operator:
-    def __init__(self, cluster, folder):
+    def __init__(self, cluster, folder, forker):
         self._cluster = cluster
+        self.process = forker
         self.log_file = folder / "operator.log"
         self.port = free_port()
-        cluster.kubectl("create", "serviceaccount", "test-operator")
-        apply_from_chart(cluster, "operator-rbac.yaml", f"operator.watchNamespaces={{{cluster.namespace}}}")
+        cluster.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "test-operator"}})
+        apply_from_chart(cluster, "operator-rbac.yaml")
+        until(lambda: cluster.allows("test-operator", verb="watch", resource="pods"), "the operator's rights")
         self._kubeconfig = account_kubeconfig(cluster, "test-operator", folder / "kubeconfig")
 
-    def start(self):
-        flags = [f"--namespace={self._cluster.namespace}", f"--image={IMAGE}"]
+    def start(self, *more_flags, **env):
+        flags = [f"--namespace={self._cluster.namespace}", f"--image={IMAGE}", *more_flags]
         flags += ["--metrics-host=127.0.0.1", f"--metrics-port={self.port}"]
-        with self.log_file.open("ab") as log:
-            self.process = subprocess.Popen([PROGRAM, *flags], env={"KUBECONFIG": self._kubeconfig}, stderr=log)
+        self.process.start(flags, {"KUBECONFIG": self._kubeconfig} | dead_proxy() | env, self.log_file)
         until(lambda: self.get("/readyz"), "the operator to be ready")
 
-    def stop(self):
-        self.process.terminate()
-        return self.process.wait(60)
+    def stop(self, number=signal.SIGKILL):
+        """Its exit code. After SIGTERM, Kopf waits five seconds."""
+        return self.process.end(number)
 
     def get(self, path):
         assert self.process.poll() is None, self.log_file.read_text()
@@ -119,6 +133,11 @@ class Operator:
     def reconciliations(self, kind):
         series = f'yukta_operator_reconcile_seconds_count{{kind="{kind}"}} '
         return float(self.get("/metrics").partition(series)[2].split()[0])
+
+    def finish(self, kind, count):
+        """Waits for this many more reconciliations to end."""
+        done = self.reconciliations(kind)
+        until(lambda: self.reconciliations(kind) >= done + count, f"{count} reconciliations of a {kind}")
 
     def writes(self):
         """Every write that the API server has had from it."""
@@ -133,7 +152,7 @@ def loopback_address():
 
 def set_pod_status(cluster, pod, **status):
     until(lambda: cluster.get("pod", pod), f"pod {pod}")
-    cluster.kubectl("patch", "pod", pod, "--subresource=status", "-p", json.dumps({"status": status}))
+    cluster.request("PATCH", "pod", f"{pod}/status", {"status": status}, "application/strategic-merge-patch+json")
 
 
 def make_ready(cluster, pod, address):
@@ -142,9 +161,8 @@ def make_ready(cluster, pod, address):
 
 
 def elect(cluster, pod):
-    holder = {"spec": {"holderIdentity": lease_holder(pod, "process")}}
-    cluster.kubectl("patch", "lease", pod.rpartition("-")[0], "-p", json.dumps(holder))
-    cluster.kubectl("label", "pod", pod, "--overwrite", "yukta.io/role=leader")
+    cluster.patch("lease", pod.rpartition("-")[0], spec={"holderIdentity": lease_holder(pod, "process")})
+    cluster.patch("pod", pod, metadata={"labels": {"yukta.io/role": "leader"}})
 
 
 class MockLeader(ThreadingHTTPServer):

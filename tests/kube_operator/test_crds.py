@@ -1,5 +1,5 @@
+import json
 import re
-import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -8,9 +8,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from tests.kube_operator.harness import (
     DATABASE,
-    PROGRAM,
     account_kubeconfig,
     apply_from_chart,
+    dead_proxy,
     limits,
     server,
     until,
@@ -99,15 +99,19 @@ REFUSED = [
 ]
 
 
-def test_kubectl_apply_refuses_bad_values_and_names_the_cause(cluster):
-    for manifest, cause in REFUSED:
-        assert cause in cluster.apply(manifest, check=False).stderr, manifest
+def test_kubectl_apply_refuses_bad_values_and_names_the_cause(cluster, tmp_path):
+    for number, (manifest, _) in enumerate(REFUSED):
+        (tmp_path / f"{number}.json").write_text(json.dumps(manifest))
+    errors = cluster.kubectl("apply", "-f", tmp_path, check=False).stderr.split("Error from server")
+    for number, (manifest, cause) in enumerate(REFUSED):
+        [error] = [each for each in errors if f"/{number}.json" in each]
+        assert cause in error, manifest
     assert cluster.list("yukta") == []
 
 
 def test_a_stored_resource_has_only_what_the_user_set(cluster):
     written = limits(timeout=0, queueTimeout="1h30m", sessions=[{"sessionId": "Café 1.0", "maxConcurrent": 8}])
-    cluster.apply(written)
+    cluster.apply(written, check=True)
     stored = cluster.get("schedulerlimits/main")
     assert (stored["spec"], stored["status"]) == (written["spec"], {"observedGeneration": -1})
 
@@ -122,11 +126,11 @@ def test_a_stored_resource_has_only_what_the_user_set(cluster):
     ],
 )
 def test_an_edit_that_would_strand_data_is_refused(cluster, before, after, cause):
-    cluster.apply(server() | {"spec": before})
+    cluster.apply(server() | {"spec": before}, check=True)
     assert cause in cluster.apply(server() | {"spec": after}, check=False).stderr
 
 
-def test_the_upgrade_hook_applies_its_crds_over_older_ones_only(cluster, tmp_path):
+def test_the_upgrade_hook_applies_its_crds_over_older_ones_only(forker, cluster, tmp_path):
     apply_from_chart(cluster, "crd-upgrade.yaml")
     [account] = [a["metadata"]["name"] for a in cluster.list("serviceaccounts") if a["metadata"]["name"] != "default"]
     kubeconfig = account_kubeconfig(cluster, account, tmp_path / "kubeconfig")
@@ -134,9 +138,11 @@ def test_the_upgrade_hook_applies_its_crds_over_older_ones_only(cluster, tmp_pat
     identity = f"--as=system:serviceaccount:{cluster.namespace}:{account}"
     until(lambda: cluster.kubectl(*can_patch, identity, check=False).returncode == 0, "the hook's rights")
 
+    in_pod, log = {"KUBECONFIG": kubeconfig, "KUBERNETES_SERVICE_HOST": "127.0.0.1"} | dead_proxy(), tmp_path / "log"
+
     def release_after_hook(installed):
         cluster.kubectl("annotate", "--overwrite", "crd/yuktaservers.yukta.io", f"yukta.io/release={installed}")
-        subprocess.run([PROGRAM, "apply-crds"], env={"KUBECONFIG": kubeconfig}, check=True)
+        assert forker.start(["apply-crds"], in_pod, log).wait() == 0, log.read_text()
         return cluster.get("crd/yuktaservers.yukta.io")["metadata"]["annotations"]["yukta.io/release"]
 
     assert release_after_hook("100.0.0") == "100.0.0"

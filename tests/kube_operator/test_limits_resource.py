@@ -75,6 +75,10 @@ def test_limits_set_through_the_api_are_left_alone(cluster, operator, new_leader
     leader.lead(cluster, "main-0")
     until(lambda: leader.keys, "the operator to look")
     verdict(cluster, "yuktaserver/main", "Serving")
+    # A second look begins only when the first, with whatever it changed, is over.
+    leader.keys.clear()
+    cluster.patch("pod", "main-0", metadata={"annotations": {"touched": "once"}})
+    until(lambda: leader.keys, "the operator to look again")
     assert leader.changes == []
 
 

@@ -1,6 +1,9 @@
 """The operator against a real API server: YuktaServer."""
 
 import json
+import signal
+
+import pytest
 
 from tests.kube_operator.harness import (
     DATABASE,
@@ -92,6 +95,7 @@ def test_a_bad_image_stops_at_the_standby_and_correcting_it_replaces_the_leader_
 
     cluster.apply(server(database=DATABASE, image="example.test/yukta:2"))
     replaced(cluster, "main-0", standby_uid)
+    operator.finish("YuktaServer", 2)
     assert uid(cluster, "main-1") == leader_uid
     make_ready(cluster, "main-0", leader.address)
     replaced(cluster, "main-1", leader_uid)
@@ -197,7 +201,7 @@ def test_an_idle_operator_makes_no_writes(cluster, operator, new_leader):
 
     def reconcile_both():
         done = {kind: operator.reconciliations(kind) for kind in ("YuktaServer", "SchedulerLimits")}
-        cluster.kubectl("annotate", "--overwrite", "pod", "main-0", f"touched={sum(done.values())}")
+        cluster.patch("pod", "main-0", metadata={"annotations": {"touched": str(sum(done.values()))}})
         until(lambda: all(operator.reconciliations(kind) > count for kind, count in done.items()), "reconciliations")
 
     reconcile_both()
@@ -213,16 +217,18 @@ def test_an_idle_operator_makes_no_writes(cluster, operator, new_leader):
     assert (operator.writes(), leader.changes) == (writes, changes)
 
 
-def test_nothing_hangs_on_deletion_while_the_operator_is_away(cluster, operator, new_leader):
+@pytest.mark.parametrize("namespace_too", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_nothing_hangs_on_deletion_while_the_operator_is_away(cluster, operator, new_leader, namespace_too):
     """Scenario 27."""
     cluster.apply(server(), limits(maxConcurrent=1), server("other"), limits("other", "other"))
     new_leader().lead(cluster, "main-0")
     verdict(cluster, "schedulerlimits/main", "Enforced")
     verdict(cluster, "yuktaserver/other", "Starting")
-    assert operator.stop() == 0
+    assert operator.stop(signal.SIGTERM) == 0
     assert [each for each in cluster.list(f"yukta,{OWNED}") if each["metadata"].get("finalizers")] == []
 
     cluster.kubectl("delete", MAIN, "schedulerlimits/main", "--timeout=30s")
     cluster.kubectl("wait", "--for=delete", "--timeout=120s", "statefulset/main", "secret/main-admin", "lease/main")
     assert "deletionTimestamp" not in cluster.get("persistentvolumeclaim", "yukta-data-main-0")["metadata"]
-    cluster.kubectl("delete", "namespace", cluster.namespace, "--timeout=120s")
+    if namespace_too:
+        cluster.kubectl("delete", "namespace", cluster.namespace, "--timeout=120s")

@@ -48,12 +48,12 @@ def test_a_pool_follows_its_load_and_loses_its_idle_workers_first(cluster, opera
     leader.lists.clear()
     until(lambda: cluster.get(MAIN)["status"]["workerPools"][0]["replicas"] == 0, "the pool to empty")
 
-    def polls_without_a_write():
-        writes, polls = operator.writes(), operator.reconciliations("Deployment")
-        until(lambda: operator.reconciliations("Deployment") >= polls + 3, "three polls")
-        return operator.writes() == writes
-
-    assert polls_without_a_write() or polls_without_a_write()
+    until(lambda: not cluster.list("pods", "-l", "yukta.io/pool=gpu"), "the last worker to go")
+    until(lambda: cluster.get(MAIN)["status"]["workers"] == 0, "the status to say so")
+    operator.finish("Deployment", 2)  # The poll that scaled may still have had its Event to write.
+    writes = operator.writes()
+    operator.finish("Deployment", 5)
+    assert operator.writes() == writes
 
 
 def test_a_count_is_fixed_or_left_alone_and_a_removed_pool_goes(cluster, operator):
