@@ -1,4 +1,4 @@
-"""The chart values in docs/gitops.md."""
+"""The manifests in docs/gitops.md."""
 
 import json
 import re
@@ -10,6 +10,14 @@ from tests.support.tools import REPOSITORY
 
 BLOCKS = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/gitops.md").read_text(), re.DOTALL)
 SPECS = {each["kind"]: each.get("spec") for block in BLOCKS for each in yaml.safe_load_all(block)}
+
+
+def test_the_database_promotes_only_a_replica_that_has_every_commit():
+    cluster = SPECS["Cluster"]
+    synchronous = cluster["postgresql"]["synchronous"]
+    assert (synchronous["failoverQuorum"], synchronous["dataDurability"]) == (True, "required")
+    # Commits wait for a replica, and go on while one is down.
+    assert 0 < synchronous["number"] < cluster["instances"] - 1
 
 
 def test_the_values_give_what_the_api_server_accepts_and_the_health_checks_name(cluster):
