@@ -11,6 +11,20 @@ def database_url(request):
 
 
 @pytest.fixture
+async def opened(tmp_path):
+    """Opens a store by its URL, and closes it after the test."""
+    stores = []
+
+    async def opened(url):
+        stores.append(await open_store(url, tmp_path))
+        return stores[-1]
+
+    yield opened
+    for store in stores:
+        await store.close()
+
+
+@pytest.fixture
 async def connect(database_url, tmp_path):
     """Opens the same database once more, as another server would."""
     stores = []

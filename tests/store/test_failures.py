@@ -1,6 +1,7 @@
 """A database that is away, full, read-only or misnamed."""
 
 import asyncio
+import sqlite3
 import traceback
 
 import asyncpg
@@ -14,19 +15,6 @@ from yukta.store import postgres as postgres_module
 from yukta.store.connect import open_store
 from yukta.store.interface import Batch, JournalRow, RecordRejected, StoreError, StoreUnavailable
 from yukta.store.sqlite import FILE_NAME
-
-
-@pytest.fixture
-async def opened(tmp_path):
-    stores = []
-
-    async def opened(url):
-        stores.append(await open_store(url, tmp_path))
-        return stores[-1]
-
-    yield opened
-    for store in stores:
-        await store.close()
 
 
 @pytest.mark.parametrize(
@@ -155,6 +143,15 @@ async def test_sqlite_syncs_every_commit(opened):
     store = await opened(None)
     modes = "SELECT * FROM pragma_journal_mode, pragma_synchronous"
     assert await store._writer.call(lambda connection: connection.execute(modes).fetchall()) == [("wal", 2)]
+
+
+async def test_an_old_sqlite_is_refused_and_does_not_hinder_postgres(opened, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"has SQLite 3\.34\.1, and Yukta needs 3\.35 or newer"):
+        await opened(None)
+    await opened("postgresql://me@127.0.0.1/db")
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 35, 0))
+    assert await (await opened(None)).take_epoch() == 1
 
 
 async def test_a_damaged_file_is_named(opened, tmp_path):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -35,8 +36,15 @@ def pgbouncer_command():
 
 @pytest.fixture
 def pooled_url(postgres_url, tmp_path):
-    target, port = urlsplit(postgres_url), free_port()
-    (tmp_path / "pgbouncer.ini").write_text(f"""
+    with pooler(postgres_url, tmp_path) as url:
+        yield url
+
+
+@contextmanager
+def pooler(url, folder, size=2):
+    """The URL of the same database, through a pool of `size` server connections."""
+    target, port = urlsplit(url), free_port()
+    (folder / "pgbouncer.ini").write_text(f"""
 [databases]
 pooled = host={target.hostname} port={target.port} dbname={target.path[1:]} user=yukta password={target.password}
 [pgbouncer]
@@ -45,14 +53,14 @@ listen_port = {port}
 unix_socket_dir =
 auth_type = any
 pool_mode = transaction
-default_pool_size = 2
+default_pool_size = {size}
 ; Whatever relies on the state of a session fails at once.
 server_reset_query_always = 1
 {"user = nobody" if os.geteuid() == 0 else ""}
 """)
-    log = tmp_path / "log"
+    log = folder / "log"
     with log.open("w") as output:
-        process = subprocess.Popen([*pgbouncer_command(), tmp_path / "pgbouncer.ini"], stderr=output)
+        process = subprocess.Popen([*pgbouncer_command(), folder / "pgbouncer.ini"], stderr=output)
     try:
         wait_for(lambda: "process up" in log.read_text() or process.poll() is not None, "PgBouncer", 30, 0.02)
         assert process.poll() is None, log.read_text()

@@ -4,6 +4,8 @@ import asyncio
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
+_CANCEL_REQUEST = bytes.fromhex("00000010 04d2162e")
+
 
 class Relay:
     def __init__(self, target_url):
@@ -12,6 +14,8 @@ class Relay:
         self.requests = asyncio.Event()
         self.answers = asyncio.Event()
         self.url = None
+        self.loses_cancels = False
+        """As a balancer does that sends PostgreSQL's requests to cancel to the wrong pooler. It needs plain text."""
         self.mend()
 
     def cut(self):
@@ -27,18 +31,19 @@ class Relay:
         with suppress(OSError, asyncio.CancelledError):
             reader, writer = await asyncio.open_connection(self._target.hostname, self._target.port)
             await asyncio.gather(
-                _pump(client_reader, writer, self.requests), _pump(reader, client_writer, self.answers)
+                self._pump(client_reader, writer, self.requests), self._pump(reader, client_writer, self.answers)
             )
         client_writer.close()
 
-
-async def _pump(reader, writer, passable):
-    try:
-        while data := await reader.read(65536):
-            await passable.wait()
-            writer.write(data)
-    finally:
-        writer.close()
+    async def _pump(self, reader, writer, passable):
+        try:
+            while data := await reader.read(65536):
+                if self.loses_cancels and data.startswith(_CANCEL_REQUEST):
+                    break
+                await passable.wait()
+                writer.write(data)
+        finally:
+            writer.close()
 
 
 @asynccontextmanager

@@ -152,8 +152,8 @@ class Store(ABC):
     async def commit(self, epoch: int, number: int, batch: Batch) -> None:
         """Write a batch durably, exactly once.
 
-        `number` rises within an epoch, from 1. A number that is already committed is a no-op, which settles a
-        commit of unknown outcome. Raises Fenced or RecordRejected.
+        `number` rises within an epoch, from 1. A number that is already committed changes nothing, but returns only
+        once that batch is durable, which settles a commit of unknown outcome. Raises Fenced or RecordRejected.
         """
 
     @abstractmethod

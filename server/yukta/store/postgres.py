@@ -1,6 +1,6 @@
 """The store on PostgreSQL."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,19 +8,25 @@ import asyncpg
 import orjson
 
 from yukta.store.connections import Connections
+from yukta.store.connector import Connector
 from yukta.store.interface import (
     Batch,
+    DocumentRow,
     Fenced,
+    JournalRow,
     LeaseRow,
     RecordRejected,
+    RunRow,
     SharedStore,
     StoreUnavailable,
 )
 from yukta.store.migrations import load_migrations, pending_migrations
 from yukta.store.reads import DEADLINE_S, MIGRATION_DEADLINE_S, Rows, SqlStore
+from yukta.store.sent import Row, SentBatch
 from yukta.store.statements import BOOTSTRAP, SHARED, load_statements
 
 _SQL = load_statements("postgres.sql")
+_COMMIT = _SQL["commit"].replace("{await_replica}", _SQL["await_replica"].removesuffix(";"))
 _READERS = 4
 
 _Commit = Callable[..., Awaitable[Any]]
@@ -29,11 +35,13 @@ _Commit = Callable[..., Awaitable[Any]]
 class PostgresStore(SqlStore, SharedStore):
     def __init__(self, url: str) -> None:
         super().__init__(load_migrations("postgres"))
+        connector = Connector(url)
         # Apart, so that a flood of reads delays neither a commit nor the lease.
-        self._writer = Connections(url, 1)
-        self._election = Connections(url, 2)
-        self._readers = Connections(url, _READERS)
+        self._writer = Connections(connector, 1)
+        self._election = Connections(connector, 2)
+        self._readers = Connections(connector, _READERS)
         self._prepared: tuple[asyncpg.Connection, _Commit] | None = None
+        self._unconfirmed: SentBatch | None = None
 
     async def take_epoch(self) -> int:
         async with self._writer.borrow(DEADLINE_S) as connection:
@@ -45,19 +53,67 @@ class PostgresStore(SqlStore, SharedStore):
             await connection.execute(f"BEGIN; {_SQL['bound_transaction']}")
             epoch, version, oldest_reader = (await connection.fetch(SHARED["raise_epoch"]))[0]
             for migration in pending_migrations(self.migrations, version, oldest_reader):
+                await connection.execute(_SQL["unbound_locks"])
                 await connection.execute(migration.script)
                 await connection.execute(SHARED["record_migration"], migration.version, migration.oldest_reader)
             await connection.execute("COMMIT")
+        self._unconfirmed = None  # A replica that has this commit has every earlier one.
         return int(epoch)
 
     async def commit(self, epoch: int, number: int, batch: Batch) -> None:
         arguments = _encode(batch)
-        async with self._writer.borrow(DEADLINE_S) as connection:
-            if self._prepared is None or self._prepared[0] is not connection:
-                self._prepared = connection, await _prepare_commit(connection)
-            in_epoch = await self._prepared[1](epoch, number, *arguments)
+        sent = SentBatch(epoch, number, batch)
+        try:
+            async with self._writer.borrow(DEADLINE_S) as connection:
+                if self._prepared is None or self._prepared[0] is not connection:
+                    self._prepared = connection, await _prepare_commit(connection)
+                self._unconfirmed = sent
+                in_epoch = await self._prepared[1](epoch, number, *arguments)
+        except RecordRejected:
+            self._unconfirmed = None
+            raise
+        sent.confirmed, self._unconfirmed = in_epoch, None
         if not in_epoch:
             raise Fenced(f"epoch {epoch} is over")
+
+    async def _runs(self, sql: str, *arguments: object) -> list[RunRow]:
+        rows = await super()._runs(sql, *arguments)
+        await self._confirm(rows)
+        return rows
+
+    async def journal(self, run_id: str, kinds: int, after_sequence: int, max_bytes: int) -> Sequence[JournalRow]:
+        rows = await super().journal(run_id, kinds, after_sequence, max_bytes)
+        await self._confirm(rows)
+        return rows
+
+    async def document(self, kind: str, key: str) -> bytes | None:
+        body = await super().document(kind, key)
+        await self._confirm([DocumentRow(kind, key, body)])
+        return body
+
+    async def documents(self, kind: str, limit: int, before_key: str | None = None) -> Sequence[tuple[str, bytes]]:
+        rows = await super().documents(kind, limit, before_key)
+        await self._confirm(DocumentRow(kind, *row) for row in rows)
+        return rows
+
+    async def _confirm(self, rows: Iterable[Row]) -> None:
+        """Returns once no promotion can take back these rows.
+
+        A commit shows before the replica has it if its wait was cancelled, or if the primary restarted meanwhile.
+        """
+        sent = self._unconfirmed
+        if sent is None or not sent.wrote_any(rows):
+            return
+        # Usually the commit's answer is on its way, and it has come by the time that the writer is free.
+        async with self._writer.borrow(DEADLINE_S) as connection:
+            if sent.confirmed:
+                return
+            epoch, number = (await connection.fetch(_SQL["await_replica"]))[0]
+        sent.confirmed = epoch == sent.epoch and number >= sent.number
+        if self._unconfirmed is sent and (epoch, number) >= (sent.epoch, sent.number):
+            self._unconfirmed = None
+        if not sent.confirmed:
+            raise StoreUnavailable("PostgreSQL may have lost what was just read")
 
     async def read_lease(self) -> LeaseRow:
         rows = await self._fetch_urgently(_SQL["read_lease"])
@@ -97,7 +153,7 @@ class PostgresStore(SqlStore, SharedStore):
 
     async def close(self) -> None:
         for connections in (self._writer, self._election, self._readers):
-            connections.close()
+            await connections.close()
 
 
 async def _read(connections: Connections, sql: str, arguments: Sequence[object]) -> Rows:
@@ -119,8 +175,8 @@ async def _bootstrap(connection: asyncpg.Connection) -> None:
 async def _prepare_commit(connection: asyncpg.Connection) -> _Commit:
     """A named statement saves a round trip on every commit, but does not survive a pooler."""
     if connection.get_server_pid() == await connection.fetchval(_SQL["backend_pid"]):
-        return (await connection.prepare(_SQL["commit"], name="yukta_commit")).fetchval
-    return partial(connection.fetchval, _SQL["commit"])
+        return (await connection.prepare(_COMMIT, name="yukta_commit")).fetchval
+    return partial(connection.fetchval, _COMMIT)
 
 
 def _encode(batch: Batch) -> tuple[object, ...]:

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from yukta.store.interface import Batch, Fenced, LocalStore, RecordRejected, StoreUnavailable
+from yukta.store.interface import Batch, Fenced, LocalStore, RecordRejected, StoreError, StoreUnavailable
 from yukta.store.migrations import load_migrations, pending_migrations
 from yukta.store.reads import DEADLINE_S, MIGRATION_DEADLINE_S, Rows, SqlStore
 from yukta.store.statements import BOOTSTRAP, SHARED, load_statements
@@ -20,6 +20,7 @@ from yukta.store.statements import BOOTSTRAP, SHARED, load_statements
 FILE_NAME = "yukta.db"
 
 _SQL = load_statements("sqlite.sql")
+_OLDEST_VERSION = (3, 35)  # The first with RETURNING.
 _READERS = 2
 _ROWS_PER_STATEMENT = 64
 _UNSTORABLE = (sqlite3.IntegrityError, sqlite3.DataError, OverflowError, UnicodeEncodeError)
@@ -27,6 +28,15 @@ _UNSTORABLE = (sqlite3.IntegrityError, sqlite3.DataError, OverflowError, Unicode
 _OPENING = threading.Lock()
 
 T = TypeVar("T")
+
+
+def check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+        found, needed = (".".join(map(str, version)) for version in (sqlite3.sqlite_version_info, _OLDEST_VERSION))
+        raise StoreError(
+            f"this Python has SQLite {found}, and Yukta needs {needed} or newer: "
+            "use a Python with a newer SQLite, or PostgreSQL with --database-url"
+        )
 
 
 class _Threads:

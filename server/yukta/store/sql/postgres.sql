@@ -1,6 +1,17 @@
+-- A commit that waits for a synchronous replica keeps its row lock, so all other writers of that row wait for the lock.
+-- Each gives up by itself, in case its client is gone. The settings are local to the transaction, as a pooler needs.
+
+-- name: await_replica
+-- Locking a row is a write, so this commit waits until the replica has it, and with it every earlier one.
+-- A warning is the only sign that the wait was cancelled.
+SELECT epoch, batch FROM yukta_epoch WHERE id = 1
+  AND set_config('lock_timeout', '10s', true) IS NOT NULL
+  AND set_config('client_min_messages', 'warning', true) IS NOT NULL
+FOR NO KEY UPDATE;
+
 -- name: commit
--- One batch. The function is in the migrations.
-SELECT yukta_commit($1, $2, $3, $4, $5, $6, $7, $8);
+-- One batch. The function is in the migrations. It writes nothing for a repeated batch, which alone would not wait.
+SELECT yukta_commit($1, $2, $3, $4, $5, $6, $7, $8) FROM ({await_replica}) AS locked;
 
 -- name: backend_pid
 -- A pooler greets its clients with a made-up process id, which differs from this one.
@@ -9,6 +20,12 @@ SELECT pg_backend_pid();
 -- name: bound_transaction
 -- A server that freezes while it takes the epoch must not keep the lock.
 SET LOCAL idle_in_transaction_session_timeout = '5s';
+SET LOCAL lock_timeout = '10s';
+SET LOCAL client_min_messages = warning;
+
+-- name: unbound_locks
+-- A migration may have to wait for a backup.
+SET LOCAL lock_timeout TO DEFAULT;
 
 -- name: has_bootstrap
 -- Whether bootstrap.sql has run.
@@ -16,6 +33,7 @@ SELECT to_regclass('yukta_lease') IS NOT NULL;
 
 -- name: lock_bootstrap
 -- Servers that start together take turns. Without this one of them would fail, harmlessly, and try again.
+SET LOCAL lock_timeout = '2s';
 SELECT pg_advisory_xact_lock(hashtext('yukta_bootstrap'));
 
 -- name: read_lease
@@ -25,21 +43,23 @@ SELECT version, holder, advertise_url, duration_ms FROM yukta_lease WHERE id = 1
 -- name: swap_lease
 -- Compare-and-swap: no row comes back if the version has moved on.
 UPDATE yukta_lease SET version = version + 1, holder = $2, advertise_url = $3, duration_ms = $4
-WHERE id = 1 AND version = $1 RETURNING version;
+WHERE id = 1 AND version = $1 AND set_config('lock_timeout', '2s', true) IS NOT NULL RETURNING version;
 
 -- name: offer_standby
 -- Good for $2 seconds.
-UPDATE yukta_lease SET standby = $1, standby_until = now() + make_interval(secs => $2) WHERE id = 1
-RETURNING heartbeat;
+UPDATE yukta_lease SET standby = $1, standby_until = now() + make_interval(secs => $2)
+WHERE id = 1 AND set_config('lock_timeout', '2s', true) IS NOT NULL RETURNING heartbeat;
 
 -- name: heartbeat
 -- A deposed leader's does not count.
 UPDATE yukta_lease SET heartbeat = heartbeat + (yukta_epoch.epoch = $1)::INTEGER FROM yukta_epoch
+WHERE set_config('lock_timeout', '2s', true) IS NOT NULL
 RETURNING yukta_epoch.epoch, coalesce(standby_until > now() AND standby <> holder, false);
 
 -- name: withdraw_standby
 -- Leaves another server's offer alone.
-UPDATE yukta_lease SET standby_until = NULL WHERE id = 1 AND standby = $1;
+UPDATE yukta_lease SET standby_until = NULL
+WHERE id = 1 AND standby = $1 AND set_config('lock_timeout', '2s', true) IS NOT NULL;
 
 -- name: standing_by
 -- No row if the last offer has lapsed.
