@@ -6,6 +6,7 @@ from tests.api.test_access import KEYS
 from tests.support.server import eventually
 from yukta.contracts.errors import BadInput
 from yukta.contracts.setting_keys import settings_from_keys
+from yukta.leader.override import MAX_PARTS, Override, Part, values_of
 
 LIMITS, AUDIT = "/api/scheduler/limits", "/api/control/audit"
 MANAGED = f"{LIMITS}?managedBy=ops/main"
@@ -59,7 +60,9 @@ async def test_an_override_survives_a_takeover_and_lapses_under_a_later_leader(s
     second = await serve(database_url=postgres_url, until="ready")
     await first.api.apply(shop)
     held = {"workflows": [{"sessionId": "shop", "workflowId": "typo", "hold": True}]}
-    before = (await first.api.post(f"{LIMITS}?for=1h&maxConcurrent=2", held)).data
+    await first.api.post(f"{LIMITS}?for=1h&maxConcurrent=2", held)
+    before = (await first.api.post(f"{LIMITS}?for=15m&maxConcurrent=3")).data
+    assert len({part["until"] for part in before["override"]["parts"]}) == 2
     await first.terminate()
     await second.leading()
     assert await second.api.limits() == before
@@ -69,10 +72,77 @@ async def test_an_override_survives_a_takeover_and_lapses_under_a_later_leader(s
     await second.restart()
 
     async def lapsed():
-        return await actions(second.api, "action=limits") == ["limits.override.lapse", *["limits.override"] * 2]
+        return await actions(second.api, "action=limits") == ["limits.override.lapse", *["limits.override"] * 3]
 
     await eventually(lapsed)
     assert (await second.api.limits())["maxConcurrent"] == 0
+
+
+async def test_each_part_keeps_its_own_end(api):
+    hold = {"maxConcurrent": 5, "sessions": [{"sessionId": "shop", "hold": True}]}
+    day = (await api.post(f"{LIMITS}?for=1d", hold)).data["override"]
+    brief = (await api.post(f"{LIMITS}?for=50ms&maxConcurrent=8")).data["override"]
+    assert (brief["fields"], brief["until"]) == (hold | {"maxConcurrent": 8}, day["until"])
+    assert [part["fields"] for part in brief["parts"]] == [hold, {"maxConcurrent": 8}]
+    await eventually(lambda: actions(api, "action=limits.override.lapse"))
+    limits = await api.limits()
+    assert (limits["maxConcurrent"], limits["override"]) == (5, day)
+
+    longer = (await api.post(f"{LIMITS}?for=2d&maxConcurrent=9")).data["override"]["parts"][1]
+    assert (await api.delete(f"{LIMITS}/override?part={longer['id']}")).data["override"] == day
+    assert (await api.delete(f"{LIMITS}/override?part={longer['id']}")).status == 404
+    await api.post(f"{LIMITS}?for=1m&timeout=1s")
+    moved = (await api.post(f"{LIMITS}?for=2h")).data["override"]
+    assert [part["until"] for part in moved["parts"]] == [moved["until"]] * 2
+    assert moved["until"] < day["until"]
+
+
+def test_parts_are_bounded_and_an_override_stored_without_them_loads():
+    old = {"fields": {"maxConcurrent": 1, "sessions": [{"sessionId": "a"}]}, "actor": "ada", "untilMs": 10}
+    override = Override.from_stored(old)
+    assert override.stored() == old | {"parts": [old | {"id": 0}]}
+    renewed = override.joined(Part(1, values_of(old["fields"]), "ada", 20))
+    assert [part.id for part in renewed.parts] == [1]
+
+    full = Override(tuple(Part(n, values_of({"maxConcurrent": n}), "ada", 9000 - n) for n in range(MAX_PARTS)))
+    with pytest.raises(BadInput, match="at most 1000 parts"):
+        full.joined(Part(MAX_PARTS, values_of({"timeout": "1s"}), "ada", 9000))
+    outlasted = full.joined(Part(MAX_PARTS, values_of({"maxConcurrent": 7}), "bob", 8999))
+    assert [part.id for part in outlasted.parts] == [0, MAX_PARTS]
+
+
+async def test_lifting_and_removing(api):
+    odd = {"sessionId": "a].hold", "workflowId": "w"}
+    await api.set_limits(sessions=[{"sessionId": "shop", "weight": 3}], workflows=[odd | {"timeout": "1s"}])
+    for span in ("1d", "1h"):
+        await api.post(f"{LIMITS}?for={span}", {"sessions": [{"sessionId": "shop", "hold": True, "maxConcurrent": 1}]})
+    before = await api.limits()
+    for body in ({"lift": ["timeout"]}, {"remove": ["sessions[shpo]"]}, {"lift": ["sessions[shop].weight"]}):
+        reply = await api.post(LIMITS, body | {"queueCapacity": 1})
+        assert (reply.status, next(iter(body.values()))[0] in reply.text) == (400, True)
+    assert await api.limits() == before
+
+    limits = await api.set_limits(lift=["sessions[shop].hold"])
+    assert limits["override"]["fields"] == {"sessions": [{"sessionId": "shop", "maxConcurrent": 1}]}
+    limits = await api.set_limits(remove=["workflows[a].hold/w]"], **{"for": "1m"})
+    assert [entry["timeout"] for entry in limits["workflows"]] == [None]
+    limits = await api.set_limits(remove=["sessions[shop]"], lift=["workflows"])
+    assert (limits["sessions"], limits["workflows"], limits["override"]) == ([], before["workflows"], None)
+
+    await api.put(MANAGED, {"maxConcurrent": 1, "sessions": [{"sessionId": "shop", "weight": 3}]})
+    await api.post(f"{LIMITS}?for=1h&maxConcurrent=2")
+    assert (await api.post(LIMITS, {"remove": ["sessions[shop]"], "lift": ["maxConcurrent"]})).status == 409
+    limits = await api.set_limits(lift=["maxConcurrent"])
+    assert (limits["maxConcurrent"], limits["source"]) == (1, "kubernetes")
+
+
+async def test_an_edit_and_its_lift_come_into_force_together(api):
+    await api.set_limits(maxConcurrent=1)
+    await api.set_limits(maxConcurrentPerSession=5, **{"for": "1h"})
+    for _ in range(4):
+        await api.started("shop", "slow")
+    limits = await api.set_limits(maxConcurrent=9, maxConcurrentPerSession=2, lift=["maxConcurrentPerSession"])
+    assert (limits["running"], limits["queued"]) == (2, 2)
 
 
 async def test_sending_back_what_was_read_keeps_the_override_temporary(api):

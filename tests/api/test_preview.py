@@ -28,6 +28,26 @@ async def test_a_preview_replays_real_traffic_and_changes_nothing(api):
     assert await api.limits() == before
 
 
+async def test_a_preview_of_an_edit_says_what_making_it_does(api):
+    limits = "/api/scheduler/limits"
+    await api.set_limits(maxConcurrent=1, queueCapacity=50, sessions=[{"sessionId": "shop", "maxConcurrent": 5}])
+    await api.set_limits(maxConcurrent=2, **{"for": "1h"})
+    for _ in range(10):
+        await api.started("shop", "slow")
+    for query, body, changed, starting in (
+        ("", {"maxConcurrent": 4, "for": "15m"}, ["maxConcurrent"], 2),
+        ("?partial=true", {"maxConcurrent": 3}, [], 0),
+        ("", {"maxConcurrent": 8, "lift": ["maxConcurrent"]}, ["maxConcurrent"], 1),
+        ("?for=15m", {"remove": ["sessions[shop]"]}, ["sessions[shop]"], 3),
+    ):
+        before = await api.limits()
+        answer = (await api.post(PATH + query, body)).data
+        assert await api.limits() == before
+        after = (await api.post(limits + query.replace("?partial=true", ""), body)).data
+        assert ([*answer["changes"]], answer["wouldStartNow"]["count"]) == (changed, starting)
+        assert after["running"] - before["running"] == starting
+
+
 async def test_finished_runs_count_whoever_owns_the_limits(api):
     for _ in range(3):
         await api.finished(await api.started("shop", "echo"))

@@ -74,6 +74,11 @@ async def test_both_clients_give_answers_of_the_declared_types(call, gated, work
     await typed("execution", waiting["executionId"])
     await typed("preview_limits", {"maxConcurrent": 2, "sessions": [{"sessionId": "typo", "weight": 2}]})
     await typed("set_limits", {"queueCapacity": 1}, lasts="5m")
+    [_, part] = (await typed("set_limits", {"timeout": "1h", "queueTimeout": "1h"}, lasts="1m"))["override"]["parts"]
+    preview = await typed("preview_set_limits", {"maxConcurrent": 2}, lasts="1m", lift=["timeout"])
+    assert (preview["wouldStartNow"]["count"], [*preview["changes"]]) == (1, ["maxConcurrent", "timeout"])
+    assert (await typed("set_limits", {}, lift=["timeout"]))["timeout"] == "0"
+    assert (await typed("end_override", part["id"]))["override"]["fields"] == {"queueCapacity": 1}
     for method in ("queue", "usage", "audit", "workers", "pools", "whoami", "node_types", "drain_status"):
         await typed(method)
 

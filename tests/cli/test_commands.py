@@ -86,9 +86,21 @@ async def limits_and_the_queue(yukta, ledger, folder):
     manifest = folder / "limits.yaml"
     manifest.write_text("kind: SchedulerLimits\nspec:\n  serverRef: {name: main}\n  maxConcurrent: 2\n")
     assert (await yukta("scheduler plan -f", manifest)).text.split("\n")[0].split() == ["Would", "start", "now:", "1"]
+    planned = await yukta.data("scheduler limits set --max-concurrent 2 --for 30m --dry-run")
+    assert planned["changes"] == {"maxConcurrent": {"before": 1, "after": 2}}
     await yukta("scheduler limits set --max-concurrent 2 --for 30m")
     assert (await ledger.holding(2))[1].run_id == second
     assert "maxConcurrent=2 by" in (await yukta("scheduler limits")).text
+    parts = (await yukta.data("scheduler limits set --run-timeout 1h --queue-timeout 1h --for 1d"))["override"]["parts"]
+    covered = await yukta("scheduler limits set --run-timeout 2h --lift queueTimeout")
+    assert "the override still lies on top of timeout" in covered.err
+    rows = [line.split() for line in covered.text.splitlines()]
+    for part, sets in zip(parts, ("maxConcurrent=2", "timeout=1h"), strict=True):
+        assert [str(part["id"]), part["until"], part["actor"], sets] in rows
+    limits = await yukta.data("scheduler limits reset --part", parts[1]["id"])
+    assert (limits["maxConcurrent"], limits["timeout"]) == (2, "2h")
+    manifest.write_text("kind: SchedulerLimit\nspec: {maxConcurrent: 2}\n")
+    assert "but found 'SchedulerLimit' (line 1)" in (await yukta("scheduler limits set -f", manifest)).error
     assert (await yukta.data("scheduler limits reset --override"))["maxConcurrent"] == 1
     assert (await yukta.data("scheduler limits reset"))["source"] == "settings"
     await ledger.holding(3)

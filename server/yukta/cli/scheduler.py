@@ -9,7 +9,15 @@ from typer import Context, Option
 from yukta.cli.output import note, pairs, print_fields, print_table, say
 from yukta.cli.run_views import blockers
 from yukta.cli.shared import Limit, SessionFilter, blaming, command, connect, group, show
-from yukta.client.answers import LimitsInForce, LimitsPreview, LimitsWarning, QueuedRun, ReplayFigures, Usage
+from yukta.client.answers import (
+    LimitsInForce,
+    LimitsOverride,
+    LimitsPreview,
+    LimitsWarning,
+    QueuedRun,
+    ReplayFigures,
+    Usage,
+)
 from yukta.contracts.errors import BadInput
 
 scheduler = group("See and change what may run.", "scheduler limits", "scheduler queue")
@@ -52,6 +60,8 @@ def show_limits(context: Context) -> None:
     "set",
     "scheduler limits set --max-concurrent 20 --max-per-workflow 5 --on-limit QUEUE",
     "scheduler limits set --max-concurrent 50 --for 30m",
+    "scheduler limits set --max-concurrent 50 --for 30m --dry-run",
+    "scheduler limits set --lift 'sessions[shop].hold'",
 )
 def set_limits(
     context: Context,
@@ -74,24 +84,40 @@ def set_limits(
     lasts: Annotated[
         str | None, Option("--for", metavar="TIME", help="Only for this long. Works when Kubernetes owns the limits.")
     ] = None,
+    lift: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Take a field or an exception out of the override. Repeatable.")
+    ] = None,
+    remove: Annotated[list[str] | None, Option(metavar="NAME", help="Remove an exception. Repeatable.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what it would do, and change nothing.")] = False,
 ) -> None:
     """Change some limits and keep the rest. 0 is no limit."""
     flags = {field: value for name, field in _FIELD_OF_OPTION.items() if (value := context.params[name]) is not None}
     fields = (_read_limits(file) if file else {}) | flags
-    if not fields:
+    if not (fields or lift or remove):
         raise BadInput.at("", "name a limit, such as --max-concurrent 20; for the longest run, use --run-timeout")
     client = connect(context)
-    with blaming(file, but_for={*flags, "for"}):
-        show(context, client.set_limits(fields, lasts=lasts), _print_limits)
+    with blaming(file, but_for={*flags, "for", "lift", "remove"}):
+        edit: dict[str, Any] = {"lasts": lasts, "lift": lift or (), "remove": remove or ()}
+        if dry_run:
+            show(context, client.preview_set_limits(fields, **edit), _print_plan)
+            return
+        state = client.set_limits(fields, **edit)
+    show(context, state, _print_limits)
+    if lasts is None and state["override"] and (covered := sorted(fields.keys() & state["override"]["fields"].keys())):
+        note(f"Warning: the override still lies on top of {', '.join(covered)}. To take it off, use --lift.")
 
 
-@command(limits, "reset", "scheduler limits reset", "scheduler limits reset --override")
+@command(
+    limits, "reset", "scheduler limits reset", "scheduler limits reset --override", "scheduler limits reset --part 7"
+)
 def reset_limits(
-    context: Context, override: Annotated[bool, Option("--override", help="Only end the override.")] = False
+    context: Context,
+    override: Annotated[bool, Option("--override", help="Only end the override.")] = False,
+    part: Annotated[int | None, Option(metavar="ID", help="Only end this part of the override.")] = None,
 ) -> None:
     """Go back to the server's settings."""
     client = connect(context)
-    show(context, client.end_override() if override else client.reset_limits(), _print_limits)
+    show(context, client.end_override(part) if override or part is not None else client.reset_limits(), _print_limits)
 
 
 @command(scheduler, "queue", "scheduler queue --session shop")
@@ -121,7 +147,11 @@ def _read_limits(file: Path) -> dict[str, Any]:
     """Manifests of other kinds, such as the server's own, are passed over."""
     from yukta.config.documents import read_documents
 
-    match [document for document in read_documents(file) if not _is_other_manifest(document.value)]:
+    documents = read_documents(file)
+    match [document for document in documents if not _is_other_manifest(document.value)]:
+        case [] if documents:
+            kinds = [f"{value['kind']!r} (line {line})" for line, value in documents[:5] if isinstance(value, dict)]
+            raise BadInput.at(str(file), f"expected kind: SchedulerLimits, but found {', '.join(kinds)}")
         case [(_, {"kind": _, "spec": dict(spec)})]:
             return {name: value for name, value in spec.items() if name != "serverRef"}
         case [(_, dict(fields))] if "kind" not in fields:
@@ -144,9 +174,14 @@ def _print_limits(state: LimitsInForce) -> None:
             "Queued": state["queued"],
             "Source": " ".join(filter(None, [state["source"], state["managedBy"]])),
             "Revision": state["revision"],
-            "Override": override and f"{pairs(override['fields'])} by {override['actor']} until {override['until']}",
+            "Override": override and _summary(override),
         }
     )
+    if override and (parts := override.get("parts")):
+        say()
+        print_table(
+            ["PART", "UNTIL", "BY", "OVERRIDES"], ([p["id"], p["until"], p["actor"], pairs(p["fields"])] for p in parts)
+        )
     rows = [
         [field, "off" if document[field] in (0, "0", "0s") else document[field]] for field in _FIELD_OF_OPTION.values()
     ]
@@ -156,6 +191,12 @@ def _print_limits(state: LimitsInForce) -> None:
     say()
     print_table(["LIMIT", "VALUE"], rows)
     _warn(state["warnings"])
+
+
+def _summary(override: LimitsOverride) -> str:
+    if (count := len(override.get("parts", ()))) > 1:
+        return f"{count} parts, the last to end at {override['until']}"
+    return f"{pairs(override['fields'])} by {override['actor']} until {override['until']}"
 
 
 def _print_queue(runs: Sequence[QueuedRun]) -> None:
@@ -198,6 +239,12 @@ def _print_plan(preview: LimitsPreview) -> None:
         }
     )
     say()
+    if changes := preview.get("changes"):
+        print_table(
+            ["LIMIT", "CURRENT", "PROPOSED"],
+            ([name, _value(c["before"]), _value(c["after"])] for name, c in changes.items()),
+        )
+        say()
     before, after = _figures(current), _figures(proposed)
     print_table(
         ["", "CURRENT", "PROPOSED"], ([name, before.get(name, 0), after.get(name, 0)] for name in before | after)
@@ -216,6 +263,10 @@ def _print_plan(preview: LimitsPreview) -> None:
     for assumption in preview["assumptions"]:
         say(f"* {assumption}")
     _warn(preview["warnings"])
+
+
+def _value(value: object) -> object:
+    return pairs(value) if isinstance(value, dict) else value
 
 
 def _figures(replay: ReplayFigures) -> dict[str, int | None]:

@@ -117,10 +117,18 @@ class LogLine(TypedDict):
     message: str
 
 
+class OverridePart(TypedDict):
+    id: int
+    fields: dict[str, Any]
+    actor: str
+    until: str
+
+
 class LimitsOverride(TypedDict):
     fields: dict[str, Any]
     actor: str
     until: str
+    parts: list[OverridePart]
 
 
 class LimitsWarning(TypedDict):
@@ -204,6 +212,11 @@ class Replay(ReplayFigures):
     sessions: list[SessionReplay]
 
 
+class LimitChange(TypedDict):
+    before: Any
+    after: Any
+
+
 class LimitsPreview(TypedDict):
     wouldStartNow: AffectedRuns
     wouldExpireNow: AffectedRuns
@@ -211,6 +224,7 @@ class LimitsPreview(TypedDict):
     current: Replay
     proposed: Replay
     assumptions: list[str]
+    changes: dict[str, LimitChange]
     warnings: list[LimitsWarning]
 
 

@@ -220,10 +220,21 @@ class Operations:
 
     @operation
     def set_limits(
-        self, fields: Mapping[str, Any], *, lasts: str | None = None, revision: int | None = None
+        self,
+        fields: Mapping[str, Any],
+        *,
+        lasts: str | None = None,
+        revision: int | None = None,
+        lift: Sequence[str] = (),
+        remove: Sequence[str] = (),
     ) -> Steps[answers.LimitsInForce]:
-        """Change these fields. With `lasts`, such as "30m", as an override; with `revision`, only if it is current."""
-        return self._data("POST", _LIMITS, {"for": lasts}, fields, headers=_if_match(revision))
+        """Change these fields. With `lasts`, such as "30m", as an override; with `revision`, only if it is current.
+
+        `lift` takes fields out of the override, such as "sessions[shop].hold". `remove` removes exceptions, such as
+        "sessions[shop]".
+        """
+        body, headers = _edit(fields, lift, remove), _if_match(revision)
+        return self._data("POST", _LIMITS, {"for": lasts}, body, headers=headers, repeatable=not (lift or remove))
 
     @operation
     def replace_limits(
@@ -237,13 +248,26 @@ class Operations:
         return self._data("DELETE", _LIMITS)
 
     @operation
-    def end_override(self) -> Steps[answers.LimitsInForce]:
-        return self._data("DELETE", f"{_LIMITS}/override")
+    def end_override(self, part: int | None = None) -> Steps[answers.LimitsInForce]:
+        """All of it, or the part with this id."""
+        return self._data("DELETE", f"{_LIMITS}/override", {"part": part}, repeatable=part is None)
 
     @operation
     def preview_limits(self, document: Mapping[str, Any]) -> Steps[answers.LimitsPreview]:
         """What `replace_limits` would do."""
         return self._data("POST", f"{_LIMITS}/preview", body=document)
+
+    @operation
+    def preview_set_limits(
+        self,
+        fields: Mapping[str, Any],
+        *,
+        lasts: str | None = None,
+        lift: Sequence[str] = (),
+        remove: Sequence[str] = (),
+    ) -> Steps[answers.LimitsPreview]:
+        """What `set_limits` would do."""
+        return self._data("POST", f"{_LIMITS}/preview", {"partial": True, "for": lasts}, _edit(fields, lift, remove))
 
     @operation
     def queue(self, *, session_id: str | None = None, limit: int | None = 100) -> Steps[list[answers.QueuedRun]]:
@@ -305,6 +329,10 @@ class Operations:
             items += page
             if cursor is None or len(items) == limit:
                 return items
+
+
+def _edit(fields: Mapping[str, Any], lift: Sequence[str], remove: Sequence[str]) -> dict[str, Any]:
+    return {**fields, **{name: names for name, names in (("lift", lift), ("remove", remove)) if names}}
 
 
 def _if_match(revision: int | None) -> dict[str, str]:

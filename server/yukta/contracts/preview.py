@@ -1,5 +1,9 @@
 """The answer to a preview of a limits document."""
 
+from typing import Any
+
+from pydantic import Field
+
 from yukta.contracts.base import Model
 from yukta.contracts.statuses import RefusalReason
 from yukta.contracts.wire import LimitsWarning
@@ -64,6 +68,12 @@ class Replay(ReplayFigures):
     """Those that have an exception, then the busiest."""
 
 
+class LimitChange(Model):
+    before: Any
+    after: Any
+    """Null for an exception that is not there."""
+
+
 class LimitsPreview(Model):
     would_start_now: AffectedRuns
     would_expire_now: AffectedRuns
@@ -73,3 +83,5 @@ class LimitsPreview(Model):
     proposed: Replay
     assumptions: list[str]
     warnings: list[LimitsWarning]
+    changes: dict[str, LimitChange] = Field(default_factory=dict)
+    """Each field or exception in force that would change."""

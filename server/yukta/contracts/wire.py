@@ -200,12 +200,24 @@ class LogLine(Answer):
     message: str
 
 
+class OverridePart(Answer):
+    """What one request overrode."""
+
+    id: int
+    fields: dict[str, Any]
+    actor: str
+    until: datetime
+
+
 class LimitsOverride(Answer):
     fields: dict[str, Any]
     """The part of a limits document that lies on top."""
     actor: str
     """The key that last set it."""
     until: datetime
+    """When the last of its parts ends."""
+    parts: list[OverridePart] = Field(default_factory=list)
+    """Oldest first. Where two set a field, the later wins while it lasts."""
 
 
 class LimitsWarning(Answer):

@@ -9,17 +9,19 @@ from typing import Any
 import orjson
 
 from yukta.contracts.durations import millis
-from yukta.contracts.errors import BadInput, Conflict, StaleRevision
-from yukta.contracts.limits import EXCEPTION_LISTS, MAX_EXCEPTIONS, Limits, LimitsSource
+from yukta.contracts.errors import BadInput, Conflict, NotFound, StaleRevision
+from yukta.contracts.limits import Limits, LimitsSource
 from yukta.contracts.times import format_time
 from yukta.leader.audit import Audit
-from yukta.leader.override import Override, changes, overlaid, set_fields
+from yukta.leader.limit_edits import Edit, changes, defaults_for, exception_names, lists_without, overlaid, set_fields
+from yukta.leader.override import Override, Part, values_of
 from yukta.leader.runs import Runs
 
 log = logging.getLogger(__name__)
 
 _KIND, _KEY = "state", "limits"
 _LAPSE_ACTOR = "yukta"
+_NAMES = "a name looks like sessions[shop]"
 
 Fields = Mapping[str, Any]
 """Some fields of a limits document, as JSON has them."""
@@ -36,7 +38,8 @@ class LiveLimits:
         self._from_settings = from_settings.model_dump(mode="json")
         self.document = from_settings
         """The limits under the override."""
-        self._override: Override | None = None
+        self._override = Override()
+        self._enforced_revision = 0
         self._lapse: asyncio.TimerHandle | None = None
         self._runs = runs
         self._audit = audit
@@ -47,7 +50,7 @@ class LiveLimits:
             self.revision, self.source = stored["revision"], LimitsSource(stored["source"])
             self.managed_by = stored["managedBy"]
             self._fields = {name: value for name, value in stored["fields"].items() if name in self._from_settings}
-            self._override = Override.from_stored(stored["override"]) if stored.get("override") else None
+            self._override = Override.from_stored(stored.get("override"))
         self.document = self._resolve(self._fields)
         if self._fields:
             log.info(
@@ -56,11 +59,9 @@ class LiveLimits:
                 self.revision,
                 ", ".join(self._fields),
             )
-        if self._override:
-            log.info(
-                "The limits have an override by %r until %s", self._override.actor, format_time(self._override.until_ms)
-            )
-        self._watch_override()
+        for part in self._override.parts:
+            log.info("The limits have an override by %r until %s", part.actor, format_time(part.until_ms))
+        self._drop_lapsed()
         self._enforce()
 
     def close(self) -> None:
@@ -81,48 +82,75 @@ class LiveLimits:
             "revision": self.revision,
             "source": self.source,
             "managedBy": self.managed_by,
-            "override": self._override and self._override.view(),
+            "override": self._override.view(),
         }
 
     def if_replaced(self, document: Limits) -> Limits:
         """The limits that would be in force after `replace`. An override stays on top."""
         return self._overridden(self._resolve(set_fields(document)))
 
-    async def update(self, fields: Limits, actor: str, if_match: int | None = None) -> None:
-        self._require_editable(if_match, None)
-        await self._change({**self._fields, **set_fields(fields)}, LimitsSource.API, None, actor)
+    def if_edited(self, edit: Edit) -> Limits:
+        """The limits that would be in force after `edit`."""
+        document = self._resolve(self._fields_after(edit)) if edit.is_lasting else self.document
+        return overlaid(document, self._override_after(edit, "")[0].fields)
+
+    async def edit(self, edit: Edit, actor: str, if_match: int | None = None) -> None:
+        """All of it comes into force at once."""
+        if edit.is_lasting:
+            self._require_editable(if_match, None)
+        else:
+            self._require_current(if_match)
+        override, concerned = self._override_after(edit, actor)
+        if edit.is_lasting:
+            self._set_document(self._fields_after(edit), LimitsSource.API, None, actor)
+        self._set_override(override, concerned, actor, "limits.override" if edit.lasts else "limits.override.end")
+        await self._confirm()
 
     async def replace(
         self, document: Limits, actor: str, if_match: int | None = None, managed_by: str | None = None
     ) -> None:
         self._require_editable(if_match, managed_by)
         source = LimitsSource.KUBERNETES if managed_by else LimitsSource.API
-        await self._change(set_fields(document), source, managed_by, actor)
+        self._set_document(set_fields(document), source, managed_by, actor)
+        await self._confirm()
 
     async def reset(self, actor: str, if_match: int | None = None, managed_by: str | None = None) -> None:
         """The operator, which gives `managed_by`, takes back only what it has set."""
         self._require_editable(if_match, managed_by)
         if managed_by is None or self.source is LimitsSource.KUBERNETES:
-            await self._change({}, LimitsSource.SETTINGS, None, actor)
+            self._set_document({}, LimitsSource.SETTINGS, None, actor)
+            await self._confirm()
 
-    async def override(self, fields: Limits, duration: timedelta, actor: str, if_match: int | None = None) -> None:
-        """Joins an earlier override, and all of it then lasts for `duration`."""
+    async def end_override(self, actor: str, if_match: int | None = None, part_id: int | None = None) -> None:
+        """One part of it, or all."""
         self._require_current(if_match)
-        fields = overlaid(self._override.fields if self._override else Limits(), fields)
-        if not any(value != [] for value in set_fields(fields).values()):
+        kept, ended = self._override.split(lambda part, _: part_id in (None, part.id))
+        if part_id is not None and not ended.parts:
+            raise NotFound(f"The override has no part {part_id}: it may have ended already")
+        self._set_override(kept, ended, actor, "limits.override.end")
+        await self._confirm()
+
+    def _fields_after(self, edit: Edit) -> Fields:
+        fields = {**self._fields, **set_fields(edit.fields)}
+        return fields | lists_without(self._resolve(fields), edit.remove) if edit.remove else fields
+
+    def _override_after(self, edit: Edit, actor: str) -> tuple[Override, Override]:
+        """And what the edit sets in it or, failing that, takes from it."""
+        if unknown := edit.lift - self._override.names:
+            raise BadInput.at("lift", f"no override sets {min(unknown)!r}; {_NAMES}, sessions[shop].hold or timeout")
+        if edit.remove and (unknown := edit.remove - exception_names(self.in_force)):
+            raise BadInput.at("remove", f"there is no exception {min(unknown)!r}; {_NAMES} or workflows[shop/invoice]")
+        if edit.lasts is None:
+            return self._override.lifted(edit.lift | edit.remove)
+        kept, lifted = self._override.lifted(edit.lift)
+        until_ms = self._runs.host.now_ms() + millis(edit.lasts)
+        if values := {**values_of(set_fields(edit.fields)), **values_of(defaults_for(self.in_force, edit.remove))}:
+            part = Part(self.revision + 1, values, actor, until_ms)
+            return kept.joined(part), Override((part,))
+        if lifted.parts or not kept.parts:
             raise BadInput.at("for", "there is nothing to override: give a limit too, such as maxConcurrent")
-        for name in EXCEPTION_LISTS:
-            if len(getattr(fields, name)) > MAX_EXCEPTIONS:
-                raise BadInput.at(name, f"an override holds at most {MAX_EXCEPTIONS} exceptions")
-        override = Override(fields, actor, self._runs.host.now_ms() + millis(duration))
-        self._set_override(override, actor, "limits.override")
-        await self._confirm()
-
-    async def end_override(self, actor: str, if_match: int | None = None) -> None:
-        self._require_current(if_match)
-        if self._override:
-            self._set_override(None, actor, "limits.override.end")
-        await self._confirm()
+        moved = kept.moved(actor, until_ms)
+        return moved, moved
 
     def _require_editable(self, if_match: int | None, managed_by: str | None) -> None:
         self._runs.host.writer.require_available()
@@ -138,7 +166,7 @@ class LiveLimits:
         if if_match is not None and if_match != self.revision:
             raise StaleRevision(f"The limits are at revision {self.revision}, not {if_match}: read them again")
 
-    async def _change(self, fields: Fields, source: LimitsSource, managed_by: str | None, actor: str) -> None:
+    def _set_document(self, fields: Fields, source: LimitsSource, managed_by: str | None, actor: str) -> None:
         document = self._resolve(fields)
         changed = changes(self.document, document)
         new_owner = (source, managed_by) != (self.source, self.managed_by) and source is not LimitsSource.API
@@ -146,23 +174,27 @@ class LiveLimits:
         if changed or new_owner or (managed_by and fields.keys() != self._fields.keys()):
             self.document, self._fields, self.source, self.managed_by = document, fields, source, managed_by
             self._revise(actor, "limits.change", {"source": source, "managedBy": managed_by, "changes": changed})
-        await self._confirm()
 
-    def _set_override(self, override: Override | None, actor: str, action: str) -> None:
-        before, concerned = self._overridden(self.document), override or self._override
-        self._override = override
-        changed = changes(before, self._overridden(self.document))
-        self._revise(actor, action, {"override": concerned and concerned.view(), "changes": changed})
-        self._watch_override()
+    def _set_override(self, override: Override, concerned: Override, actor: str, action: str) -> None:
+        if concerned.parts:
+            before, self._override = self._overridden(self.document), override
+            changed = changes(before, self._overridden(self.document))
+            self._revise(actor, action, {"override": concerned.view(), "changes": changed})
 
-    def _watch_override(self) -> None:
+    def _drop_lapsed(self) -> None:
+        now_ms = self._runs.host.now_ms()
+        kept, lapsed = self._override.split(lambda part, _: part.until_ms <= now_ms)
+        self._set_override(kept, lapsed, _LAPSE_ACTOR, "limits.override.lapse")
+
+    def _await_lapse(self) -> None:
         self.close()
-        if self._override is None:
-            return
-        if (left_ms := self._override.until_ms - self._runs.host.now_ms()) > 0:
-            self._lapse = asyncio.get_running_loop().call_later(left_ms / 1000, self._watch_override)
-        else:
-            self._set_override(None, _LAPSE_ACTOR, "limits.override.lapse")
+        if parts := self._override.parts:
+            left_ms = min(part.until_ms for part in parts) - self._runs.host.now_ms()
+            self._lapse = asyncio.get_running_loop().call_later(left_ms / 1000, self._on_lapse)
+
+    def _on_lapse(self) -> None:
+        self._drop_lapsed()
+        self._enforce()
 
     def _revise(self, actor: str, action: str, detail: Fields) -> None:
         self.revision += 1
@@ -171,23 +203,26 @@ class LiveLimits:
             "source": self.source,
             "managedBy": self.managed_by,
             "fields": self._fields,
-            "override": self._override and self._override.stored(),
+            "override": self._override.stored(),
         }
         self._runs.host.writer.put_document(_KIND, _KEY, orjson.dumps(stored))
         self._audit.record(actor, action, detail={"revision": self.revision, **detail})
-        self._enforce()
 
     async def _confirm(self) -> None:
+        if self._enforced_revision != self.revision:
+            self._enforce()
         writer = self._runs.host.writer
         await writer.confirm(writer.latest)
 
     def _overridden(self, document: Limits) -> Limits:
-        return overlaid(document, self._override.fields) if self._override else document
+        return overlaid(document, self._override.fields)
 
     def _resolve(self, fields: Fields) -> Limits:
         return Limits.model_validate({**self._from_settings, **fields})
 
     def _enforce(self) -> None:
+        self._enforced_revision = self.revision
+        self._await_lapse()
         limits, host = self._overridden(self.document), self._runs.host
         self._runs.scheduler.set_limits(limits, host.now_ms())
         self._runs.advance()

@@ -1,113 +1,156 @@
-"""The on-call override: some limits that lie on top of the document for a while. Pure.
+"""The on-call override: parts that lie on top of the document, each until its own end. Pure."""
 
-A `Limits` stands for the fields that were set in it. Exceptions are matched by their ids, then field by field, so that
-holding one session keeps its weight and every other session's exception.
-"""
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, TypeVar
-
-from yukta.contracts.base import Model
-from yukta.contracts.limits import EXCEPTION_LISTS, Limits, SessionLimits, WorkflowLimits
+from yukta.contracts.errors import BadInput
+from yukta.contracts.limits import EXCEPTION_LISTS, MAX_EXCEPTIONS, Limits
 from yukta.contracts.times import format_time
 
-_IDS = frozenset({"session_id", "workflow_id"})
+MAX_PARTS = 1000
+MAX_VALUES = 200_000
 
-ModelT = TypeVar("ModelT", bound=Model)
-_Exception = SessionLimits | WorkflowLimits
+_IDS = ("sessionId", "workflowId")
+
+
+class Place(NamedTuple):
+    """Where a value is in a limits document."""
+
+    field: str
+    listed_in: str = ""
+    ids: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its own name, such as `sessions[shop].hold`, and those of what it is in."""
+        entry = f"{self.listed_in}[{'/'.join(self.ids)}]"
+        return (f"{entry}.{self.field}", entry, self.listed_in) if self.listed_in else (self.field,)
+
+
+Values = Mapping[Place, Any]
+
+
+def values_of(fields: Mapping[str, Any]) -> Values:
+    """From some fields of a limits document, as JSON has them."""
+    values = {Place(name): value for name, value in fields.items() if name not in EXCEPTION_LISTS}
+    for listed_in in EXCEPTION_LISTS:
+        for entry in fields.get(listed_in, ()):
+            ids = tuple(entry[name] for name in _IDS if name in entry)
+            # An exception that sets nothing is kept by its id.
+            for name in [name for name in entry if name not in _IDS] or _IDS[:1]:
+                values[Place(name, listed_in, ids)] = entry[name]
+    return values
+
+
+def _fields_of(values: Values) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    entries: dict[tuple[str, ...], dict[str, Any]] = {}
+    for (name, listed_in, ids), value in values.items():
+        if listed_in and ids not in entries:
+            entries[ids] = dict(zip(_IDS, ids, strict=False))
+            fields.setdefault(listed_in, []).append(entries[ids])
+        (entries[ids] if listed_in else fields)[name] = value
+    return fields
 
 
 @dataclass(frozen=True, slots=True)
-class Override:
-    fields: Limits
+class Part:
+    """What one request overrode."""
+
+    id: int
+    values: Values
     actor: str
     until_ms: int
 
+
+@dataclass(frozen=True)
+class Override:
+    """Oldest part first: a later one wins while it lasts. With no parts, there is no override."""
+
+    parts: tuple[Part, ...] = ()
+
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Override":
-        return cls(Limits.model_validate(stored["fields"]), stored["actor"], stored["untilMs"])
+    def from_stored(cls, stored: dict[str, Any] | None) -> "Override":
+        parts = stored.get("parts", [stored]) if stored else []
+        return cls(tuple(Part(p.get("id", 0), values_of(p["fields"]), p["actor"], p["untilMs"]) for p in parts))
 
-    def stored(self) -> dict[str, Any]:
-        return {"fields": set_fields(self.fields), "actor": self.actor, "untilMs": self.until_ms}
+    def stored(self) -> dict[str, Any] | None:
+        """A release that knows no parts reads the whole."""
+        return self._written("untilMs", int)
 
-    def view(self) -> dict[str, Any]:
-        return {"fields": set_fields(self.fields), "actor": self.actor, "until": format_time(self.until_ms)}
+    def view(self) -> dict[str, Any] | None:
+        return self._written("until", format_time)
 
+    @cached_property
+    def fields(self) -> Limits:
+        return Limits.model_validate(_fields_of(self._values))
 
-def set_fields(limits: Limits) -> dict[str, Any]:
-    return limits.model_dump(mode="json", exclude_unset=True)
+    @cached_property
+    def names(self) -> set[str]:
+        return {name for place in self._values for name in place.names}
 
+    def joined(self, part: Part) -> "Override":
+        # Renewing a value replaces it. Other hidden values wait for the part above to be ended early, if there is room.
+        joined = Override((*self.parts, part))._unhidden(lambda part, place: (place, part.values[place], part.actor))
+        if joined._is_too_large:
+            joined = joined._unhidden(lambda _, place: place)
+        if joined._is_too_large:
+            raise BadInput.at("for", f"an override holds at most {MAX_PARTS} parts and {MAX_VALUES} values: end some")
+        for name, entries in _fields_of(joined._values).items():
+            if name in EXCEPTION_LISTS and len(entries) > MAX_EXCEPTIONS:
+                raise BadInput.at(name, f"an override holds at most {MAX_EXCEPTIONS} exceptions")
+        return joined
 
-def overlaid(under: Limits, top: Limits) -> Limits:
-    values = _set_values(top)
-    for name in values.keys() & EXCEPTION_LISTS:
-        entries = _by_name(getattr(under, name))
-        for key, entry in _by_name(values[name]).items():
-            entries[key] = entries[key].model_copy(update=_set_values(entry)) if key in entries else entry
-        values[name] = tuple(entries.values())
-    return under.model_copy(update=values)
+    def moved(self, actor: str, until_ms: int) -> "Override":
+        return Override(tuple(replace(part, actor=actor, until_ms=until_ms) for part in self.parts))
 
+    def split(self, goes: Callable[[Part, Place], bool]) -> tuple["Override", "Override"]:
+        """What stays, and what goes."""
+        return self._only(lambda part, place: not goes(part, place)), self._only(goes)
 
-def without_override(sent_back: Limits, override: Limits, document: Limits) -> Limits:
-    """For limits that were read during an override: what still has the override's value gets the document's again."""
-    values = {}
-    for name in sent_back.model_fields_set & override.model_fields_set & set(EXCEPTION_LISTS):
-        tops, unders = _by_name(getattr(override, name)), _by_name(getattr(document, name))
-        entries = []
-        for key, entry in _by_name(getattr(sent_back, name)).items():
-            restored = _restored(entry, tops[key], unders.get(key) or _blank(entry)) if key in tops else entry
-            if key in unders or key not in tops or vars(restored) != vars(_blank(entry)):
-                entries.append(restored)
-        values[name] = tuple(entries)
-    return _restored(sent_back, override, document).model_copy(update=values)
+    def lifted(self, names: Collection[str]) -> tuple["Override", "Override"]:
+        return self.split(lambda _, place: any(name in names for name in place.names))
 
+    @cached_property
+    def _values(self) -> Values:
+        return {place: value for part in self.parts for place, value in part.values.items()}
 
-def edits(sent_back: Limits, in_force: Limits) -> Limits:
-    """Only what differs from the limits in force."""
-    values = _differing(sent_back, in_force)
-    for name in values.keys() & EXCEPTION_LISTS:
-        known = _by_name(getattr(in_force, name))
-        values[name] = tuple(
-            _blank(entry).model_copy(update=differing)
-            for key, entry in _by_name(values[name]).items()
-            if (differing := _differing(entry, known.get(key) or _blank(entry)))
-        )
-    return Limits().model_copy(update={name: value for name, value in values.items() if value != ()})
+    @property
+    def _is_too_large(self) -> bool:
+        return len(self.parts) > MAX_PARTS or sum(len(part.values) for part in self.parts) > MAX_VALUES
 
+    def _unhidden(self, key_of: Callable[[Part, Place], Hashable]) -> "Override":
+        """Without each value for which a later part has the same key, and lasts as long."""
+        ends_ms: dict[Hashable, int] = {}
 
-def changes(before: Limits, after: Limits) -> dict[str, Any]:
-    """For the audit: each field or single exception that differs."""
-    old, new = dict(_parts(before)), dict(_parts(after))
-    return {
-        name: {"before": old.get(name), "after": new.get(name)} for name in old | new if old.get(name) != new.get(name)
-    }
+        def shows(part: Part, place: Place) -> bool:
+            if ends_ms.get(key := key_of(part, place), 0) >= part.until_ms:
+                return False
+            ends_ms[key] = part.until_ms
+            return True
 
+        return Override(tuple(_narrowed(reversed(self.parts), shows))[::-1])
 
-def _parts(limits: Limits) -> Iterator[tuple[str, Any]]:
-    for name, value in limits.model_dump(mode="json").items():
-        if name in EXCEPTION_LISTS:
-            yield from zip((f"{name}[{entry.name}]" for entry in getattr(limits, name)), value, strict=True)
-        else:
-            yield name, value
+    def _only(self, keeps: Callable[[Part, Place], bool]) -> "Override":
+        return Override(tuple(_narrowed(self.parts, keeps)))
 
-
-def _by_name(entries: tuple[_Exception, ...]) -> dict[str, _Exception]:
-    return {entry.name: entry for entry in entries}
-
-
-def _set_values(model: Model) -> dict[str, Any]:
-    return {name: getattr(model, name) for name in model.model_fields_set}
-
-
-def _differing(model: Model, other: Model) -> dict[str, Any]:
-    return {name: value for name, value in _set_values(model).items() if value != getattr(other, name)}
-
-
-def _blank(entry: _Exception) -> _Exception:
-    return type(entry).model_validate(entry.model_dump(include=set(_IDS)))
+    def _written(self, end: str, write: Callable[[int], object]) -> dict[str, Any] | None:
+        if not self.parts:
+            return None
+        return {
+            "fields": _fields_of(self._values),
+            "actor": self.parts[-1].actor,
+            end: write(max(part.until_ms for part in self.parts)),
+            "parts": [
+                {"id": part.id, "fields": _fields_of(part.values), "actor": part.actor, end: write(part.until_ms)}
+                for part in self.parts
+            ],
+        }
 
 
-def _restored(sent_back: ModelT, top: Model, under: Model) -> ModelT:
-    untouched = (top.model_fields_set & sent_back.model_fields_set) - _differing(top, sent_back).keys()
-    return sent_back.model_copy(update={name: getattr(under, name) for name in untouched})
+def _narrowed(parts: Iterable[Part], keeps: Callable[[Part, Place], bool]) -> Iterator[Part]:
+    for part in parts:
+        if values := {place: value for place, value in part.values.items() if keeps(part, place)}:
+            yield replace(part, values=values)

@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, create_model
 from starlette.responses import Response
@@ -13,11 +13,11 @@ from yukta.api.routing import Routes
 from yukta.contracts.base import Model
 from yukta.contracts.durations import Duration
 from yukta.contracts.errors import BadInput, StaleRevision
-from yukta.contracts.limits import EXCEPTION_LISTS, Count, Limits
+from yukta.contracts.limits import EXCEPTION_LISTS, MAX_EXCEPTIONS, Count, Limits
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import LimitsInForce, Success
+from yukta.leader.limit_edits import Edit, edits, without_override
 from yukta.leader.limit_warnings import warnings_about
-from yukta.leader.override import edits, without_override
 
 routes = Routes("limits")
 
@@ -25,6 +25,8 @@ PATH = "/api/scheduler/limits"
 IF_MATCH = "If-Match"
 
 _READ_ONLY = frozenset({"running", "queued", "revision", "source", "managedBy", "override", "warnings"})
+_NAME_LISTS = ("lift", "remove")
+_Name = Annotated[str, Field(max_length=600)]
 _RESOURCE = "[a-z0-9.-]+/[a-z0-9.-]+"
 _WRITE: dict[str, Any] = {"gives": Success[LimitsInForce], "errors": (409, 412), "headers": (IF_MATCH,)}
 
@@ -41,10 +43,16 @@ class LimitsEdit(LimitsChange):
 
     lasts: Duration | None = Field(default=None, alias="for")
     """Makes this an override, which lies on top of the document and lapses after this long."""
+    lift: tuple[_Name, ...] = Field(default=(), max_length=MAX_EXCEPTIONS)
+    """What to take out of the override, such as `maxConcurrent`, `sessions[shop]` or `sessions[shop].hold`."""
+    remove: tuple[_Name, ...] = Field(default=(), max_length=MAX_EXCEPTIONS)
+    """Exceptions to remove, such as `sessions[shop]` or `workflows[shop/invoice]`. With `for`, only for that long."""
 
 
 _SINGLE_VALUES: dict[str, Any] = {
-    name: (field.annotation, field) for name, field in LimitsEdit.model_fields.items() if name not in EXCEPTION_LISTS
+    name: (field.annotation, field)
+    for name, field in LimitsEdit.model_fields.items()
+    if name not in EXCEPTION_LISTS + _NAME_LISTS
 }
 LimitsQuery = create_model("LimitsQuery", __base__=Model, **_SINGLE_VALUES)
 
@@ -52,6 +60,11 @@ LimitsQuery = create_model("LimitsQuery", __base__=Model, **_SINGLE_VALUES)
 class OwnerQuery(Model):
     managed_by: str | None = Field(default=None, max_length=32_768, pattern=f"^{_RESOURCE}(,{_RESOURCE})*$")
     """NAMESPACE/NAME of each SchedulerLimits behind this request, comma separated. The operator sets it."""
+
+
+class PartQuery(Model):
+    part: int | None = Field(default=None, ge=0)
+    """The id of one of the override's parts. The others stay."""
 
 
 @routes.add("GET", PATH, Role.VIEWER, gives=Success[LimitsInForce])
@@ -64,17 +77,9 @@ async def get_limits(call: Call) -> Response:
 async def change_limits(call: Call, query: LimitsQuery) -> Response:
     """Change the fields given in the query or the body, and keep the rest. With `for`, only for that long."""
     call.caller.require_every_session()
-    limits, body = call.term.limits, call.json() if call.body else {}
-    edit = validated(LimitsEdit, _writable(body))
-    duration = _duration(query, edit)
-    if duration is None:
-        fields = _merged(query, _under_override(call, _merged(edit), body))
-        await limits.update(fields, call.caller.name, _expected_revision(call))
-        return await _in_force(call, "Limits changed")
-    # Overriding all of a document that was read and sent back would hide every later change to it.
-    fields = _merged(query, edits(_merged(edit), limits.in_force) if "revision" in body else edit)
-    await limits.override(fields, duration, call.caller.name, _expected_revision(call))
-    return await _in_force(call, "Limits overridden")
+    edit = given_edit(call, query)
+    await call.term.limits.edit(edit, call.caller.name, _expected_revision(call))
+    return await _in_force(call, "Limits overridden" if edit.lasts else "Limits changed")
 
 
 @routes.add("PUT", PATH, Role.ADMIN, takes=LimitsChange, **_WRITE)
@@ -93,22 +98,38 @@ async def reset_limits(call: Call, query: OwnerQuery) -> Response:
     return await _in_force(call, "Limits")
 
 
-@routes.add("DELETE", f"{PATH}/override", Role.ADMIN, **_WRITE | {"errors": (412,)})
-async def end_override(call: Call) -> Response:
-    """End the override now, if there is one."""
+@routes.add("DELETE", f"{PATH}/override", Role.ADMIN, **_WRITE | {"errors": (404, 412)})
+async def end_override(call: Call, query: PartQuery) -> Response:
+    """End the override now, if there is one, or one part of it."""
     call.caller.require_every_session()
-    await call.term.limits.end_override(call.caller.name, _expected_revision(call))
-    return await _in_force(call, "No override")
+    await call.term.limits.end_override(call.caller.name, _expected_revision(call), query.part)
+    return await _in_force(call, "No override" if query.part is None else "Part ended")
 
 
 async def _in_force(call: Call, message: str) -> Response:
     term = call.term
     view = term.limits.view()
-    for document in (view, view["override"]["fields"] if view["override"] else {}):
+    overrides = [view["override"], *view["override"]["parts"]] if view["override"] else []
+    for document in (view, *(override["fields"] for override in overrides)):
         for name in document.keys() & EXCEPTION_LISTS:
             document[name] = [entry for entry in document[name] if call.caller.sees(entry["sessionId"])]
+    if overrides:
+        view["override"]["parts"] = [p for p in overrides[1:] if any(value != [] for value in p["fields"].values())]
     view["warnings"] = await warnings_about(term.limits.in_force, term.sessions, call.caller.sees)
     return success(message, view, headers={"ETag": f'"{view["revision"]}"'})
+
+
+def given_edit(call: Call, query: Model) -> Edit:
+    """The query and the body of a POST."""
+    body = call.json() if call.body else {}
+    edit = validated(LimitsEdit, _writable(body))
+    fields, duration = _merged(edit), _duration(query, edit)
+    if duration is None:
+        fields = _under_override(call, fields, body)
+    elif "revision" in body:
+        # Overriding all of a document that was read and sent back would hide every later change to it.
+        fields = edits(fields, call.term.limits.in_force)
+    return Edit(_merged(query, fields), duration, frozenset(edit.lift), frozenset(edit.remove))
 
 
 def given_document(call: Call) -> Limits:
@@ -143,7 +164,9 @@ def _merged(*parts: Model) -> Limits:
     """The fields that were set in any part, each under one name."""
     fields: dict[str, Any] = {}
     for part in parts:
-        for given, value in part.model_dump(mode="json", exclude_unset=True, exclude={"lasts"}).items():
+        for given, value in part.model_dump(
+            mode="json", exclude_unset=True, exclude={"lasts", "partial", *_NAME_LISTS}
+        ).items():
             name = "maxConcurrentPerWorkflow" if given == "maxPerWorkflow" else given
             if fields.setdefault(name, value) != value:
                 raise BadInput.at(given, f"{name} is given as both {fields[name]} and {value}")

@@ -1,63 +1,102 @@
-// Edits the limits. Nothing can be saved before it has been previewed.
+// Edits the limits. Only the request that was previewed can be saved.
 
-import { send } from "../api.js";
-import { duration, h, problem, table, toast } from "../dom.js";
-import { EXCEPTIONS, SINGLE } from "./fields.js";
+import { get, send } from "../api.js";
+import { h, problem, toast } from "../dom.js";
+import { LISTS, applied, differences, inEffect, nameOf, namesIn, reported } from "./changes.js";
+import { changeList, forecast } from "./forecast.js";
+import { inputsFor } from "./form.js";
+import { failure } from "./panels.js";
 
 const PATH = "/api/scheduler/limits";
 const SPANS = ["15m", "30m", "1h", "4h", "1d"];
-const MAX_ROWS = 200;
 
 export function editLimits(limits, context) {
-  const draft = structuredClone(limits);
-  const managed = limits.source === "kubernetes";
+  let draft = structuredClone(inEffect(limits));
+  let previewed = null;
+  let version = 0;
+  const inputs = h("div", {});
+  const meanwhile = h("div", { class: "meanwhile", role: "status" });
   const outcome = h("div", { class: "outcome", "aria-live": "polite" });
-  const save = h("button", { type: "button", class: "primary", onclick: () => attempt(commit) }, "Save");
-  const span = h(
-    "select",
-    {},
-    !managed && h("option", { value: "" }, "Until changed"),
-    ...SPANS.map((text) => h("option", { value: text }, `Override for ${text}`)),
-  );
-  let edits = 0;
+  const save = h("button", { type: "button", class: "primary", disabled: true, onclick: commit }, "Save");
+  const span = h("select", { oninput: edited });
+  const edits = () => differences(inEffect(limits), draft);
 
   function edited() {
-    edits += 1;
+    version += 1;
     save.disabled = true;
     outcome.replaceChildren();
   }
 
-  async function attempt(step) {
-    try {
-      await step();
-    } catch (error) {
-      outcome.replaceChildren(problem(error));
-    }
+  function show(...parts) {
+    outcome.replaceChildren(h("div", {}, parts));
+    (meanwhile.hasChildNodes() ? meanwhile : outcome).scrollIntoView();
+  }
+
+  function draw() {
+    const managed = limits.source === "kubernetes";
+    const chosen = span.value || (managed ? SPANS[0] : "");
+    span.replaceChildren(...(managed ? SPANS : ["", ...SPANS]).map((value) => h("option", { value }, value ? `Override for ${value}` : "Until changed")));
+    span.value = chosen;
+    const owner = `Kubernetes owns these limits, so this is a temporary override. For a lasting change, edit ${limits.managedBy}.`;
+    inputs.replaceChildren(managed ? h("p", { class: "notice" }, owner) : "", ...inputsFor(draft, edited));
+  }
+
+  /** Moves the edits onto limits that have changed since they were read. */
+  function rebase(latest) {
+    const mine = edits();
+    const theirs = differences(inEffect(limits), inEffect(latest));
+    const overlaps = (a, b) => a.name === b.name || (a.list && b.list && !(a.field && b.field) && nameOf(a.list, a.ids) === nameOf(b.list, b.ids));
+    const remark = (change) => mine.some((edit) => overlaps(edit, change)) && h("strong", {}, " (you edited this too)");
+    const text = `The limits changed while you edited, to revision ${latest.revision}. Your edits are kept on top.`;
+    meanwhile.replaceChildren(h("div", { class: "notice" }, text, changeList(theirs, remark)));
+    limits = latest;
+    draft = applied(inEffect(latest), mine);
+    draw();
   }
 
   async function preview() {
-    const asked = edits;
-    outcome.replaceChildren(h("p", { class: "muted" }, "Replaying recent starts…"));
-    const { maxPerWorkflow, ...body } = draft;
-    const { data } = await send("POST", `${PATH}/preview`, { body });
-    if (asked !== edits) return;
-    outcome.replaceChildren(...forecast(data, limits.override));
-    save.disabled = false;
-    save.focus();
+    edited();
+    const asked = version;
+    show(h("p", { class: "muted" }, "Replaying recent starts…"));
+    try {
+      refuseRepeats(draft);
+      const latest = (await get(PATH)).data;
+      if (asked !== version) return;
+      if (latest.revision !== limits.revision) rebase(latest);
+      const mine = edits();
+      const body = requestFor(mine, limits, span.value);
+      const data = mine.length > 0 && (await send("POST", `${PATH}/preview`, { params: { partial: true }, body })).data;
+      if (asked !== version) return;
+      if (!data || !reported(data.changes).length) return show(h("p", {}, "This changes nothing, so there is nothing to save."));
+      show(h("h3", {}, "What would change"), overrideNote(mine, limits, span.value), forecast(data));
+      previewed = body;
+      save.disabled = false;
+      // A second Enter must not save over a change that has not been read.
+      if (!meanwhile.hasChildNodes()) save.focus({ preventScroll: true });
+    } catch (error) {
+      if (asked === version) show(problem(error));
+    }
   }
 
   async function commit() {
-    const changed = Object.entries(draft).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(limits[name]));
-    const body = { ...Object.fromEntries(changed), revision: limits.revision, override: limits.override };
-    await send("POST", PATH, { body: span.value ? { ...body, for: span.value } : body, headers: { "If-Match": `"${limits.revision}"` } });
+    const body = previewed;
+    save.disabled = true;
+    try {
+      await send("POST", PATH, { body, headers: { "If-Match": `"${limits.revision}"` } });
+    } catch (error) {
+      if (!dialog.open) return toast(failure(error));
+      if (![409, 412].includes(error.status)) return show(problem({ ...error, message: failure(error) }));
+      toast("Not saved: the limits have changed");
+      return preview();
+    }
     dialog.close();
-    toast(span.value ? `Overridden for ${span.value}` : "Limits saved");
+    toast(body.for ? `Overridden for ${body.for}` : "Limits saved");
     await context.refresh();
   }
 
   function onsubmit(event) {
     event.preventDefault();
-    attempt(preview);
+    preview();
   }
 
   const dialog = h(
@@ -68,9 +107,8 @@ export function editLimits(limits, context) {
       { onsubmit },
       h("h2", {}, "Edit limits"),
       h("p", { class: "muted" }, "0 is no limit. Write durations as 30s, 5m or 1h30m. An empty exception field keeps the default."),
-      managed && h("p", { class: "notice" }, `Kubernetes owns these limits, so this is a temporary override. For a lasting change, edit ${limits.managedBy}.`),
-      h("div", { class: "fields" }, ...SINGLE.map((field) => h("label", {}, field[1], input(draft, field, edited, true)))),
-      ...Object.keys(EXCEPTIONS).map((name) => exceptions(name, draft[name], edited, () => !span.value)),
+      inputs,
+      meanwhile,
       outcome,
       h(
         "div",
@@ -82,73 +120,36 @@ export function editLimits(limits, context) {
       ),
     ),
   );
-  save.disabled = true;
+  draw();
   document.body.append(dialog);
   dialog.showModal();
 }
 
-function input(record, [name, label, kind], edited, required) {
-  const element = Array.isArray(kind)
-    ? h("select", {}, ...kind.map((choice) => h("option", {}, choice)))
-    : h("input", { type: kind, min: 0, "aria-label": label });
-  element.required = required;
-  if (kind === "checkbox") element.checked = Boolean(record[name]);
-  else element.value = record[name] ?? "";
-  element.addEventListener("input", () => {
-    if (kind === "checkbox") record[name] = element.checked;
-    else if (element.value === "") delete record[name];
-    else record[name] = kind === "number" ? element.valueAsNumber : element.value;
-    edited();
-  });
-  return element;
+function refuseRepeats(draft) {
+  const seen = new Set();
+  for (const name of LISTS.flatMap((list) => draft[list].map((entry) => nameOf(list, entry)))) {
+    if (seen.has(name)) throw new Error(`There are two rows for ${name}: merge them into one.`);
+    seen.add(name);
+  }
 }
 
-function exceptions(name, entries, edited, mayRemove) {
-  const fields = EXCEPTIONS[name];
-  const list = h("div", {});
-  const draw = () => {
-    const rows = entries.slice(-MAX_ROWS).map((entry) => [
-      ...fields.map((field) => input(entry, field, edited, field[0].endsWith("Id"))),
-      h("button", { type: "button", onclick: () => remove(entry) }, "Remove"),
-    ]);
-    list.replaceChildren(rows.length ? table([...fields.map((field) => field[1]), ""], rows) : "");
-    if (entries.length > MAX_ROWS) list.append(h("p", { class: "muted" }, `The last ${MAX_ROWS} are shown; the rest are kept.`));
-  };
-  function remove(entry) {
-    if (!mayRemove() && !added.has(entry)) return toast("An override cannot remove an exception: set its fields instead");
-    entries.splice(entries.indexOf(entry), 1);
-    edited();
-    draw();
-  }
-  const added = new Set();
-  function add() {
-    added.add(entries[entries.push({}) - 1]);
-    edited();
-    draw();
-    list.querySelector("tbody tr:last-child input").focus();
-  }
-  draw();
-  const button = h("button", { type: "button", onclick: add }, "Add");
-  return h("section", {}, h("div", { class: "heading" }, h("h3", {}, `Exceptions for ${name}`), button), list);
+function overridden(edits, limits) {
+  const names = namesIn(limits.override?.fields);
+  return edits.filter(({ name }) => names.has(name));
 }
 
-function forecast({ wouldStartNow, wouldExpireNow, window, current, proposed, warnings }, override) {
-  const wait = (ms) => (ms === null ? "none start" : duration(ms));
-  const row = (label, read) => [label, String(read(current)), String(read(proposed))];
-  const reasons = Object.keys(current.refusals).filter((reason) => current.refusals[reason] || proposed.refusals[reason]);
-  const covered = duration(Date.parse(window.until) - Date.parse(window.since));
-  return [
-    h("p", {}, h("strong", {}, `${wouldStartNow.count} would start now`), wouldExpireNow.count > 0 && `, and ${wouldExpireNow.count} would time out`),
-    table(
-      ["Recent starts, replayed", "Today", "Proposed"],
-      [
-        row("Peak running", (replay) => replay.peakRunning),
-        row("Wait, median", (replay) => wait(replay.queueWaitP50Ms)),
-        row("Wait, p95", (replay) => wait(replay.queueWaitP95Ms)),
-        ...reasons.map((reason) => row(`Refused: ${reason}`, (replay) => replay.refusals[reason])),
-      ],
-    ),
-    h("p", { class: "muted" }, `From ${window.arrivals} starts in the last ${covered}, if runs take as long as they did.`, override && " The present override stays on top in this preview."),
-    ...warnings.slice(0, 5).map((warning) => h("p", { class: "notice" }, warning.message)),
-  ];
+function requestFor(edits, limits, lasts) {
+  const sets = edits.filter(({ field }) => field);
+  const remove = edits.filter(({ field }) => !field).map(({ name }) => name);
+  if (lasts) return { ...applied({}, sets), remove, for: lasts };
+  // A list is replaced whole. Given the override, the server keeps its values in those lists out of the document.
+  const lists = LISTS.filter((list) => sets.some((edit) => edit.list === list)).map((list) => [list, limits[list]]);
+  const lift = overridden(sets, limits).map(({ name }) => name);
+  return { ...applied(Object.fromEntries(lists), sets), remove, lift, override: limits.override && { fields: limits.override.fields } };
+}
+
+function overrideNote(edits, limits, lasts) {
+  const labels = overridden(edits, limits).map(({ label }) => `“${label}”`).join(" and ");
+  const effect = lasts ? `If it is still there after ${lasts}, it applies again.` : "Saving takes that out of the override.";
+  return labels && h("p", { class: "notice" }, `An override sets ${labels}. ${effect}`);
 }

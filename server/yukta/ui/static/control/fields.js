@@ -1,4 +1,4 @@
-// The fields of the limits document: name, label, and the kind of input.
+// The fields of the limits document: name, label, the kind of input and, in an exception, a default other than null.
 
 export const SINGLE = [
   ["maxConcurrent", "Running, in all", "number"],
@@ -19,18 +19,18 @@ export const EXCEPTIONS = {
     ["sessionId", "Session", "text"],
     ["maxConcurrent", "Running", "number"],
     ["queueCapacity", "Waiting", "number"],
-    ["weight", "Weight", "number"],
-    ["hold", "Hold", "checkbox"],
+    ["weight", "Weight", "number", 1],
+    ["hold", "Hold", "checkbox", false],
   ],
   workflows: [
     ["sessionId", "Session", "text"],
     ["workflowId", "Workflow", "text"],
     ["maxConcurrent", "Running", "number"],
-    ["maxConcurrentPerKey", "Each key", "number"],
+    ["maxConcurrentPerKey", "Each key", "number", 0],
     ["queueCapacity", "Waiting", "number"],
-    ["maxStartsPerMinute", "A minute", "number"],
+    ["maxStartsPerMinute", "Starts a minute", "number"],
     ["queueTimeout", "Queue timeout", "text"],
     ["timeout", "Timeout", "text"],
-    ["hold", "Hold", "checkbox"],
+    ["hold", "Hold", "checkbox", false],
   ],
 };

@@ -1,35 +1,60 @@
 // The limits in force.
 
 import { h, time } from "../dom.js";
+import { LISTS, inEffect, settingsOf, titleOf } from "./changes.js";
 import { editLimits } from "./editor.js";
 import { SINGLE } from "./fields.js";
-import { act, facts, heading } from "./panels.js";
+import { act, facts, heading, more } from "./panels.js";
+
+const OVERRIDE = "/api/scheduler/limits/override";
+const WARNINGS = 5;
 
 export function limitsPanel(limits, context) {
   const set = SINGLE.filter(([name]) => String(limits[name]) !== "0");
-  const exceptions = limits.sessions.length + limits.workflows.length;
+  const exceptions = exceptionsIn(inEffect(limits));
   const edit = h("button", { id: "edit-limits", class: "primary", onclick: () => editLimits(limits, context) }, "Edit");
   return [
     heading("Scheduler", context.isAdmin ? edit : h("span", { class: "muted" }, "Read-only")),
-    limits.override && overrideNotice(limits.override, context),
+    limits.override && overrideNotices(limits, context),
     facts([
       ...set.map(([name, label]) => [label, limits[name].toLocaleString()]),
-      ["Exceptions", String(exceptions)],
       ["Set by", `${limits.managedBy ?? limits.source}, revision ${limits.revision}`],
     ]),
-    h("p", { class: "muted" }, set.length > 1 ? "Every other limit is off." : "Every limit is off."),
-    ...limits.warnings.slice(0, 5).map((warning) => h("p", { class: "notice" }, warning.message)),
+    exceptions.length > 0 && h("h3", {}, `Exceptions (${exceptions.length.toLocaleString()})`),
+    exceptions.length > 0 && h("div", { id: "exceptions", class: "scrolls" }, facts(exceptions)),
+    h("p", { class: "muted" }, set.length > 1 || exceptions.length || !context.seesAll ? otherLimits(context) : "Every limit is off."),
+    ...limits.warnings.slice(0, WARNINGS).map((warning) => h("p", { class: "notice" }, warning.message)),
+    more(WARNINGS, limits.warnings.length),
   ];
 }
 
-function overrideNotice({ actor, until, fields }, context) {
-  const onclick = () => act(context, "The override has ended", "DELETE", "/api/scheduler/limits/override", {});
+const otherLimits = ({ seesAll }) => (seesAll ? "Every other limit is off." : "Exceptions for other sessions are not shown.");
+
+/** Holds come first. */
+const exceptionsIn = (fields, every) =>
+  LISTS.flatMap((list) => (fields[list] ?? []).map((entry) => ({ list, entry })))
+    .sort((a, b) => Boolean(b.entry.hold) - Boolean(a.entry.hold))
+    .map(({ list, entry }) => [titleOf(entry), h("span", { class: entry.hold && "held" }, settingsOf(list, entry, every))]);
+
+function overrideNotices({ override: { parts }, revision }, context) {
+  const end = (id, label, done, options) =>
+    context.isAdmin && h("button", { id, onclick: () => act(context, done, "DELETE", OVERRIDE, options) }, label);
+  const notices = parts.toReversed().map(({ id, actor, until, fields }) =>
+    h(
+      "div",
+      { class: "notice part" },
+      h("div", { class: "heading" }, h("span", {}, `${actor} overrides until `, time(until)), end(`end-${id}`, "End now", "That override has ended", { params: { part: id } })),
+      facts([
+        ...SINGLE.filter(([name]) => name in fields).map(([name, label]) => [label, String(fields[name]) === "0" ? "off" : fields[name].toLocaleString()]),
+        ...exceptionsIn(fields, true),
+      ]),
+    ),
+  );
+  const all = end("end-override", "End all", "Every override has ended", { headers: { "If-Match": `"${revision}"` } });
   return h(
-    "p",
-    { class: "notice" },
-    `${actor} overrides ${Object.keys(fields).join(", ")} until `,
-    time(until),
-    " ",
-    context.isAdmin && h("button", { id: "end-override", onclick }, "End now"),
+    "div",
+    { class: "overrides" },
+    h("div", { id: "overrides", class: "scrolls" }, notices),
+    parts.length > 1 && h("div", { class: "heading" }, h("span", { class: "muted" }, "The upper one wins while it lasts."), all),
   );
 }

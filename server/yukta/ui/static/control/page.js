@@ -4,11 +4,12 @@ import { get, may, poll } from "../api.js";
 import { h, problem } from "../dom.js";
 import { Charts } from "./charts.js";
 import { limitsPanel } from "./limits.js";
-import { auditPanel, queuePanel, serverPanel, usagePanel, workersPanel } from "./panels.js";
+import { auditPanel, serverPanel, usagePanel, workersPanel } from "./panels.js";
+import { Queue } from "./queue.js";
 
 const QUICK_MS = 1500;
 const SLOW_MS = 6000;
-const ROWS = 15;
+const AUDIT_ROWS = 15;
 
 export default async function (main, { me, signal }) {
   const charts = new Charts();
@@ -20,48 +21,79 @@ export default async function (main, { me, signal }) {
   const context = {
     isAdmin: may(me, "ADMIN") && !me.sessions,
     isOperator: may(me, "OPERATOR"),
-    mayPreview: !me.sessions,
-    refresh: () => Promise.all([readQuick(), readSlow()]),
+    seesAll: !me.sessions,
+    refresh: () => Promise.allSettled([readQuick(), readSlow()]),
   };
+  const queue = new Queue(slots.queue, context, signal);
+  const failures = new Map();
+  let serverCap = 0;
+  let usage = null;
 
-  // Redrawn only when its data has changed, and never under someone's typing.
+  // Redrawn only when its data has changed.
   function show(name, panel, data) {
     const slot = slots[name];
     const text = JSON.stringify(data);
-    const focused = slot.contains(document.activeElement) ? document.activeElement : null;
-    if (shown[name] === text || focused?.matches("input")) return;
+    if (shown[name] === text) return;
     shown[name] = text;
+    const focused = slot.contains(document.activeElement) ? document.activeElement : null;
+    const scrolled = [...slot.querySelectorAll(".scrolls")].map(({ id, scrollTop }) => [id, scrollTop]);
     slot.replaceChildren(...panel(data, context).filter(Boolean));
+    for (const [id, top] of scrolled) document.getElementById(id)?.scrollTo({ top });
     if (focused?.id) document.getElementById(focused.id)?.focus();
   }
 
-  const read = async (path, limit) => (await get(path, { params: { limit }, signal })).data;
-
-  async function readQuick() {
-    const [{ running, queued, ...limits }, metrics] = await Promise.all([
-      read("/api/scheduler/limits"),
-      get("/metrics", { signal }),
-    ]);
-    charts.add(running, queued, limits.maxConcurrent, metrics.text);
-    show("limits", limitsPanel, limits);
-    trouble.replaceChildren();
+  /** An answer never draws over a later one, and a failure shows until the same reading succeeds. */
+  function reading(fetch, draw) {
+    let [asked, drawn] = [0, 0];
+    return async () => {
+      const turn = ++asked;
+      try {
+        const answers = await Promise.all(fetch());
+        if (turn < drawn) return;
+        drawn = turn;
+        draw(...answers);
+        failures.delete(draw);
+      } catch (error) {
+        failures.set(draw, error);
+        throw error;
+      } finally {
+        const [error] = failures.values();
+        trouble.replaceChildren(...(error ? [problem(error), h("p", { class: "muted" }, "What is shown may be out of date.")] : []));
+      }
+    };
   }
 
-  async function readSlow() {
-    const [queue, usage, workers, audit, drain, leader] = await Promise.all([
-      read("/api/scheduler/queue", ROWS),
+  const read = (path, limit) => get(path, { params: { limit }, signal });
+
+  const readQuick = reading(
+    () => [read("/api/scheduler/limits"), read("/metrics")],
+    ({ data: { running, queued, ...limits } }, metrics) => {
+      serverCap = limits.maxConcurrent;
+      charts.add(running, queued, serverCap, metrics.text);
+      show("limits", limitsPanel, limits);
+      showUsage();
+    },
+  );
+
+  const readSlow = reading(
+    () => [
       read("/api/scheduler/usage", 1000),
       read("/api/workers", 1000),
-      read("/api/control/audit", ROWS),
+      read("/api/control/audit", AUDIT_ROWS),
       read("/api/admin/drain"),
       read("/api/control/leader"),
-    ]);
-    show("queue", queuePanel, { queue, total: drain.queued });
-    show("usage", usagePanel, usage);
-    show("workers", workersPanel, workers);
-    show("audit", auditPanel, audit);
-    show("server", serverPanel, { drain, leader });
-  }
+      queue.refresh(),
+    ],
+    (used, workers, audit, drain, leader) => {
+      usage = { usage: used.data, isCut: Boolean(used.nextCursor) };
+      showUsage();
+      show("workers", workersPanel, workers.data);
+      show("audit", auditPanel, audit.data);
+      show("server", serverPanel, { drain: drain.data, leader: leader.data });
+    },
+  );
+
+  const showUsage = () => usage && show("usage", usagePanel, { ...usage, serverCap });
 
   const column = (...names) => h("div", { class: "column" }, ...names.map((name) => slots[name]));
   main.append(
@@ -70,7 +102,7 @@ export default async function (main, { me, signal }) {
     charts.element,
     h("div", { class: "control" }, column("usage", "queue", "audit"), column("limits", "server", "workers")),
   );
-  const report = (error) => trouble.replaceChildren(problem(error));
-  poll(readQuick, QUICK_MS, signal, report);
-  poll(readSlow, SLOW_MS, signal, report);
+  const alreadyShown = () => {};
+  poll(readQuick, QUICK_MS, signal, alreadyShown);
+  poll(readSlow, SLOW_MS, signal, alreadyShown);
 }
