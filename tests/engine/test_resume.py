@@ -130,6 +130,8 @@ async def test_a_run_is_recovered_once(leader):
 
     assert sum(isinstance(outcome, Conflict) for outcome in outcomes) == 4
     assert leader.term.runs.scheduler.running == 1
+    [recovery] = (outcome for outcome in outcomes if not isinstance(outcome, Conflict))
+    assert (await leader.run(run_id))["recoveredAs"] == recovery.run_id
 
 
 async def test_a_restart_from_a_mended_node_replays_what_lies_before_it(leader):

@@ -219,7 +219,6 @@ def test_an_idle_operator_makes_no_writes(cluster, operator, new_leader):
 
 @pytest.mark.parametrize("namespace_too", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_nothing_hangs_on_deletion_while_the_operator_is_away(cluster, operator, new_leader, namespace_too):
-    """Scenario 27."""
     cluster.apply(server(), limits(maxConcurrent=1), server("other"), limits("other", "other"))
     new_leader().lead(cluster, "main-0")
     verdict(cluster, "schedulerlimits/main", "Enforced")

@@ -140,8 +140,11 @@ def _some(messages: list[str]) -> str:
 def _overridden(override: Json | None) -> Overridden:
     if override is None:
         return Overridden("False", "NoOverride")
-    fields = json.dumps(override["fields"], ensure_ascii=False)
-    return Overridden("True", "OnCallOverride", f"Until {override['until']}, {override['actor']} overrides {fields}")
+    parts = (
+        f"Until {part['until']}, {part['actor']} overrides {json.dumps(part['fields'], ensure_ascii=False)}"
+        for part in override.get("parts") or [override]
+    )
+    return Overridden("True", "OnCallOverride", ". ".join(parts))
 
 
 def _retry_delay_s(blocked: Blocked) -> float:

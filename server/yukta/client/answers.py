@@ -84,6 +84,7 @@ class Run(TypedDict):
     parentNodeId: str | None
     rootExecutionId: str | None
     restartOf: str | None
+    recoveredAs: str | None
     tasks: list[Task]
 
 

@@ -158,6 +158,8 @@ class Run(Answer):
     """The SUB_WORKFLOW node that started it."""
     root_execution_id: str | None
     restart_of: str | None
+    recovered_as: str | None = None
+    """The run that carries this ABORTED one on."""
     tasks: list[Task]
 
 

@@ -38,6 +38,7 @@ def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> Vi
         "parentNodeId": run.origin.partition("/")[2] if run.parent_id and run.origin else None,
         "rootExecutionId": run.root_id or run.id,
         "restartOf": run.restart_of,
+        "recoveredAs": run.recovered_as,
         "tasks": [
             {
                 "nodeId": task.node_id,

@@ -1,6 +1,6 @@
 // The waiting runs, a page at a time. A row outlives redraws, so what is typed into it stays.
 
-import { get, path, send } from "../api.js";
+import { get, now, path, send } from "../api.js";
 import { duration, empty, h, table, toast } from "../dom.js";
 import { failure, heading } from "./panels.js";
 
@@ -175,5 +175,5 @@ class Row {
 
 function startsIn(estimate) {
   if (!estimate) return "unknown";
-  return `~${duration(Math.max(1000, Math.round((Date.parse(estimate) - Date.now()) / 1000) * 1000))}`;
+  return `~${duration(Math.max(1000, Math.round((Date.parse(estimate) - now()) / 1000) * 1000))}`;
 }

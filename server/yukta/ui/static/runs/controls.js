@@ -47,7 +47,7 @@ export function controls(current, me, signal) {
       "div",
       { class: "page-actions" },
       live && !run.stopMode && (run.controlState === "PAUSED" ? button("Resume", "resume") : button("Pause", "pause")),
-      run.status === "ABORTED" && !run.parentExecutionId && button("Recover", "recover"),
+      run.status === "ABORTED" && !run.parentExecutionId && !run.recoveredAs && button("Recover", "recover"),
       button("Restart", "restart", { ask: restarting("Start a new run with the same payload, on today's definition?") }),
       live && stops.map(stop),
     );
