@@ -12,7 +12,7 @@ import yaml
 
 from tests.kube_operator.test_manifests import template
 from tests.support.ports import free_port
-from tests.support.tools import REPOSITORY
+from tests.support.tools import REPOSITORY, CannotHost
 from yukta.api.listener import bind
 from yukta.contracts.setting_keys import settings_from_keys
 from yukta.election.connect import advertise_url
@@ -36,7 +36,7 @@ def addresses(request, monkeypatch):
         try:
             socket.create_server(("::1", 0), family=socket.AF_INET6).close()
         except OSError:
-            pytest.skip("this machine has no IPv6")
+            raise CannotHost("this machine has no IPv6") from None
         return ["127.0.0.1", "::1"]
 
     class Ipv4Socket(socket.socket):
@@ -50,7 +50,9 @@ def addresses(request, monkeypatch):
 
 
 @pytest.mark.parametrize("command", [POD_COMMAND, IMAGE_COMMAND], ids=["pod", "image"])
-def test_a_server_listens_on_every_family(addresses, command):
+def test_a_server_listens_on_every_family(addresses, command, monkeypatch):
+    if command is POD_COMMAND:
+        monkeypatch.setenv("POD_IP", "fd00::7")
     with bind(host_of(command), 0) as bound:
         for address in addresses:
             with socket.create_connection((address, bound.getsockname()[1])) as client, bound.accept()[0] as accepted:

@@ -52,7 +52,8 @@ class Workload:
 def pod_template(
     name: str, spec: ServerSpec, config: Config, images: ImageDefaults, database_digest: str, workers_token: str
 ) -> Json:
-    command = ["yukta", "serve", "--host", "::", "--config", f"{names.CONFIG_DIR}/{CONFIG_FILE}"]
+    # In a pod this is both families. An image of release 0.1.0 could not bind "::" on a kernel with no IPv6.
+    command = ["yukta", "serve", "--host", "0.0.0.0", "--config", f"{names.CONFIG_DIR}/{CONFIG_FILE}"]
     command += ["--data-dir", names.DATA_DIR]
     if spec.sessions_from:
         command += ["--sessions", names.SESSIONS_DIR]

@@ -1,6 +1,7 @@
 """One port, served by uvicorn."""
 
 import asyncio
+import os
 import socket
 import ssl
 from collections.abc import Iterator
@@ -25,9 +26,9 @@ _TICKS_PER_SWEEP = 10
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """`::` is every address: of both families, or of IPv4 on a machine that has no IPv6."""
-    if host == "::" and not socket.has_dualstack_ipv6():
-        host = "0.0.0.0"
+    """`::` is every address of each family that the machine has. In the operator's pods, so is `0.0.0.0`."""
+    if host == "::" or (host == "0.0.0.0" and "POD_IP" in os.environ):
+        host = "::" if socket.has_dualstack_ipv6() else "0.0.0.0"
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=BACKLOG, dualstack_ipv6=host == "::")
