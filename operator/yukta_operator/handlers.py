@@ -5,10 +5,11 @@ while the operator is away.
 """
 
 import asyncio
-import itertools
 import logging
+from http import HTTPStatus
 from typing import Any
 
+import aiohttp
 import kopf
 from kubernetes.aio.client.configuration import Configuration
 
@@ -42,30 +43,13 @@ def kopf_settings() -> kopf.OperatorSettings:
 
 def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
-    logins = itertools.count()
 
     def on(kind: Kind) -> Any:
         return kopf.on.event(kind.api_version, kind.plural, id=kind.plural, registry=registry)
 
     @kopf.on.login(registry=registry)
-    async def login(**_: Any) -> kopf.ConnectionInfo:
-        """Kopf asks again when a token is refused, and then gets the rotated one, or the same one to try again."""
-        if attempt := next(logins):
-            log.warning("The Kubernetes API refused the operator's credentials; trying again")
-            await asyncio.sleep(_LOGIN_PAUSE_S)
-        scheme, _space, token = (await configuration.get_api_key_with_prefix("BearerToken") or "").partition(" ")
-        return kopf.ConnectionInfo(
-            server=configuration.host,
-            ca_path=configuration.ssl_ca_cert,
-            insecure=not configuration.verify_ssl,
-            scheme=scheme or None,
-            token=token.strip() or None,
-            certificate_path=configuration.cert_file,
-            private_key_path=configuration.key_file,
-            proxy_url=configuration.proxy,
-            # Kopf ends if it is given credentials that equal ones which were refused.
-            priority=attempt,
-        )
+    async def login(**_: Any) -> kopf.AiohttpSession:
+        return kopf.AiohttpSession(server=configuration.host, aiohttp_session=_watching_session(configuration))
 
     async def server_changed(event: kopf.RawEvent, memo: kopf.Memo, namespace: str, name: str, **_: Any) -> None:
         if _is_news(event, memo):
@@ -91,6 +75,31 @@ def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -
     for kind in _OWNED_AND_WATCHED:
         on(kind)(workload_changed)
     return registry
+
+
+def _watching_session(configuration: Configuration) -> aiohttp.ClientSession:
+    """It hides each 401 from Kopf, which would close the session under the other watches and could end of that."""
+
+    async def with_current_token(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> Any:
+        while True:
+            if token := await configuration.get_api_key_with_prefix("BearerToken"):
+                request.headers["Authorization"] = token.strip()
+            response = await send(request)
+            if response.status != HTTPStatus.UNAUTHORIZED:
+                return response
+            response.close()
+            log.warning("The Kubernetes API refused the operator's credentials; trying again")
+            await asyncio.sleep(_LOGIN_PAUSE_S)
+
+    tls = kopf.ConnectionInfo(
+        server=configuration.host,
+        ca_path=configuration.ssl_ca_cert,
+        insecure=not configuration.verify_ssl,
+        certificate_path=configuration.cert_file,
+        private_key_path=configuration.key_file,
+    ).as_ssl_context()
+    connector = aiohttp.TCPConnector(limit=0, ssl=tls)
+    return aiohttp.ClientSession(connector=connector, proxy=configuration.proxy, middlewares=[with_current_token])
 
 
 def _is_news(event: kopf.RawEvent, memo: kopf.Memo) -> bool:

@@ -15,6 +15,7 @@ expect.set_options(timeout=PATIENCE_S * 1000)
 def pytest_itemcollected(item):
     if "browser_page" in item.fixturenames:
         item.add_marker(pytest.mark.timeout(_TIMEOUT_SECONDS))
+        item.add_marker(pytest.mark.xdist_group("browser"))
 
 
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
