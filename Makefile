@@ -26,7 +26,9 @@ test: ## Run every check, and all tests but the long ones; TESTS=tests/chart pic
 test-all: ## The same, and the long tests too
 	@$(MAKE) --no-print-directory test LONG=--long
 
+# Collecting once first spares each worker from compiling the same modules.
 pytest: .venv/.test
+	@$(BIN)/pytest --collect-only --quiet $(TESTS) >/dev/null || true
 	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup --no-loadscope-reorder --durations 10 $(LONG) $(TESTS)
 
 node-image:

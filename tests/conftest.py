@@ -38,7 +38,18 @@ def pytest_collection_modifyitems(config, items):
         elif "api_cluster" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("api-cluster"))
     # A group runs in one process, so it must begin at once if it is not to end last.
-    items.sort(key=lambda item: str(getattr(item.get_closest_marker("xdist_group"), "args", "")), reverse=True)
+    items.sort(key=_group, reverse=True)
+
+
+def _group(item):
+    return getattr(item.get_closest_marker("xdist_group"), "args", ())
+
+
+def pytest_runtest_protocol(item, nextitem):
+    """An idle cluster takes a fifth of a core, so each is stopped after the last test of its group."""
+    if nextitem is not None and _group(item) not in ((), _group(nextitem)):
+        return item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+    return None
 
 
 @pytest.hookimpl(wrapper=True)

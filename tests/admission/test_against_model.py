@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.support.naive_scheduler import NaiveScheduler, Run
+from tests.support.seeds import seeds
 from yukta.admission import line, standings
 from yukta.admission.explanation import explain
 from yukta.admission.scheduler import Scheduler
@@ -161,7 +162,7 @@ class History:
         self.compare()
 
 
-@pytest.mark.parametrize("first_seed", range(0, 120, 30))
+@pytest.mark.parametrize("first_seed", seeds(60, 120, 30))
 def test_decides_as_the_naive_model_does(first_seed, monkeypatch):
     monkeypatch.setattr(line, "_NODE_SIZE", 4)  # Queues that the model can afford then make deep trees.
     monkeypatch.setattr(standings, "_STEP", 3)

@@ -5,10 +5,12 @@ import pytest
 from tests.support.ledger import NODES
 from tests.support.server import chain, delay, eventually, session
 
-SETTINGS = {"yukta.restart.auto-resume": True, "yukta.execution.max-concurrent-per-workflow": 1}
+SETTINGS = {"yukta.ha.lease": "1s", "yukta.restart.auto-resume": True, "yukta.execution.max-concurrent-per-workflow": 1}
 
 
-@pytest.mark.parametrize("workflow_id", ["work", "caller"])
+@pytest.mark.parametrize(
+    ("database_url", "workflow_id"), [("postgres", "work"), ("sqlite", "caller")], indirect=["database_url"]
+)
 async def test_runs_wait_for_their_node_type_and_then_go_on_in_order(serve, ledger, database_url, workflow_id):
     server = await serve(SETTINGS, nodes=[NODES], database_url=database_url)
     api = server.api

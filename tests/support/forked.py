@@ -5,7 +5,7 @@ import os
 import sys
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["yukta.cli.main", "yukta.config.loading", "yukta.server", "yukta.worker.main"])
+_CONTEXT.set_forkserver_preload(["tests.support.preload"])
 
 
 class ForkedCommand:
