@@ -85,7 +85,7 @@ spec:
                 x-kubernetes-validations:
                 - rule: type(self) in [string] || self == 0
                   message: a duration needs a unit, as in 30s or 5m
-                description: Longest a run may run, not counting time queued or paused. 0 is no limit.
+                description: Longest a run may run, not counting time queued, paused or parked. 0 is no limit.
               onLimit:
                 enum:
                 - QUEUE
@@ -104,6 +104,11 @@ spec:
                 type: integer
               queueCapacityPerWorkflow:
                 description: Waiting starts of one workflow. 0 is no limit.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              maxParkedPerSession:
+                description: Runs that may be parked, for each session. Past it, a run waits on its slot. 0 is no limit.
                 maximum: 2147483647
                 minimum: 0
                 type: integer
@@ -142,6 +147,11 @@ spec:
                       minimum: 0
                       type: integer
                       description: Waiting starts of this session. 0 is no limit.
+                    maxParked:
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                      description: Runs of this session that may be parked. 0 is no limit.
                     weight:
                       description: This session's share of contended slots, relative to other sessions.
                       maximum: 1000000

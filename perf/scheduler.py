@@ -17,8 +17,8 @@ from perf.harness import machine, verdict
 from yukta.admission.scheduler import Scheduler
 from yukta.admission.ticket import Ticket
 from yukta.contracts.limits import Limits
-from yukta.garbage import pace_collector
-from yukta.leader.explain import Explainer
+from yukta.eventloop.garbage import pace_collector
+from yukta.queries.explain import Explainer
 
 
 def limits_for(names, cap):
@@ -45,7 +45,7 @@ class Load:
         self.scheduler = Scheduler(limits_for(self.names, 50))
         self.now_ms, self.numbers = 0, count()
         for number in range(depth):
-            self.scheduler.restore_waiting(self.ticket(self.names[number // 10], "ab"[number % 2]))
+            self.scheduler.enqueue(self.ticket(self.names[number // 10], "ab"[number % 2]))
         self.running = deque(iter(lambda: self.scheduler.next_to_start(0), None))
 
     def ticket(self, session_id, workflow_id):

@@ -97,6 +97,7 @@ class Metrics:
         self.leader = self.gauge("leader", "1 on the leader, 0 on a standby")
         self.running = self.gauge("executions_running", "Runs that hold a slot")
         self.queued = self.gauge("executions_queued", "Runs that wait for a slot")
+        self.parked = self.gauge("executions_parked", "Runs that only wait, and so hold no slot")
         self.unrunnable = self.gauge("executions_unrunnable", "Runs that wait for a server that has their node types")
         self.queue_oldest = self.gauge("queue_oldest_seconds", "How long the oldest queued run has waited")
         self.limit = self.gauge("limit", "The limits in force; 0 is no limit, and durations are in seconds", "name")
@@ -105,12 +106,17 @@ class Metrics:
         self.rejected = {reason: rejected.labels(reason) for reason in RefusalReason}
         self.session_running = Reading("session_running", "Runs that hold a slot, by session", _SESSION, self.registry)
         self.session_queued = Reading("session_queued", "Runs that wait, by session", _SESSION, self.registry)
+        self.session_parked = Reading("session_parked", "Parked runs, by session", _SESSION, self.registry)
         self._session_rejected = Series(self.counter("session_rejected", "Refusals, by session", _SESSION, "reason"))
+        self.crash_aborted = self.counter("executions_crash_aborted", "Runs that were aborted for killing their server")
         self.throttled = self.counter("requests_throttled", "Requests refused by the request rate limit")
         keys_refused = self.counter("keys_refused", "Requests and workers refused for their key or token", "reason")
         self.wrong_keys = keys_refused.labels("wrong_key")
         self.throttled_keys = keys_refused.labels("too_many_wrong_keys")
         self.queue_wait = self._histogram("execution_queue_wait_seconds", "From acceptance to start", _RUN_BUCKETS_S)
+        self.timer_lateness = self._histogram(
+            "timer_lateness_seconds", "From a parked run's due time until it runs", _RUN_BUCKETS_S
+        )
         duration = self._histogram("execution_duration_seconds", "From start to end", _RUN_BUCKETS_S, "status")
         run_ends = [status for status in Status if status not in UNFINISHED and status is not Status.UPSTREAM_FAILED]
         self.duration: dict[Status, Histogram] = {status: duration.labels(status) for status in run_ends}
@@ -148,24 +154,17 @@ class Metrics:
         """Without the series of other sessions. None sees them all."""
         if session_ids is None:
             return self.registry
-        return _OwnSessions(self.registry, session_ids, self.session_running, self.session_queued)
-
-    def show_usage(
-        self, running: Callable[[], float], queued: Callable[[], float], oldest_s: Callable[[], float]
-    ) -> None:
-        self.running.set_function(running)
-        self.queued.set_function(queued)
-        self.queue_oldest.set_function(oldest_s)
+        return _OwnSessions(self.registry, session_ids, self.session_running, self.session_queued, self.session_parked)
 
     def show_no_usage(self) -> None:
         """A standby reports zeros and no limits, so that sums over all pods are the leader's figures."""
-        self.show_usage(float, float, float)
+        for gauge in (self.running, self.queued, self.parked, self.queue_oldest, self.unrunnable):
+            gauge.set_function(float)
         self.limit.clear()
-        self.unrunnable.set_function(float)
         self.workers.set_function(float)
         self.worker_slots.set_function(float)
         self.worker_backlog.read = self.pool_workers.read = dict
-        self.session_running.read = self.session_queued.read = dict
+        self.session_running.read = self.session_queued.read = self.session_parked.read = dict
 
     async def watch_event_loop(self) -> None:
         loop = asyncio.get_running_loop()

@@ -9,17 +9,17 @@ from pathlib import Path
 
 import uvloop
 
-from yukta.api.access import Keyring, is_loopback
 from yukta.api.app import api_app, monitoring_app
-from yukta.api.listener import Listener, bind
-from yukta.api.tls import Certificate
+from yukta.api.auth.access import Keyring, is_loopback
+from yukta.api.http.listener import Listener, bind
+from yukta.api.http.tls import Certificate
 from yukta.contracts.errors import BadInput, YuktaError, first_cause
 from yukta.contracts.frames import FRAME_OVERHEAD_BYTES
 from yukta.contracts.settings import Settings
+from yukta.control.services import Services
+from yukta.election.leadership import Leadership
 from yukta.election.peers import HttpPeers
-from yukta.garbage import pace_collector
-from yukta.leader.leadership import Leadership
-from yukta.leader.runtime import Runtime
+from yukta.eventloop.garbage import pace_collector
 from yukta.nodes.registry import load_registry
 from yukta.store.connect import open_store
 from yukta.store.interface import StoreError
@@ -60,14 +60,14 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
 
     database_url = settings.database.url
     store = await open_store(database_url.get_secret_value() if database_url else None, data_dir)
-    runtime = Runtime(settings, registry, sessions_dir)
+    services = Services(settings, registry, sessions_dir)
     peers = HttpPeers(settings)
-    leadership = Leadership(settings, store, runtime, peers)
-    app = api_app(settings, keyring, leadership, runtime)
+    leadership = Leadership(settings, store, services, peers)
+    app = api_app(settings, keyring, leadership, services)
     max_frame_bytes = settings.limits.max_message + FRAME_OVERHEAD_BYTES
     listeners = [Listener(app, api_socket, certificate.context if certificate else None, max_frame_bytes)]
     if metrics_socket:
-        listeners.append(Listener(monitoring_app(settings, leadership, runtime), metrics_socket))
+        listeners.append(Listener(monitoring_app(settings, leadership, services), metrics_socket))
 
     _stop_on_signals(leadership)
     try:
@@ -77,7 +77,7 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
             chores = [
                 tasks.create_task(_announce(leadership, _url(api_socket, secure=bool(certificate)))),
                 tasks.create_task(pace_collector()),
-                tasks.create_task(runtime.metrics.watch_event_loop()),
+                tasks.create_task(services.metrics.watch_event_loop()),
                 *(tasks.create_task(_keep_reloading(files.reload)) for files in (keyring, certificate) if files),
             ]
             await leadership.run()
@@ -87,7 +87,7 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
                 chore.cancel()
     finally:
         await peers.close()
-        await runtime.close()
+        await services.close()
         await store.close()
     log.info("Stopped")
 

@@ -13,7 +13,7 @@ from yukta.admission.scheduler import Scheduler
 from yukta.admission.ticket import Ticket
 from yukta.contracts.errors import Refused
 from yukta.contracts.limits import Limits
-from yukta.leader.explain import Explainer
+from yukta.queries.explain import Explainer
 
 SESSIONS, WORKFLOWS, KEYS = "abcd", "xyz", [None, None, "", "k", "l"]
 PRIORITIES = [[0], [0, 0, 0, 5], range(-3, 4), range(0, 60, 3), [-(2**31), -1, 0, 1, 2**31 - 1]]
@@ -117,7 +117,7 @@ class History:
     def take_over(self):
         self.real = real = Scheduler(self.model.limits)
         parts = [
-            lambda: [real.restore_waiting(self.ticket(run)) for run in self.model.waiting],
+            lambda: [real.enqueue(self.ticket(run)) for run in self.model.waiting],
             lambda: [real.restore_running(self.ticket(run)) for run in self.model.running],
             lambda: [
                 real.restore_start(run.session, run.workflow, run.accepted)

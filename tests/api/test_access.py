@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.server import chain, delay, eventually, session
-from yukta.api.throttle import Throttle, Throttled
+from yukta.api.auth.request_rate import Throttle, Throttled
 
 KEYS = {
     "yukta.api-key": "admin-secret",

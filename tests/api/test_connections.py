@@ -16,9 +16,9 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from tests.support.server import eventually
-from yukta.api import bodies, connections
-from yukta.api.listener import Listener, bind
-from yukta.api.protocol import MAX_PIPELINED
+from yukta.api.http import bodies, connections
+from yukta.api.http.listener import Listener, bind
+from yukta.api.http.protocol import MAX_PIPELINED
 from yukta.contracts.frames import SOCKET_PATH
 from yukta.contracts.wire import Failure
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from starlette.exceptions import HTTPException
 
-from yukta.api.exchange import Exchange
+from yukta.api.http.exchange import Exchange
 
 
 @pytest.mark.parametrize("before_it_waits", [False, True])

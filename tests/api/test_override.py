@@ -6,7 +6,7 @@ from tests.api.test_access import KEYS
 from tests.support.server import eventually
 from yukta.contracts.errors import BadInput
 from yukta.contracts.setting_keys import settings_from_keys
-from yukta.leader.override import MAX_PARTS, Override, Part, values_of
+from yukta.control.override import MAX_PARTS, Override, Part, values_of
 
 LIMITS, AUDIT = "/api/scheduler/limits", "/api/control/audit"
 MANAGED = f"{LIMITS}?managedBy=ops/main"

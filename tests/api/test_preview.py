@@ -5,7 +5,7 @@ import pytest
 from tests.support.server import chain, delay
 from yukta.contracts.limits import Limits
 from yukta.contracts.preview import LimitsPreview
-from yukta.leader import preview as previews
+from yukta.queries import preview as previews
 
 PATH = "/api/scheduler/limits/preview"
 

@@ -149,7 +149,7 @@ async def test_limits_that_kubernetes_owns_name_their_resource(api):
 
 async def test_a_drain_refuses_starts_and_the_metrics_count_it(api):
     drained = conforming(wire.DrainState, await api.post("/api/admin/drain"))
-    assert drained == {"draining": True, "running": 0, "queued": 0, "idle": True}
+    assert drained == {"draining": True, "running": 0, "queued": 0, "parked": 0, "idle": True}
     refused = await api.start("shop", "echo")
     assert (refused.status, refused.json["reason"]) == (429, "draining")
     assert int(refused.headers["Retry-After"]) >= 1

@@ -10,16 +10,16 @@ import pytest
 from tests.support.server import PATIENCE_S, chain, delay, eventually, session
 from yukta import node
 from yukta.contracts import wire
-from yukta.leader.streams import MAX_STREAMS, MAX_STREAMS_PER_KEY
+from yukta.queries.streams import MAX_STREAMS, MAX_STREAMS_PER_KEY
 
 AWKWARD = 'one\n\ndata: two\r\nid: 9\x00 \x1b[31m "é" \\n \u2028'
 JSON = {"Accept": "application/json"}
 # Loaded with --nodes, it leaves a server one place for a stream, and little patience.
 IMPATIENT = """
-import yukta.api.routes.streams, yukta.leader.streams
+import yukta.api.routes.streams, yukta.queries.streams
 from tests.api.test_streams import talk
 yukta.api.routes.streams.STALLED_READER_S = 0.3
-yukta.leader.streams.MAX_STREAMS = 1
+yukta.queries.streams.MAX_STREAMS = 1
 """
 
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from yukta.api import turnstile as module
-from yukta.api.turnstile import PER_SECOND, PER_TURN, Turnstile
+from yukta.api.http import turnstile as module
+from yukta.api.http.turnstile import PER_SECOND, PER_TURN, Turnstile
 
 
 async def flood(count, cancelled=()):

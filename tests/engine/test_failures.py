@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.server import eventually
 from tests.support.term import both_ways, graph, statuses
-from yukta.nodes.limits import MAX_LOG_LINES
+from yukta.workflow.limits import MAX_LOG_LINES
 
 pytestmark = both_ways
 

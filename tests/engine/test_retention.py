@@ -1,11 +1,12 @@
 import pytest
+from yukta.runtime import retention
 
 from tests.support.rows import run_row
 from tests.support.server import chain, eventually, session
 from tests.support.term import Leader, Valve, graph
 from yukta.contracts.errors import NotFound
-from yukta.leader import definitions, retention
-from yukta.leader.starts import StartRequest
+from yukta.control import definitions
+from yukta.runtime.starts import StartRequest
 from yukta.store.connect import open_store
 from yukta.store.interface import LEFTOVER_KIND, Batch, JournalRow, RunFilter
 
@@ -27,7 +28,7 @@ async def leader(database_url, tmp_path, monkeypatch):
 
 def begin_cleaning(leader, later_ms=1000):
     cleaner = leader.term.cleaner
-    cleaner._now_ms = lambda: leader.runtime.now_ms() + later_ms
+    cleaner._now_ms = lambda: leader.services.now_ms() + later_ms
     cleaner.look_for_work()
     return cleaner
 

@@ -5,7 +5,7 @@ import pytest
 from tests.support.server import eventually
 from tests.support.term import Source, Valve, both_ways, graph, statuses
 from yukta.contracts.frames import WINDOW
-from yukta.engine.inbox import CAPACITY
+from yukta.run.node import INBOX_CAPACITY as CAPACITY
 
 pytestmark = both_ways
 

@@ -13,7 +13,7 @@ import yaml
 from tests.kube_operator.test_manifests import template
 from tests.support.ports import free_port
 from tests.support.tools import REPOSITORY, CannotHost
-from yukta.api.listener import bind
+from yukta.api.http.listener import bind
 from yukta.contracts.setting_keys import settings_from_keys
 from yukta.election.connect import advertise_url
 from yukta.worker.probes import serving_probes

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.nodes import build, process, result
 from yukta.contracts.errors import BadInput
-from yukta.nodes import allowance, templates
+from yukta.expressions import allowance, templates
 from yukta.nodes.environment import MAX_BUSY_EVALUATION_THREADS
-from yukta.nodes.protocol import NodeError
+from yukta.workflow.protocol import NodeError
 
 ORDERS = [
     {"id": f"order-{n}", "n": n, "tags": ["a", "b"], "note": "x" * (50_000 if n == 7 else 9)} for n in range(2000)

@@ -3,7 +3,7 @@ import pytest
 from tests.support.nodes import FakeAttempt, build, process
 from tests.support.server import chain, session
 from yukta.contracts.errors import BadInput
-from yukta.nodes.protocol import NodeError
+from yukta.workflow.protocol import NodeError
 
 SIZES = {"payload > 100": "large", "payload > 10": "medium", "payload > 50": "medium"}
 BY_KEY = {"mode": "SELECT_KEY", "selector": "payload", "cases": {"a": "text", 404: "number", "true": "flag"}}

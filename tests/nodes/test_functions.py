@@ -4,9 +4,9 @@ import threading
 import pytest
 
 from tests.support.nodes import FakeAttempt, build, process, result, until
-from yukta.nodes import threads
-from yukta.nodes.protocol import NodeError
+from yukta.nodes.python import threads
 from yukta.nodes.threads import ThreadPool
+from yukta.workflow.protocol import NodeError
 
 
 def plain(body):

@@ -13,7 +13,7 @@ from aiohttp.test_utils import RawTestServer
 from tests.support.nodes import MAX_MESSAGE_BYTES, build, new_environment, process, result
 from yukta.contracts.errors import BadInput
 from yukta.nodes import egress
-from yukta.nodes.protocol import NodeError
+from yukta.workflow.protocol import NodeError
 
 SECRET = 'Hunter2 "&/é'
 

@@ -23,7 +23,7 @@ from yukta.contracts.errors import BadInput
 from yukta.contracts.setting_keys import settings_from_keys
 from yukta.nodes import egress
 from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.protocol import NodeError
+from yukta.workflow.protocol import NodeError
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 SECRET = 'Hunter2 "&/é'

@@ -2,8 +2,8 @@ import pytest
 
 from tests.support.nodes import FakeAttempt
 from yukta.contracts import payloads
-from yukta.nodes.placeholders import Fillable, Scope, as_text
-from yukta.nodes.protocol import NodeError
+from yukta.expressions.placeholders import Fillable, Scope, as_text
+from yukta.workflow.protocol import NodeError
 
 PAYLOAD = {"n": 1, "list": [{"ok": True}], "sly": "${secret.db.password}", "slyer": "decrypted:db.password", "up": ".."}
 

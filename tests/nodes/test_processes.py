@@ -10,7 +10,7 @@ from tests.support.nodes import MAX_MESSAGE_BYTES, FakeAttempt, build, process, 
 from tests.support.server import chain, eventually, session
 from yukta.contracts.errors import BadInput
 from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.protocol import NodeError
+from yukta.workflow.protocol import NodeError
 
 SECRET = 'Hunter2 "&/é'
 WITH_A_CHILD = 'sleep 60 & echo $! > "$0.part"; mv "$0.part" "$0"; wait'

@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.nodes import build, process, result
 from yukta.contracts.errors import BadInput
-from yukta.nodes import templates
+from yukta.expressions import templates
 from yukta.nodes.environment import MAX_BUSY_EVALUATION_THREADS
-from yukta.nodes.protocol import NodeError
+from yukta.workflow.protocol import NodeError
 
 PAYLOAD = {"name": "A<b>", "n": 2, "price": 1.5, "none": None, "items": [{"id": 1}, {"id": 2}], "size": 9}
 

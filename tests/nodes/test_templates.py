@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from yukta.nodes.protocol import NodeError
-from yukta.nodes.templates import Template
+from yukta.expressions.templates import Template
+from yukta.workflow.protocol import NodeError
 
 PAYLOAD = {
     "x": "top",

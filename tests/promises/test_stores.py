@@ -9,10 +9,11 @@ from tests.support.server import eventually
 from tests.support.tools import REPOSITORY
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import format_time
-from yukta.engine.journal import Kind
+from yukta.run.facts import Kind
 from yukta.store.migrations import load_migrations
 
 VERSIONS = {int(folder.name): folder for folder in (REPOSITORY / "tests/store/versions").glob("[0-9]*")}
+REOPENED = "2020-01-01T00:05:00.000Z"
 TEN_YEARS_MS = 3650 * 86_400_000
 IN_FLIGHT = {"charge 4", "work heavy", "work paused", "work recovered", "work aborted"}
 LINE = ["pay urgent", "mail urgent", "pay raised", "mail raised", "pay old", "mail old", "mail served"]
@@ -60,6 +61,10 @@ def as_recorded(today, recorded):
     if not (isinstance(today, dict) and isinstance(recorded, dict)):
         return today
     known = {name: as_recorded(today[name], value) for name, value in recorded.items() if name in today}
+    if recorded.get("module") == "API_TRIGGER" and recorded["startTime"] == REOPENED:
+        # The release ran a resumed run's trigger again, and showed that time in place of the real one.
+        assert today["startTime"] <= today["endTime"] <= REOPENED
+        known |= {"startTime": REOPENED, "endTime": REOPENED}
     known |= {"payload": today["payload"]} if "payload" in known else {}
     return known | ({"message": recorded["message"]} if "message" in known else {})
 

@@ -6,6 +6,8 @@ from tests.simulation.loop import Process
 from yukta.store.interface import Fenced, LeaseRow, SharedStore, StoreError, StoreUnavailable
 from yukta.store.reads import DEADLINE_S
 
+_CHANGING = ("status", "ended_at_ms", "wake_at_ms", "parked_key", "detail")
+
 
 class Database:
     """Each method is one atomic statement, named after the method of the store that sends it."""
@@ -36,7 +38,7 @@ class Database:
         self._batch = number
         for row, payload in batch.runs:
             known = self._runs.get(row.id, row)
-            self._runs[row.id] = known._replace(status=row.status, ended_at_ms=row.ended_at_ms, detail=row.detail)
+            self._runs[row.id] = known._replace(**{name: getattr(row, name) for name in _CHANGING})
             self._payloads.setdefault(row.id, payload)
         for row in batch.journal:
             self._journals.setdefault(row.run_id, []).append(row)
@@ -62,7 +64,27 @@ class Database:
         return max((row for row in rows if (row.ended_at_ms or since_ms) >= since_ms), default=None)
 
     def unfinished_runs(self, after_id, limit):
-        return [row for row in self._after(after_id) if row.status in ("QUEUED", "RUNNING")][:limit]
+        unfinished = (row for row in self._after(after_id) if row.status in ("QUEUED", "RUNNING"))
+        return [row for row in unfinished if row.wake_at_ms is None][:limit]
+
+    def parked_workflows(self):
+        times = {}
+        for row in self._parked():
+            times.setdefault((row.session_id, row.workflow_id), []).append(row.wake_at_ms)
+        return [(*scope, len(each), min(each)) for scope, each in times.items()]
+
+    def parked_keys(self, after_id, limit):
+        keyed = (row for row in self._after(after_id) if row.parked_key is not None)
+        return [(row.id, row.session_id, row.workflow_id, row.parked_key) for row in keyed][:limit]
+
+    def due_runs(self, session_id, workflow_id, after, now_ms, limit):
+        rows = [row for row in self._parked() if (row.session_id, row.workflow_id) == (session_id, workflow_id)]
+        due = [row for row in rows if (row.wake_at_ms, row.id) > after and row.wake_at_ms <= now_ms]
+        return due[:limit] + [row for row in rows if row.wake_at_ms > now_ms][:1]
+
+    def _parked(self):
+        parked = (row for row in self._runs.values() if row.wake_at_ms is not None and row.parent_id is None)
+        return sorted(parked, key=lambda row: (row.wake_at_ms, row.id))
 
     def newest_run_id(self):
         return max(self._runs, default=None)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from yukta.election.vigil import Parting, Presence
+from yukta.election.leader_watch import Parting, Presence
 from yukta.store.commit import wake
 
 _ANSWER_S = 1.0

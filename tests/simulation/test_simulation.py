@@ -2,10 +2,10 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from itertools import count
 from pathlib import Path
 
 import pytest
+from yukta.runtime import recovery
 
 from tests.simulation.database import Database
 from tests.simulation.faults import KINDS
@@ -13,9 +13,9 @@ from tests.simulation.world import simulate, verdict
 from tests.support.seeds import seeds
 from yukta.admission.scheduler import Scheduler
 from yukta.engine.journal import Journal
-from yukta.leader import recovery
-from yukta.leader.runs import Runs
+from yukta.runtime.lifecycle import Lifecycle
 from yukta.store.writer import Writer
+from yukta.workflow.ids import arrival_of
 
 SEEDS = 200
 SEEDS_A_TEST = 40
@@ -68,11 +68,13 @@ def remove_the_fence(monkeypatch):
 def forget_running_slots(monkeypatch):
     release = Scheduler.release
     monkeypatch.setattr(Scheduler, "restore_running", lambda self, ticket: None)
-    monkeypatch.setattr(Scheduler, "release", lambda self, ticket, now: ticket._workflow and release(self, ticket, now))
+    monkeypatch.setattr(
+        Scheduler, "release", lambda self, ticket, now: ticket in self.holders and release(self, ticket, now)
+    )
 
 
 def forget_to_resume(monkeypatch):
-    monkeypatch.setattr(Runs, "carry_on", lambda self, live: None)
+    monkeypatch.setattr(Lifecycle, "carry_on", lambda self, live: None)
 
 
 def forget_priorities(monkeypatch):
@@ -87,7 +89,7 @@ def forget_priorities(monkeypatch):
 
 
 def serve_the_newest_first(monkeypatch):
-    monkeypatch.setattr("yukta.admission.scheduler.count", lambda: count(0, -1))
+    monkeypatch.setattr("yukta.runtime.live.arrival_of", lambda run_id: -arrival_of(run_id))
 
 
 def forget_keys(monkeypatch):

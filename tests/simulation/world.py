@@ -18,11 +18,11 @@ from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import NotFound, Refused
 from yukta.contracts.settings import Settings
-from yukta.leader.leadership import Leadership
-from yukta.leader.runtime import Runtime
-from yukta.leader.starts import StartRequest
-from yukta.nodes.declaration import Declaration
+from yukta.control.services import Services
+from yukta.election.leadership import Leadership
+from yukta.nodes.python.declaration import Declaration
 from yukta.nodes.registry import BUILT_IN_TYPES, NodeRegistry, function_type
+from yukta.runtime.starts import StartRequest
 
 FAULTS_END_S = 40
 _CALM_S = 180
@@ -73,8 +73,8 @@ class Server(Process):
         self._url = f"http://{host}"
         settings = world.setup.settings(self._url)
         store = SimulatedStore(world.database, world.network, world.record, world.rng)
-        runtime = Runtime(settings, world.registry, now_ms=self._now_ms)
-        self.leadership = Leadership(settings, store, runtime, SimulatedPeers(world.network, host))
+        services = Services(settings, world.registry, now_ms=self._now_ms)
+        self.leadership = Leadership(settings, store, services, SimulatedPeers(world.network, host))
         world.network.listening[self._url] = self
         world.processes.append(self)
         self.spawn(self._main())
@@ -163,7 +163,7 @@ class World(logging.Handler):
         left = self.record.unsettled()
         if [server.leadership.term.epoch for server in leaders] != [self.database.read_epoch()]:
             left.append(f"the leaders are {[server.name for server in leaders]}")
-        elif not (usage := leaders[0].leadership.term.drain.view())["idle"]:
+        elif not (usage := leaders[0].leadership.term.reads.drain_view())["idle"]:
             left.append(f"usage is {usage}")
         return left
 

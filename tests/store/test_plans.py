@@ -22,7 +22,10 @@ def listing(**where):
     ("sql", "indexes"),
     [
         (SHARED["run_with_key"], ["runs_by_key"]),
-        (SHARED["unfinished_runs"], ["runs_by_status"]),
+        (SHARED["unfinished_runs"], ["runs_by_status", "runs_awake"]),
+        (SHARED["due_runs"], ["runs_timers"]),
+        (SHARED["parked_keys"], ["runs_parked_keys"]),
+        (listing(parent_id="p"), ["runs_children"]),
         (SHARED["expired_runs"], ["runs_finished", "runs_restarts", "journal_1"]),
         (SHARED["oldest_definition_in_use"], ["runs_finished", "runs_unfinished", "runs_derived"]),
         (SHARED["leftover_rows"], ["journal_1"]),

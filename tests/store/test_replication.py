@@ -13,11 +13,11 @@ from tests.support.rows import new_runs, run_row
 from tests.support.server import chain, eventually
 from tests.support.term import Leader
 from yukta.contracts.errors import Refused
-from yukta.leader.starts import StartRequest
+from yukta.runtime.starts import StartRequest
 from yukta.store import postgres as postgres_module
 from yukta.store import writer
 from yukta.store.interface import Batch, DocumentRow, JournalRow, LeaseRow, RunFilter, StoreUnavailable
-from yukta.store.retry import patiently
+from yukta.store.retry import retry_until_available
 
 CONNECTIONS_PER_SERVER = 7
 LOST_CANCELS = 2  # PostgreSQL ignores one that overtakes its statement.
@@ -81,14 +81,14 @@ async def test_what_a_promotion_takes_back_was_neither_acknowledged_nor_shown(pa
         store.document("audit", "1"),
         store.documents("audit", 1),
     )
-    assert await patiently(lambda: store.run("r000001")) == run_row(1)
+    assert await retry_until_available(lambda: store.run("r000001")) == run_row(1)
 
     primary.stop("immediate")
     replica.start()
     replica.promote()
     assert replica.sql("SELECT id, status FROM yukta_runs ORDER BY id") == "r000001|SUCCESS\nr000002|RUNNING"
-    await patiently(lambda: store.commit(1, 2, batch))
-    assert await patiently(lambda: store.runs(RunFilter(), 2)) == [row for row, _ in reversed(batch.runs)]
+    await retry_until_available(lambda: store.commit(1, 2, batch))
+    assert await retry_until_available(lambda: store.runs(RunFilter(), 2)) == [row for row, _ in reversed(batch.runs)]
 
 
 async def test_a_repeat_after_the_primary_restarted_waits_for_the_replica(pair, opened, short_deadline, monkeypatch):
@@ -125,7 +125,7 @@ async def test_an_epoch_whose_wait_was_cancelled_is_not_taken(pair, opened):
     primary.stop("immediate")
     replica.start()
     replica.promote()
-    assert await patiently(store.take_epoch) == 2
+    assert await retry_until_available(store.take_epoch) == 2
 
 
 async def test_a_start_and_its_replay_are_accepted_only_once_they_survive(pair, opened, monkeypatch):
@@ -201,5 +201,5 @@ async def test_backends_do_not_pile_up(pair, opened, tmp_path, path):
         assert 3 <= max(counts) <= most
 
         replica.start()
-        await patiently(lambda: leader.commit(1, 2, Batch()))
-        assert (await patiently(lambda: leader.heartbeat(1)))[0] == 1
+        await retry_until_available(lambda: leader.commit(1, 2, Batch()))
+        assert (await retry_until_available(lambda: leader.heartbeat(1)))[0] == 1

@@ -12,7 +12,7 @@ from tests.support.relay import relay_to
 from tests.support.tools import run
 from yukta.store import postgres as postgres_module
 from yukta.store.interface import StoreError, StoreUnavailable
-from yukta.store.retry import patiently
+from yukta.store.retry import retry_until_available
 
 
 async def ask(store, expression):
@@ -155,4 +155,4 @@ async def test_a_standby_and_a_silent_host_are_passed_over(opened, secure, monke
         assert await (await opened(after(port, "?connect_timeout=1"))).read_epoch() == 0
         # A caller whose deadline is shorter than the timeout gets past it with its next call.
         monkeypatch.setattr(postgres_module, "DEADLINE_S", 0.3)
-        assert await patiently((await opened(after(port))).read_epoch) == 0
+        assert await retry_until_available((await opened(after(port))).read_epoch) == 0

@@ -5,12 +5,12 @@ import pytest
 
 from yukta.contracts.errors import Refused
 from yukta.contracts.statuses import Status
+from yukta.run.record import Run
 from yukta.store import writer as writer_module
 from yukta.store.connect import open_store
 from yukta.store.interface import Fenced, RecordRejected, StoreUnavailable
 from yukta.store.records import from_row
 from yukta.store.writer import Writer
-from yukta.workflow.run import Run
 
 
 class Faulty:

@@ -7,8 +7,8 @@ from prometheus_client import Gauge
 
 from tests.support.ports import free_port
 from yukta.contracts.settings import Settings
+from yukta.election import leadership
 from yukta.election.peers import HttpPeers
-from yukta.leader import leadership
 from yukta.store.connect import open_store
 
 

@@ -5,11 +5,11 @@ import threading
 
 from yukta.contracts import payloads
 from yukta.contracts.documents import WorkflowDocument
-from yukta.engine.compile import Compiler
-from yukta.nodes.declaration import Declaration
+from yukta.nodes.compiler import Compiler
 from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.protocol import Role
+from yukta.nodes.python.declaration import Declaration
 from yukta.nodes.registry import BUILT_IN_TYPES, NodeRegistry, function_type
+from yukta.workflow.protocol import Role
 
 MAX_MESSAGE_BYTES = 1 << 20
 

@@ -5,7 +5,7 @@ from yukta.store.interface import Batch, RunRow
 
 def run_row(number, status="SUCCESS", **fields):
     ended_at_ms = None if status in ("QUEUED", "RUNNING") else number + 1
-    row = RunRow(f"r{number:06}", "shop", "greet", 1, status, number, ended_at_ms, None, None, None, b"{}")
+    row = RunRow(f"r{number:06}", "shop", "greet", 1, status, number, ended_at_ms, None, None, None, None, None, b"{}")
     return row._replace(**fields)
 
 

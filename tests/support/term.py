@@ -13,15 +13,16 @@ from yukta.contracts import frames, payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.setting_keys import settings_from_keys
 from yukta.contracts.statuses import StopMode
+from yukta.control.services import Services
 from yukta.dispatch.connection import Connection
-from yukta.engine.journal import Kind, read_all
-from yukta.leader.runtime import Runtime
-from yukta.leader.starts import StartRequest
-from yukta.leader.term import Term
-from yukta.nodes.declaration import Declaration
+from yukta.engine.journal import read_all
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.python.declaration import Declaration
 from yukta.nodes.registry import BUILT_IN_TYPES, NodeRegistry, function_type
+from yukta.run.facts import Kind
+from yukta.runtime.starts import StartRequest
 from yukta.store.connect import open_store
+from yukta.term import Term
 from yukta.worker.processors import Processors
 from yukta.worker.worker import Worker
 
@@ -96,8 +97,8 @@ class Leader:
         return {"type": name, "config": {"engine": engine | ({"placement": {}} if self.places else {})}}
 
     async def lead(self):
-        self.runtime = Runtime(settings_from_keys(self.settings), NodeRegistry([*BUILT_IN_TYPES, *self._types]))
-        self.term = Term(self.runtime, self.store, await self.store.take_epoch(), took_over=True)
+        self.services = Services(settings_from_keys(self.settings), NodeRegistry([*BUILT_IN_TYPES, *self._types]))
+        self.term = Term(self.services, self.store, await self.store.take_epoch(), took_over=True)
         ready = asyncio.get_running_loop().create_future()
         self._task = asyncio.create_task(self.term.run(lambda: ready.set_result(None)))
         done, _ = await asyncio.wait([ready, self._task], return_when=asyncio.FIRST_COMPLETED)
@@ -107,8 +108,8 @@ class Leader:
 
     async def _connect_worker(self):
         if self._worker is None:
-            environment = NodeEnvironment.of(self.runtime.settings)
-            self._worker = Worker("here", "default", 100, Processors(self.runtime.registry, environment, None))
+            environment = NodeEnvironment.of(self.services.settings)
+            self._worker = Worker("here", "default", 100, Processors(self.services.registry, environment, None))
         to_leader, decoder = asyncio.Queue(), frames.Decoder(frames.FromLeader)
 
         async def to_worker(message):
@@ -117,7 +118,7 @@ class Leader:
 
         async with asyncio.TaskGroup() as tasks:
             sending = tasks.create_task(self._worker.greet().deliver(to_leader.put))
-            connection = Connection(self.term.dispatcher, "here", self.runtime.settings.limits.max_message)
+            connection = Connection(self.term.dispatcher, "here", self.services.settings.limits.max_message)
             await connection.serve(to_leader.get, to_worker)
             sending.cancel()
 
@@ -134,7 +135,7 @@ class Leader:
             task.cancel()
             with suppress(asyncio.CancelledError):
                 await task
-            await self.runtime.close()
+            await self.services.close()
             if self._connection is not None:
                 await self._connection
 
@@ -174,13 +175,15 @@ class Leader:
         return [entry["line"] async for entry in read_all(self.store, run_id, Kind.LOG)]
 
     async def control(self, action, run_id, *arguments):
-        return await getattr(self.term.controls, action)(await self.term.reads.find(run_id), *arguments, "test")
+        if action in ("pause", "resume"):
+            action, arguments = "set_paused", [action == "pause"]
+        return await getattr(self.term.steering, action)(await self.term.reads.find(run_id), *arguments, "test")
 
     async def stop(self, run_id, mode):
         await self.control("stop", run_id, StopMode(mode))
 
     def metric(self, name, **labels):
-        return self.runtime.metrics.registry.get_sample_value(name, labels)
+        return self.services.metrics.registry.get_sample_value(name, labels)
 
 
 def statuses(run):

@@ -9,10 +9,10 @@ import pytest
 import uvloop
 
 from tests.support.nodes import FakeAttempt, new_environment, process, result, until
-from yukta.nodes import limits
-from yukta.nodes.protocol import NodeError, Output
 from yukta.worker.isolation import memory
 from yukta.worker.isolation.pool import ProcessPool
+from yukta.workflow import limits
+from yukta.workflow.protocol import NodeError, Output
 
 MODULE = "tests.worker.isolated_nodes"
 ROOM_MIB = 300

@@ -7,7 +7,7 @@ from tests.support.ledger import NODES
 from tests.support.server import chain, eventually, session
 from tests.support.worker import placed
 from tests.worker.scene import apply_gate, step, succeeded, until_workers
-from yukta.api.guesses import MAX_WRONG_KEYS
+from yukta.api.auth.wrong_keys import MAX_WRONG_KEYS
 from yukta.contracts.frames import SOCKET_PATH
 
 TOKEN = {"yukta.workers.token": "the-workers-token"}

@@ -4,7 +4,7 @@ from tests.support.nodes import new_environment
 from tests.support.server import chain, session
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput
-from yukta.engine.compile import Compiler
+from yukta.nodes.compiler import Compiler
 from yukta.nodes.registry import load_registry
 
 

@@ -10,9 +10,9 @@ from tests.support.nodes import new_environment, result
 from yukta.contracts.documents import SessionDocument, WorkflowDocument
 from yukta.contracts.errors import BadInput
 from yukta.contracts.problems import MAX_PROBLEMS
-from yukta.engine.compile import Compiler
-from yukta.engine.plan import Link
+from yukta.nodes.compiler import Compiler
 from yukta.nodes.registry import load_registry
+from yukta.workflow.plan import Link
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "sessions"
 

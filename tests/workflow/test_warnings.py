@@ -9,7 +9,7 @@ from tests.support.ledger import NODES
 from tests.support.server import chain, session
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput
-from yukta.leader import definitions
+from yukta.control import definitions
 
 
 async def test_warnings_reach_the_answers_the_command_line_and_the_log(serve, tmp_path):

@@ -21,9 +21,11 @@ class Arrival(NamedTuple):
     paused_ms: int = 0
     refused: bool = False
     cancelled: bool = False
+    woken: bool = False
+    """It is no start, but a parked run that wants a slot again. Parking ends an arrival."""
 
 
-ClosedArrival = tuple[int, str, str, str, int, str | None, int | None, int, int, bool, bool]
+ClosedArrival = tuple[int, str, str, str, int, str | None, int | None, int, int, bool, bool, bool]
 """The fields of an `Arrival`. A plain tuple is quicker to make, and the garbage collector stops visiting it."""
 
 

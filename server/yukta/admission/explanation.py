@@ -8,7 +8,7 @@ from typing import NamedTuple
 from yukta.admission import bounds
 from yukta.admission.bounds import Bound
 from yukta.admission.pace import Pace
-from yukta.admission.scheduler import Scheduler, place_of
+from yukta.admission.scheduler import Scheduler
 from yukta.admission.standings import Standings
 from yukta.admission.ticket import Ticket
 
@@ -32,18 +32,18 @@ def explain(
     scheduler: Scheduler, standings: Standings, ticket: Ticket, visible: Collection[str] | None, now_ms: int
 ) -> Explanation:
     """Blockers are as of now, however old the standings. Holders come from the `visible` sessions; None is all."""
-    workflow, entry = place_of(ticket)
+    workflow, entry = scheduler.place_of(ticket)
     place = standings.place_of(entry, workflow.session)
     position = min(standings.ahead(place) + 1, scheduler.queued)
-    blockers = list(_blockers(scheduler, ticket, visible))
+    blockers = list(blockers_of(scheduler, ticket, visible))
     return Explanation(position, blockers, _start_ms(scheduler, standings, ticket, place, now_ms))
 
 
-def _blockers(scheduler: Scheduler, ticket: Ticket, visible: Collection[str] | None) -> Iterator[Blocker]:
-    workflow, _ = place_of(ticket)
+def blockers_of(scheduler: Scheduler, ticket: Ticket, visible: Collection[str] | None) -> Iterator[Blocker]:
+    workflow = scheduler.scope_of(ticket)
     session, key = workflow.session, ticket.concurrency_key
-    if key is not None and len(holders := workflow.holders_by_key.get(key, ())) >= workflow.rules.key_cap:
-        yield Blocker(bounds.key_cap(ticket, workflow.rules), len(holders), _few(holders))
+    if key is not None and not ticket.parked and (users := workflow.users_of(key)) >= workflow.rules.key_cap:
+        yield Blocker(bounds.key_cap(ticket, workflow.rules), users, _few(workflow.holders_by_key.get(key, ())))
 
     # A hold is named beside the cap that it hides, so that lifting it brings no surprise.
     if not workflow.rules.cap:
@@ -70,7 +70,7 @@ def _few(holders: Iterable[Ticket]) -> list[Ticket]:
 
 def _start_ms(scheduler: Scheduler, standings: Standings, ticket: Ticket, place: int, now_ms: int) -> int | None:
     """When the slowest of its caps has let through the runs ahead of it. None under a hold, or with no history."""
-    workflow, _ = place_of(ticket)
+    workflow = scheduler.scope_of(ticket)
     session, key = workflow.session, ticket.concurrency_key
     in_session = standings.ahead(place, ticket.session_id)
     in_workflow = standings.ahead(place, ticket.session_id, ticket.workflow_id)
@@ -80,8 +80,10 @@ def _start_ms(scheduler: Scheduler, standings: Standings, ticket: Ticket, place:
         (workflow.running + in_workflow, workflow.rules.cap, workflow.pace),
     ]
     if key is not None:
+        if workflow.parked_by_key.get(key, 0) >= workflow.rules.key_cap:
+            return None
         in_key = standings.ahead(place, ticket.session_id, ticket.workflow_id, key)
-        demands.append((len(workflow.holders_by_key.get(key, ())) + in_key, workflow.rules.key_cap, workflow.pace))
+        demands.append((workflow.users_of(key) + in_key, workflow.rules.key_cap, workflow.pace))
     start_ms = now_ms
     for demand, cap, pace in demands:
         if demand >= cap:

@@ -4,10 +4,8 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from itertools import chain
 
-from yukta.admission.ticket import Ticket
+from yukta.admission.ticket import Entry
 
-Entry = tuple[int, int, Ticket]
-"""Rank (lowest first), arrival (unique, so tickets are never compared), and the ticket."""
 Front = tuple[Entry, ...]
 
 MAX_FRONT = 32

@@ -11,8 +11,9 @@ from heapq import merge, nlargest
 from itertools import cycle
 
 from yukta.admission.arrivals import Arrival
-from yukta.admission.stage import NEVER_MS, Outcome, Stage, Steps, Tally
+from yukta.admission.replay import Outcome, Replay, Steps, Tally
 from yukta.contracts.limits import Limits
+from yukta.contracts.times import NEVER_MS
 
 MAX_SESSIONS = 100
 MAX_IDS = 20
@@ -50,14 +51,14 @@ class Preview:
         self._since_ms = since_ms
         self._now_ms = now_ms
         self._durations_ms = array("q")
-        self._stage: Stage | None = None
+        self._current: Replay | None = None
 
     def forecast(self, current: Limits, proposed: Limits) -> Steps[Forecast]:
         assumed = yield from self._settle_durations()
         arrived, by_session = 0, Counter[str]()
         for arrival in self.arrivals:
             if self._matters(arrival):
-                arrived += arrival.at_ms >= self._since_ms
+                arrived += arrival.at_ms >= self._since_ms and not arrival.woken
                 by_session[arrival.session_id] += 1
             yield
         excepted = {entry.session_id for entry in current.sessions + proposed.sessions}
@@ -71,7 +72,7 @@ class Preview:
 
     def discard(self) -> Steps[None]:
         """Freeing it all in one go would be a long step."""
-        yield from self._clear_stage()
+        yield from self._clear_current()
         while self.arrivals:
             del self.arrivals[-100:]
             yield
@@ -104,52 +105,53 @@ class Preview:
         return max(0, until_ms - arrival.started_at_ms - arrival.paused_ms)
 
     def _at_once(self, limits: Limits) -> Steps[tuple[Sample, Sample]]:
-        stage = self._stage = Stage(limits, self._now_ms, ())
+        replay = self._current = Replay(limits, self._now_ms, ())
         for arrival in self.arrivals:
             if arrival.ended_at_ms is None:
-                stage.restore(arrival, 0, arrival.started_at_ms)
+                replay.restore(arrival, 0, arrival.started_at_ms)
             yield
         starting, expiring = Sample(), Sample()
-        while ticket := stage.scheduler.next_expired(self._now_ms):
+        while ticket := replay.scheduler.next_expired(self._now_ms):
             expiring.add(ticket.run_id)
-            del stage.waiting[ticket]
+            del replay.waiting[ticket]
             yield
-        while ticket := stage.scheduler.next_to_start(self._now_ms):
+        while ticket := replay.scheduler.next_to_start(self._now_ms):
             starting.add(ticket.run_id)
-            del stage.waiting[ticket]
-            stage.running.add(ticket)
+            del replay.waiting[ticket]
+            replay.running.add(ticket)
             yield
-        yield from self._clear_stage()
+        yield from self._clear_current()
         return starting, expiring
 
     def _replay(self, limits: Limits, shown: Collection[str]) -> Steps[Outcome]:
         """As if the limits had been set when the window opened. It goes on until nothing more can start."""
-        stage = self._stage = Stage(limits, self._since_ms, shown)
+        replay = self._current = Replay(limits, self._since_ms, shown)
         for arrival, duration_ms in zip(self.arrivals, self._durations_ms, strict=True):
             if arrival.at_ms >= self._since_ms:
-                yield from stage.run_until(arrival.at_ms)
-                stage.offer(arrival, duration_ms)
+                yield from replay.run_until(arrival.at_ms)
+                replay.offer(arrival, duration_ms)
             elif not arrival.refused:
-                stage.scheduler.restore_start(arrival.session_id, arrival.workflow_id, arrival.at_ms)
+                if not arrival.woken:
+                    replay.scheduler.restore_start(arrival.session_id, arrival.workflow_id, arrival.at_ms)
                 if self._matters(arrival):
                     began_ms = arrival.started_at_ms
                     was_running = began_ms is not None and began_ms < self._since_ms
-                    stage.restore(arrival, duration_ms, began_ms if was_running else None)
+                    replay.restore(arrival, duration_ms, began_ms if was_running else None)
             yield
-        yield from stage.run_until(NEVER_MS)
-        for ticket in stage.waiting:
-            for tally in stage.outcome.tallies(ticket.session_id):
-                tally.never_started += 1
+        yield from replay.run_until(NEVER_MS)
+        for ticket in replay.waiting:
+            for tally in replay.outcome.tallies(ticket.session_id):
+                tally.never_started += not ticket.parked
             yield
-        yield from self._clear_stage()
-        for tally in (stage.outcome.overall, *stage.outcome.sessions.values()):
+        yield from self._clear_current()
+        for tally in (replay.outcome.overall, *replay.outcome.sessions.values()):
             yield from _find_percentiles(tally)
-        return stage.outcome
+        return replay.outcome
 
-    def _clear_stage(self) -> Steps[None]:
-        if self._stage is not None:
-            yield from self._stage.clear()
-            self._stage = None
+    def _clear_current(self) -> Steps[None]:
+        if self._current is not None:
+            yield from self._current.clear()
+            self._current = None
 
 
 class _Lender:

@@ -19,6 +19,7 @@ class SessionRules:
     cap: int
     unheld_cap: int
     queue_capacity: int
+    max_parked: int
     weight: int
     exception: SessionLimits | None
 
@@ -44,7 +45,8 @@ class Rules:
         self.rejects = limits.on_limit is OnLimit.REJECT
         self.aging_ms = millis(limits.priority_aging)
         cap = limits.max_concurrent_per_session or UNLIMITED
-        self._any_session = SessionRules(cap, cap, limits.queue_capacity_per_session or UNLIMITED, 1, None)
+        capacity, max_parked = limits.queue_capacity_per_session, limits.max_parked_per_session
+        self._any_session = SessionRules(cap, cap, capacity or UNLIMITED, max_parked or UNLIMITED, 1, None)
         cap = limits.max_concurrent_per_workflow or UNLIMITED
         self._any_workflow = WorkflowRules(
             cap=cap,
@@ -65,7 +67,8 @@ class Rules:
             return default
         cap = _count(own.max_concurrent, default.cap)
         capacity = _count(own.queue_capacity, default.queue_capacity)
-        return SessionRules(0 if own.hold else cap, cap, capacity, own.weight, own)
+        max_parked = _count(own.max_parked, default.max_parked)
+        return SessionRules(0 if own.hold else cap, cap, capacity, max_parked, own.weight, own)
 
     def workflow(self, session_id: str, workflow_id: str) -> WorkflowRules:
         own, default = self._workflows.get((session_id, workflow_id)), self._any_workflow

@@ -6,32 +6,35 @@ from math import ceil
 
 from yukta.admission import bounds
 from yukta.admission.bounds import Bound
-from yukta.admission.line import Entry, Front, Line
+from yukta.admission.line import Front, Line
 from yukta.admission.order import Aging, Contest
 from yukta.admission.pace import Pace
 from yukta.admission.rates import StartRates
 from yukta.admission.rules import UNLIMITED, Rules
 from yukta.admission.scopes import Holders, SessionScope, WorkflowScope
 from yukta.admission.standings import Standings
-from yukta.admission.ticket import Ticket
+from yukta.admission.ticket import Entry, Ticket
 from yukta.contracts.errors import Refused
 from yukta.contracts.limits import Limits
 from yukta.contracts.statuses import RefusalReason
+from yukta.contracts.times import NEVER_MS
 
-_NEVER_MS = 2**62
 _LONGEST_RETRY_ESTIMATE_S = 60
 
 
 class Scheduler:
     """A waiter starts only when it is pulled: after each change, call `next_expired` and `next_to_start` until None.
 
-    Arrival is the order of the calls, so a clock that steps back lets nobody in ahead. Restore waiters oldest first.
+    A parked run that is due waits for a slot in the same order as a queued one, but no bound or timeout applies to it.
     """
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.running = 0
         self.queued = 0
+        self.parked = 0
+        self.woken = 0
+        """Those of the parked that wait for a slot."""
         self.changes = 0
         """Rises with anything but time that may alter the queue's order."""
         self.holders: Holders = {}
@@ -62,7 +65,7 @@ class Scheduler:
             old, new = workflow.rules, self.rules.workflow(session_id, workflow_id)
             workflow.rules = new
             if new.key_cap != old.key_cap:
-                for key in workflow.holders_by_key:
+                for key in workflow.holders_by_key.keys() | (workflow.waiting_by_key.keys() & workflow.parked_by_key):
                     workflow.renew_key(key)
             if new.queue_timeout_ms != old.queue_timeout_ms:
                 self._renew_deadline(workflow)
@@ -88,7 +91,7 @@ class Scheduler:
             ticket._started_at_ms = now_ms
             self._take_slot(ticket, workflow)
         else:
-            self._enqueue(ticket, workflow, next(self._arrivals))
+            self._enqueue(ticket, workflow)
         self._renew(ticket, workflow)
         return starts
 
@@ -97,18 +100,21 @@ class Scheduler:
         if not self._contest.shares or self.running >= self.rules.cap:
             return None
         ticket = self._contest.winner(self._aging, now_ms)
-        workflow, entry = place_of(ticket)
+        workflow, entry = self.place_of(ticket)
         ticket._started_at_ms = now_ms
         self._take_slot(ticket, workflow)
         self._dequeue(workflow, entry)
+        if ticket.parked:
+            ticket.parked = False
+            self._count_parked(workflow, ticket.concurrency_key, -1)
         self._renew_workflow(workflow)
         self._renew_session(workflow.session)
         return ticket
 
     def release(self, ticket: Ticket, now_ms: int) -> None:
-        workflow = ticket._workflow
-        if workflow is None or ticket._entry is not None:
+        if ticket not in self.holders:
             raise ValueError(f"run {ticket.run_id} holds no slot")
+        workflow = self.scope_of(ticket)
         self.running -= 1
         workflow.session.running -= 1
         workflow.running -= 1
@@ -127,8 +133,31 @@ class Scheduler:
         self._renew(ticket, workflow)
         self._detach(ticket, workflow)
 
+    def may_park(self, session_id: str) -> bool:
+        session = self.sessions.get(session_id)
+        return session is None or session.parked < session.rules.max_parked
+
+    def park(self, ticket: Ticket, now_ms: int) -> None:
+        """From here on the run is only a count, so its ticket may be thrown away, and made again with `parked`."""
+        self._count_parked(self.scope_of(ticket), ticket.concurrency_key, 1)
+        self.release(ticket, now_ms)
+        ticket.parked = True
+
+    def leave(self, ticket: Ticket, now_ms: int) -> None:
+        """The run has ended, whether it was running, waiting or parked."""
+        if ticket.waits:
+            self.withdraw(ticket)
+        elif not ticket.parked:
+            self.release(ticket, now_ms)
+        if ticket.parked:
+            workflow = self.scope_of(ticket)
+            self._count_parked(workflow, ticket.concurrency_key, -1)
+            self._renew(ticket, workflow)
+            self._detach(ticket, workflow)
+
     def withdraw(self, ticket: Ticket) -> None:
-        workflow, entry = place_of(ticket)
+        """A parked run stays parked."""
+        workflow, entry = self.place_of(ticket)
         self._dequeue(workflow, entry)
         self._renew_workflow(workflow)
         self._renew_session(workflow.session)
@@ -136,23 +165,21 @@ class Scheduler:
 
     def reprioritize(self, ticket: Ticket, priority: int, now_ms: int) -> None:
         """The waiter keeps its arrival, and with it what it has gained by aging."""
-        workflow, entry = place_of(ticket)
+        workflow, entry = self.place_of(ticket)
         self._dequeue(workflow, entry)
         ticket.priority = priority
-        self._enqueue(ticket, workflow, entry[1])
+        self._enqueue(ticket, workflow)
         self._renew(ticket, workflow)
 
-    def set_aside(self, ticket: Ticket) -> None:
+    def set_aside(self, ticket: Ticket, parked: bool) -> None:
         """For a waiter that cannot run, or one that has just been pulled and gives its slot back."""
+        ticket._started_at_ms = None
         if ticket.waits:
             self.withdraw(ticket)
         else:
-            ticket._started_at_ms = None
-            self.release(ticket, 0)
-        workflow = self._scope_for(ticket)
-        self._attach(ticket, workflow)
+            self.park(ticket, 0) if parked else self.release(ticket, 0)
         ticket.set_aside = True
-        self._enqueue(ticket, workflow, ticket._arrival)
+        self.enqueue(ticket)
 
     def next_expired(self, now_ms: int) -> Ticket | None:
         """A waiter whose queue timeout has passed, now withdrawn."""
@@ -165,7 +192,7 @@ class Scheduler:
 
     def next_deadline_ms(self) -> int | None:
         head = self._deadlines.head()
-        return head[0][0] if head and head[0][0] != _NEVER_MS else None
+        return head[0][0] if head and head[0][0] != NEVER_MS else None
 
     def timeout_ms(self, session_id: str, workflow_id: str) -> int:
         """0 is no limit."""
@@ -175,10 +202,11 @@ class Scheduler:
         """0 is no limit."""
         return self.rules.workflow(session_id, workflow_id).queue_timeout_ms
 
-    def restore_waiting(self, ticket: Ticket) -> None:
+    def enqueue(self, ticket: Ticket) -> None:
+        """For a run that was accepted earlier: a new leader has found it queued, or it is parked and due."""
         workflow = self._scope_for(ticket)
         self._attach(ticket, workflow)
-        self._enqueue(ticket, workflow, next(self._arrivals))
+        self._enqueue(ticket, workflow)
         self._renew(ticket, workflow)
 
     def restore_running(self, ticket: Ticket) -> None:
@@ -186,6 +214,17 @@ class Scheduler:
         self._attach(ticket, workflow)
         self._take_slot(ticket, workflow)
         self._renew(ticket, workflow)
+
+    def restore_parked(self, session_id: str, workflow_id: str, number: int) -> None:
+        ticket = Ticket("", session_id, workflow_id, 0, 0)
+        workflow = self._scope_for(ticket)
+        self._attach(ticket, workflow)
+        self._count_parked(workflow, None, number)
+
+    def restore_parked_key(self, session_id: str, workflow_id: str, key: str) -> None:
+        """After `restore_parked`, and before any waiter."""
+        by_key = self.sessions[session_id].workflows[workflow_id].parked_by_key
+        by_key[key] = by_key.get(key, 0) + 1
 
     def restore_start(self, session_id: str, workflow_id: str, accepted_at_ms: int) -> None:
         """Count an earlier start towards the rate limit, which restoring its ticket does not do."""
@@ -200,9 +239,17 @@ class Scheduler:
         standings = Standings(self._aging, self._aging.best_rank() if self.queued else 0, now_ms)
         return standings, standings.gather(self.sessions.copy().items())
 
+    def scope_of(self, ticket: Ticket) -> WorkflowScope:
+        return self.sessions[ticket.session_id].workflows[ticket.workflow_id]
+
+    def place_of(self, ticket: Ticket) -> tuple[WorkflowScope, Entry]:
+        if ticket._entry is None:
+            raise ValueError(f"run {ticket.run_id} is not waiting")
+        return self.scope_of(ticket), ticket._entry
+
     def _scope_for(self, ticket: Ticket) -> WorkflowScope:
         """A new scope is kept only once a ticket is attached, so a refusal leaves nothing behind."""
-        if ticket._workflow is not None:
+        if ticket._entry is not None or ticket in self.holders:
             raise ValueError(f"run {ticket.run_id} is already waiting or running")
         session = self.sessions.get(ticket.session_id) or SessionScope(self.rules.session(ticket.session_id))
         return session.workflows.get(ticket.workflow_id) or WorkflowScope(
@@ -210,14 +257,15 @@ class Scheduler:
         )
 
     def _attach(self, ticket: Ticket, workflow: WorkflowScope) -> None:
-        ticket._workflow = workflow
-        if not (workflow.running or workflow.queued):
+        if ticket.arrival is None:
+            ticket.arrival = next(self._arrivals)
+        if not (workflow.running or workflow.queued or workflow.parked):
             workflow.session.workflows[ticket.workflow_id] = workflow
             self.sessions[ticket.session_id] = workflow.session
 
     def _detach(self, ticket: Ticket, workflow: WorkflowScope) -> None:
-        ticket._workflow = ticket._started_at_ms = None
-        if not (workflow.running or workflow.queued):
+        ticket._started_at_ms = None
+        if not (workflow.running or workflow.queued or workflow.parked):
             del workflow.session.workflows[ticket.workflow_id]
             if not workflow.session.workflows:
                 del self.sessions[ticket.session_id]
@@ -228,7 +276,7 @@ class Scheduler:
             self.running < self.rules.cap
             and workflow.session.running < workflow.session.rules.cap
             and workflow.running < workflow.rules.cap
-            and (key is None or len(workflow.holders_by_key.get(key, ())) < workflow.rules.key_cap)
+            and (key is None or workflow.users_of(key) < workflow.rules.key_cap)
         )
 
     def _take_slot(self, ticket: Ticket, workflow: WorkflowScope) -> None:
@@ -240,29 +288,39 @@ class Scheduler:
         if (key := ticket.concurrency_key) is not None:
             workflow.holders_by_key.setdefault(key, {})[ticket] = None
 
-    def _enqueue(self, ticket: Ticket, workflow: WorkflowScope, arrival: int) -> None:
+    def _count_parked(self, workflow: WorkflowScope, key: str | None, change: int) -> None:
+        self.parked += change
+        workflow.session.parked += change
+        workflow.parked += change
+        if key is not None and (users := workflow.parked_by_key.pop(key, 0) + change):
+            workflow.parked_by_key[key] = users
+
+    def _enqueue(self, ticket: Ticket, workflow: WorkflowScope) -> None:
+        arrival = ticket.arrival or 0
         entry = ticket._entry = (-ticket.priority, arrival, ticket)
-        ticket._arrival = arrival
-        self.changes += 1
-        self.queued += 1
-        workflow.session.queued += 1
-        workflow.queued += 1
-        workflow.add_waiter(entry, ticket.concurrency_key)
+        workflow.add_waiter(entry)
         self._aging.add(entry[0])
+        self._count_waiter(ticket, workflow, 1)
         if workflow.deadline is None or arrival < workflow.deadline[1]:
             self._renew_deadline(workflow)
 
     def _dequeue(self, workflow: WorkflowScope, entry: Entry) -> None:
         rank, arrival, ticket = entry
         ticket._entry = None
-        self.changes += 1
-        self.queued -= 1
-        workflow.session.queued -= 1
-        workflow.queued -= 1
-        workflow.remove_waiter(entry, ticket.concurrency_key)
+        workflow.remove_waiter(entry)
         self._aging.remove(rank)
+        self._count_waiter(ticket, workflow, -1)
         if workflow.deadline is not None and arrival == workflow.deadline[1]:
             self._renew_deadline(workflow)
+
+    def _count_waiter(self, ticket: Ticket, workflow: WorkflowScope, change: int) -> None:
+        self.changes += 1
+        if ticket.parked:
+            self.woken += change
+        else:
+            self.queued += change
+            workflow.session.queued += change
+            workflow.queued += change
 
     def _renew_deadline(self, workflow: WorkflowScope) -> None:
         """A workflow's waiters share one timeout, so only its oldest needs a deadline."""
@@ -272,12 +330,12 @@ class Scheduler:
         if workflow.queued:
             _, arrival, ticket = workflow.waiting.front()[-1]
             timeout_ms = workflow.rules.queue_timeout_ms
-            workflow.deadline = (ticket.accepted_at_ms + timeout_ms if timeout_ms else _NEVER_MS, arrival, ticket)
+            workflow.deadline = (ticket.accepted_at_ms + timeout_ms if timeout_ms else NEVER_MS, arrival, ticket)
             self._deadlines.add(workflow.deadline)
 
     def _renew(self, ticket: Ticket, workflow: WorkflowScope) -> None:
         """Bring the offers of a ticket's scopes up to date, innermost first."""
-        if workflow.session.queued:
+        if workflow.session.queued or workflow.session.parked:
             if ticket.concurrency_key is not None and ticket._entry is None:
                 workflow.renew_key(ticket.concurrency_key)
             self._renew_workflow(workflow)
@@ -332,7 +390,7 @@ class Scheduler:
     def _full_caps(self, ticket: Ticket, workflow: WorkflowScope) -> list[Bound]:
         """Every cap that keeps a ticket from starting, narrowest first."""
         full, session, key = [], workflow.session, ticket.concurrency_key
-        if key is not None and len(workflow.holders_by_key.get(key, ())) >= workflow.rules.key_cap:
+        if key is not None and workflow.users_of(key) >= workflow.rules.key_cap:
             full.append(bounds.key_cap(ticket, workflow.rules))
         if workflow.running >= workflow.rules.cap:
             full.append(bounds.workflow_cap(ticket, workflow.rules))
@@ -348,9 +406,3 @@ class Scheduler:
         if not slots:
             return _LONGEST_RETRY_ESTIMATE_S
         return min(max(ceil(self.pace.typical_run_ms / slots / 1000), 1), _LONGEST_RETRY_ESTIMATE_S)
-
-
-def place_of(ticket: Ticket) -> tuple[WorkflowScope, Entry]:
-    if ticket._workflow is None or ticket._entry is None:
-        raise ValueError(f"run {ticket.run_id} is not waiting")
-    return ticket._workflow, ticket._entry

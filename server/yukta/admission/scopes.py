@@ -7,21 +7,21 @@ reaches the top fits every cap but the global one.
 
 from dataclasses import dataclass
 
-from yukta.admission.line import Entry, Front, Line
+from yukta.admission.line import Front, Line
 from yukta.admission.pace import Pace
 from yukta.admission.rules import UNLIMITED, SessionRules, WorkflowRules
-from yukta.admission.ticket import Ticket
+from yukta.admission.ticket import Entry, Ticket
 
 Holders = dict[Ticket, None]
 """Runs that hold a slot, the earliest first."""
 
 
 class SessionScope:
-    __slots__ = ("holders", "offers", "pace", "queued", "ready", "rules", "running", "share", "workflows")
+    __slots__ = ("holders", "offers", "pace", "parked", "queued", "ready", "rules", "running", "share", "workflows")
 
     def __init__(self, rules: SessionRules) -> None:
         self.rules = rules
-        self.running = self.queued = 0
+        self.running = self.queued = self.parked = 0
         self.holders: Holders = {}
         self.pace = Pace()
         self.workflows: dict[str, WorkflowScope] = {}
@@ -39,6 +39,8 @@ class WorkflowScope:
         "holders_by_key",
         "offers",
         "pace",
+        "parked",
+        "parked_by_key",
         "queued",
         "ready",
         "rules",
@@ -51,25 +53,32 @@ class WorkflowScope:
     def __init__(self, session: SessionScope, rules: WorkflowRules) -> None:
         self.session = session
         self.rules = rules
-        self.running = self.queued = 0
+        self.running = self.queued = self.parked = 0
         self.holders: Holders = {}
         self.pace = Pace()
         # Keys are followed even with no cap on them, so that setting one need not sort the queue.
         self.holders_by_key: dict[str, Holders] = {}
+        self.parked_by_key: dict[str, int] = {}
         self.waiting_by_key: dict[str, _KeyLine] = {}
         self.waiting = Line()
-        """All of its waiters, blocked or not."""
+        """All of its queued runs, blocked or not."""
         self.ready = Line()
-        """Its waiters that have no key, and what its keys offer."""
+        """Its waiters that need no key, and what its keys offer."""
         self.offers: Front = ()
         self.deadline: Entry | None = None
         """Its oldest waiter, ranked by the time at which that expires."""
 
-    def add_waiter(self, entry: Entry, key: str | None) -> None:
-        self.waiting.add(entry)
-        if entry[2].set_aside:
+    def users_of(self, key: str) -> int:
+        """A key is about exclusion and not capacity, so a parked run keeps it."""
+        return len(self.holders_by_key.get(key, ())) + self.parked_by_key.get(key, 0)
+
+    def add_waiter(self, entry: Entry) -> None:
+        ticket, key = entry[2], entry[2].concurrency_key
+        if not ticket.parked:
+            self.waiting.add(entry)
+        if ticket.set_aside:
             return
-        if key is None:
+        if key is None or ticket.parked:
             self.ready.add(entry)
             return
         line = self.waiting_by_key.get(key)
@@ -78,11 +87,13 @@ class WorkflowScope:
         line.add(entry)
         self.renew_key(key)
 
-    def remove_waiter(self, entry: Entry, key: str | None) -> None:
-        self.waiting.remove(entry)
-        if entry[2].set_aside:
+    def remove_waiter(self, entry: Entry) -> None:
+        ticket, key = entry[2], entry[2].concurrency_key
+        if not ticket.parked:
+            self.waiting.remove(entry)
+        if ticket.set_aside:
             return
-        if key is None:
+        if key is None or ticket.parked:
             self.ready.remove(entry)
             return
         line = self.waiting_by_key[key]
@@ -96,7 +107,7 @@ class WorkflowScope:
         if line is None:
             return
         # The whole front even with aging off: there may be as many keys as waiters, too many to visit to turn it on.
-        offers = line.front() if len(self.holders_by_key.get(key, ())) < self.rules.key_cap else ()
+        offers = line.front() if self.users_of(key) < self.rules.key_cap else ()
         if offers != line.offers:
             self.ready.exchange(line.offers, offers)
             line.offers = offers
@@ -117,6 +128,7 @@ class Usage:
     """None for the session as a whole."""
     running: int
     queued: int
+    parked: int
     cap: int
     """0 is no limit, or a hold."""
     held: bool
@@ -124,4 +136,5 @@ class Usage:
     @classmethod
     def of(cls, session_id: str, workflow_id: str | None, scope: SessionScope | WorkflowScope) -> "Usage":
         cap = scope.rules.cap
-        return cls(session_id, workflow_id, scope.running, scope.queued, 0 if cap == UNLIMITED else cap, cap == 0)
+        shown_cap = 0 if cap == UNLIMITED else cap
+        return cls(session_id, workflow_id, scope.running, scope.queued, scope.parked, shown_cap, cap == 0)

@@ -9,11 +9,10 @@ from collections.abc import Collection, Iterable, Iterator
 from heapq import merge
 from itertools import islice
 
-from yukta.admission.line import Entry
 from yukta.admission.order import Aging
 from yukta.admission.rules import UNLIMITED
 from yukta.admission.scopes import SessionScope
-from yukta.admission.ticket import Ticket
+from yukta.admission.ticket import Entry, Ticket
 
 Mark = tuple[int, str]
 """A place that means the same in later standings and to the next leader: rank and share, then run id."""

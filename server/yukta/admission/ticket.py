@@ -1,11 +1,6 @@
 """What the scheduler knows about one run."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from yukta.admission.line import Entry
-    from yukta.admission.scopes import WorkflowScope
 
 
 @dataclass(slots=True, eq=False)
@@ -19,16 +14,20 @@ class Ticket:
     """As given; aging never changes it."""
     accepted_at_ms: int
     concurrency_key: str | None = None
+    arrival: int | None = None
+    """Its place among all runs, by acceptance. By default, the order in which the scheduler first sees them."""
+    parked: bool = False
+    """It holds its key and no slot. If it also waits, it is due, and wants a slot again."""
 
     set_aside: bool = field(default=False, init=False)
-    """It keeps its place in the queue, but is never started."""
-    _arrival: int = field(default=0, init=False, repr=False)
-    _workflow: "WorkflowScope | None" = field(default=None, init=False, repr=False)
-    """Set while it waits or runs."""
+    """It keeps its place among the waiters, but is never started."""
     _entry: "Entry | None" = field(default=None, init=False, repr=False)
-    """Set while it waits."""
     _started_at_ms: int | None = field(default=None, init=False, repr=False)
 
     @property
     def waits(self) -> bool:
         return self._entry is not None
+
+
+Entry = tuple[int, int, Ticket]
+"""Rank (lowest first), arrival (unique, so tickets are never compared), and the ticket."""

@@ -8,14 +8,14 @@ import orjson
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from yukta.api.access import Unauthenticated
-from yukta.api.guesses import TooManyWrongKeys
-from yukta.api.throttle import Throttled
+from yukta.api.auth.access import Unauthenticated
+from yukta.api.auth.request_rate import Throttled
+from yukta.api.auth.wrong_keys import TooManyWrongKeys
 from yukta.contracts import errors, payloads
 from yukta.contracts.statuses import RefusalReason
 from yukta.contracts.times import format_time, now_ms
-from yukta.leader.preview import TooManyPreviews
-from yukta.leader.streams import TooManyStreams
+from yukta.queries.preview import TooManyPreviews
+from yukta.queries.streams import TooManyStreams
 from yukta.store.interface import Fenced, StoreUnavailable
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp
 
-from yukta.api.access import Keyring
 from yukta.api.answers import failure
+from yukta.api.auth.access import Keyring
 from yukta.api.gate import OPENAPI_PATH, Gate
 from yukta.api.openapi import Description, responses_of
 from yukta.api.routes import (
@@ -30,8 +30,8 @@ from yukta.api.routes import (
 from yukta.api.routing import Route, Routes
 from yukta.contracts.errors import NotFound
 from yukta.contracts.settings import Settings
-from yukta.leader.leadership import Leadership
-from yukta.leader.runtime import Runtime
+from yukta.control.services import Services
+from yukta.election.leadership import Leadership
 
 TOPICS = (
     sessions.routes,
@@ -49,14 +49,14 @@ TOPICS = (
 )
 
 
-def api_app(settings: Settings, keyring: Keyring, leadership: Leadership, runtime: Runtime) -> ASGIApp:
+def api_app(settings: Settings, keyring: Keyring, leadership: Leadership, services: Services) -> ASGIApp:
     routes = [route for topic in TOPICS for route in topic]
-    return Gate(_fastapi(TOPICS, OPENAPI_PATH), routes, settings, keyring, leadership, runtime)
+    return Gate(_fastapi(TOPICS, OPENAPI_PATH), routes, settings, keyring, leadership, services)
 
 
-def monitoring_app(settings: Settings, leadership: Leadership, runtime: Runtime) -> ASGIApp:
+def monitoring_app(settings: Settings, leadership: Leadership, services: Services) -> ASGIApp:
     """For the second port: the metrics and probes, with no key."""
-    return Gate(_fastapi([monitoring.routes], None), list(monitoring.routes), settings, None, leadership, runtime)
+    return Gate(_fastapi([monitoring.routes], None), list(monitoring.routes), settings, None, leadership, services)
 
 
 def openapi_document() -> dict[str, Any]:

@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from starlette.types import Receive
 
-from yukta.api.access import Caller
-from yukta.api.exchange import Exchange
+from yukta.api.auth.access import Caller
+from yukta.api.http.exchange import Exchange
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput, NotFound, Refused
 from yukta.contracts.problems import problems_of
 from yukta.contracts.statuses import RefusalReason
-from yukta.leader.leadership import Leadership
-from yukta.leader.runtime import Runtime
-from yukta.leader.term import Term
+from yukta.control.services import Services
+from yukta.election.leadership import Leadership
+from yukta.term import Term
 
 LONGEST_WAIT = timedelta(minutes=5)
 
@@ -42,7 +42,7 @@ def validated(model: type[ModelT], value: object) -> ModelT:
 @dataclass(slots=True)
 class Call:
     leadership: Leadership
-    runtime: Runtime
+    services: Services
     caller: Caller
     method: str
     path: str

@@ -13,7 +13,7 @@ from yukta.contracts import payloads
 from yukta.contracts.durations import parse_duration
 from yukta.contracts.errors import Refused
 from yukta.contracts.statuses import RefusalReason
-from yukta.leader.handover import Handover
+from yukta.election.handover import Handover
 
 MAX_HELD_BYTES = 64 * 2**20
 

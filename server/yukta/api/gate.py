@@ -9,23 +9,23 @@ from collections.abc import Mapping, Sequence
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from yukta.api.access import STRANGER, Caller, Keyring, LoopbackGuard, Unauthenticated, WrongKey
 from yukta.api.answers import failure
-from yukta.api.bodies import Bodies
+from yukta.api.auth.access import STRANGER, Caller, Keyring, LoopbackGuard, Unauthenticated, WrongKey
+from yukta.api.auth.refusal_log import RefusalLog
+from yukta.api.auth.request_rate import Throttled
+from yukta.api.auth.wrong_keys import TooManyWrongKeys
 from yukta.api.call import Call, not_leader
-from yukta.api.exchange import EXCHANGE, Exchange
 from yukta.api.forwarding import forward
-from yukta.api.guesses import TooManyWrongKeys
-from yukta.api.refusal_log import RefusalLog
+from yukta.api.http.bodies import Bodies
+from yukta.api.http.exchange import EXCHANGE, Exchange
+from yukta.api.http.turnstile import Turnstile
 from yukta.api.routing import API_PREFIX, Route
-from yukta.api.throttle import Throttled
-from yukta.api.turnstile import Turnstile
 from yukta.api.worker_socket import WorkerSocket
 from yukta.contracts.errors import BadInput
 from yukta.contracts.settings import Settings
 from yukta.contracts.statuses import RefusalReason
-from yukta.leader.leadership import Leadership
-from yukta.leader.runtime import Runtime
+from yukta.control.services import Services
+from yukta.election.leadership import Leadership
 
 START_PATH = "/api/workflow/start"
 OPENAPI_PATH = "/openapi.json"
@@ -42,7 +42,7 @@ class Gate:
         settings: Settings,
         keyring: Keyring | None,
         leadership: Leadership,
-        runtime: Runtime,
+        services: Services,
     ) -> None:
         """With no keyring nobody is asked for a key, as on the metrics port."""
         self._app = app
@@ -55,9 +55,9 @@ class Gate:
         self._keyring = keyring
         self._loopback_guard = None if settings.has_keys else LoopbackGuard()
         self._leadership = leadership
-        self._runtime = runtime
-        self._worker_socket = WorkerSocket(settings, leadership, runtime.metrics)
-        self._refusals = RefusalLog(runtime.metrics)
+        self._services = services
+        self._worker_socket = WorkerSocket(settings, leadership, services.metrics)
+        self._refusals = RefusalLog(services.metrics)
         self._turnstile = Turnstile()
         self._request_numbers = itertools.count(secrets.randbits(62))
 
@@ -89,7 +89,7 @@ class Gate:
                 body = await self._bodies.read(headers, receive)
             leadership, now = self._leadership, asyncio.get_running_loop().time()
             request = (scope["method"], path, headers, scope["query_string"], body, exchange, now)
-            call = Call(leadership, self._runtime, caller, *request)
+            call = Call(leadership, self._services, caller, *request)
             if leadership.handover is not None and path.startswith(API_PREFIX):
                 await (await forward(call))(scope, receive, send_with_id)
                 return
@@ -127,13 +127,13 @@ class Gate:
         if path.startswith(API_PREFIX) and self._leadership.handover is None:
             if self._leadership.term is None:
                 if method == "POST" and path == START_PATH:
-                    self._runtime.metrics.rejected[RefusalReason.NOT_LEADER].inc()
+                    self._services.metrics.rejected[RefusalReason.NOT_LEADER].inc()
                 raise not_leader()
             if caller.throttle:
                 try:
                     caller.throttle.spend(time.monotonic())
                 except Throttled:
-                    self._runtime.metrics.throttled.inc()
+                    self._services.metrics.throttled.inc()
                     raise
         if _CONTROL_CHARACTER.search(path):
             raise BadInput.at("path", "it contains a control character")

@@ -7,17 +7,17 @@ from contextlib import suppress
 
 from starlette.types import Receive, Scope, Send
 
-from yukta.api.access import LoopbackGuard, Unauthenticated, WrongKey
 from yukta.api.answers import failure
+from yukta.api.auth.access import LoopbackGuard, Unauthenticated, WrongKey
+from yukta.api.auth.refusal_log import RefusalLog
+from yukta.api.auth.wrong_keys import WrongKeys
 from yukta.api.call import not_leader
-from yukta.api.guesses import Guesses
-from yukta.api.refusal_log import RefusalLog
 from yukta.contracts import frames
 from yukta.contracts.errors import BadInput, Refused, YuktaError
 from yukta.contracts.settings import Settings
 from yukta.dispatch.connection import Connection
 from yukta.dispatch.dispatcher import Dispatcher
-from yukta.leader.leadership import Leadership
+from yukta.election.leadership import Leadership
 from yukta.metrics import Metrics
 
 _TOO_BIG = 1009
@@ -28,7 +28,7 @@ class WorkerSocket:
     def __init__(self, settings: Settings, leadership: Leadership, metrics: Metrics) -> None:
         self._settings = settings
         self._leadership = leadership
-        self._guesses = Guesses()
+        self._wrong_keys = WrongKeys()
         self._refusals = RefusalLog(metrics)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -85,6 +85,6 @@ class WorkerSocket:
             raise Unauthenticated(_BAD_TOKEN)
         digest = hashlib.sha256(authorization).digest()
         is_right = hmac.compare_digest(digest, hashlib.sha256(f"Bearer {token}".encode()).digest())
-        self._guesses.allow(address, digest, "workers" if is_right else None)
+        self._wrong_keys.allow(address, digest, "workers" if is_right else None)
         if not is_right:
             raise WrongKey(_BAD_TOKEN)

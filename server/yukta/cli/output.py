@@ -6,7 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
-# Controls, direction overrides and the like, halves of surrogate pairs, and line and paragraph separators.
+# Steering, direction overrides and the like, halves of surrogate pairs, and line and paragraph separators.
 _UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _JOINERS = "\u200c\u200d"
 

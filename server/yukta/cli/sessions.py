@@ -46,7 +46,7 @@ def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
 
     from yukta.contracts.documents import SessionDocument
     from yukta.contracts.problems import problems_of
-    from yukta.engine.compile import call_problems
+    from yukta.nodes.compiler import call_problems
 
     errors: list[FieldError] = []
     warnings: list[FieldError] = []

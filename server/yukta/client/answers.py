@@ -56,9 +56,13 @@ class Blocker(TypedDict):
     max: int | None
     holders: list[str]
     message: str
+    until: str | None
 
 
 class Waiting(TypedDict):
+    limit: str | None
+    message: str | None
+    until: str | None
     position: int | None
     blockedBy: list[Blocker]
     estimatedStartTime: str | None
@@ -69,6 +73,7 @@ class Run(TypedDict):
     sessionId: str
     workflowId: str
     status: str
+    parked: bool
     priority: int
     submitTime: str
     startTime: str | None
@@ -149,12 +154,14 @@ class LimitsInForce(TypedDict):
     queueCapacity: int
     queueCapacityPerSession: int
     queueCapacityPerWorkflow: int
+    maxParkedPerSession: int
     queueTimeout: str
     priorityAging: str
     sessions: list[dict[str, Any]]
     workflows: list[dict[str, Any]]
     running: int
     queued: int
+    parked: int
     revision: int
     source: str
     managedBy: str | None
@@ -177,6 +184,7 @@ class Usage(TypedDict):
     workflowId: str | None
     running: int
     queued: int
+    parked: int
     cap: int
     held: bool
 
@@ -233,6 +241,7 @@ class DrainState(TypedDict):
     draining: bool
     running: int
     queued: int
+    parked: int
     idle: bool
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import yaml
 
-from yukta.config.slips import slip_in_bare_text, slip_in_line
 from yukta.config.spelling import keep_spelling
+from yukta.config.typos import typo_in_bare_text, typo_in_line
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput
 
@@ -82,10 +82,10 @@ def read_text(path: Path) -> str:
 
 def _syntax_fault(text: str, line: int, cause: str) -> _Fault:
     lines = text.split("\n")
-    # A parser often notices a slip only on the next line.
+    # A parser often notices a typo only on the next line.
     for number in (line, line - 1):
-        if 0 < number <= len(lines) and (slip := slip_in_line(lines[number - 1])):
-            return _Fault(line, f"{cause} (on line {number}, {slip})")
+        if 0 < number <= len(lines) and (typo := typo_in_line(lines[number - 1])):
+            return _Fault(line, f"{cause} (on line {number}, {typo})")
     return _Fault(line, cause)
 
 
@@ -210,8 +210,8 @@ class _Speller(_Builder):
 
 
 def _text(node: yaml.Node) -> str:
-    if isinstance(node, yaml.ScalarNode) and node.style is None and (slip := slip_in_bare_text(node.value)):
-        raise _Fault(node.start_mark.line + 1, f"{slip}, or put the text in straight quotes to keep it as it is")
+    if isinstance(node, yaml.ScalarNode) and node.style is None and (typo := typo_in_bare_text(node.value)):
+        raise _Fault(node.start_mark.line + 1, f"{typo}, or put the text in straight quotes to keep it as it is")
     return str(node.value)
 
 

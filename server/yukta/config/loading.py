@@ -8,7 +8,7 @@ from pathlib import Path
 import javaproperties
 
 from yukta.config.documents import read_document, read_text
-from yukta.config.slips import CURLY_QUOTES
+from yukta.config.typos import CURLY_QUOTES
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.setting_keys import flatten_keys, setting_keys, settings_from_keys
 from yukta.contracts.settings import Settings

@@ -51,6 +51,8 @@ class SessionLimits(Model):
     """Runs of this session that may hold a slot. 0 is no limit."""
     queue_capacity: Count | None = None
     """Waiting starts of this session. 0 is no limit."""
+    max_parked: Count | None = None
+    """Runs of this session that may be parked. 0 is no limit."""
     weight: Weight = 1
     """This session's share of contended slots, relative to other sessions."""
     hold: bool = False
@@ -100,7 +102,7 @@ class Limits(Model):
     max_starts_per_minute: Count = 0
     """Accepted starts of one workflow in any 60 seconds. 0 is no limit."""
     timeout: Duration = ZERO
-    """Longest a run may run, not counting time queued or paused. 0 is no limit."""
+    """Longest a run may run, not counting time queued, paused or parked. 0 is no limit."""
     on_limit: Annotated[OnLimit, BeforeValidator(_upper_case)] = OnLimit.QUEUE
     """Whether a start that does not fit waits (QUEUE) or gets 429 (REJECT)."""
     queue_capacity: Count = 0
@@ -109,6 +111,8 @@ class Limits(Model):
     """Waiting starts of one session. 0 is no limit."""
     queue_capacity_per_workflow: Count = 0
     """Waiting starts of one workflow. 0 is no limit."""
+    max_parked_per_session: Count = 0
+    """Runs that may be parked, for each session. Past it, a run waits on its slot. 0 is no limit."""
     queue_timeout: Duration = ZERO
     """A start that has waited this long ends TIMED_OUT. 0 is no limit."""
     priority_aging: Duration = ZERO

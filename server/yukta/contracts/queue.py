@@ -22,6 +22,7 @@ class Usage(Answer):
     """Null for the session as a whole."""
     running: int
     queued: int
+    parked: int = 0
     cap: int
     """0 is no limit, unless it is held."""
     held: bool

@@ -158,6 +158,8 @@ class StopSettings(_Section):
 class RestartSettings(_Section):
     auto_resume: bool = False
     """Continue runs that a crash or takeover interrupted, instead of ending them `ABORTED`."""
+    max_resumes: Count = 3
+    """A run that this many crashes interrupt, with no progress in between, ends `ABORTED`. `0` is no limit."""
 
 
 class HaSettings(_Section):

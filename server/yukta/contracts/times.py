@@ -3,6 +3,8 @@
 import time
 from functools import lru_cache
 
+NEVER_MS = 2**62
+
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000

@@ -117,17 +117,23 @@ class Task(Answer):
 
 class Blocker(Answer):
     limit: str
-    """The field of the limits document, `worker` for a node that waits for one, or `definition`."""
+    """A field of the limits, or `sleep`, `delay`, `retry`, `child`, `worker`, `drain`, `definition` or `crash`."""
     scope: str
     used: int | None
     max: int | None
-    """0 for a hold. Like `used`, null for a worker."""
+    """0 for a hold. Like `used`, null for what is not a field of the limits."""
     holders: list[str]
     """The ids of a few runs that hold its slots, of those that the caller may see."""
     message: str
+    until: datetime | None = None
+    """When a timed wait ends."""
 
 
 class Waiting(Answer):
+    limit: str | None = None
+    """With `message` and `until`: the run's wait that ends first or, if it is queued, its first blocker."""
+    message: str | None = None
+    until: datetime | None = None
     position: int | None
     """From 1, in today's order. Null for a run that has started."""
     blocked_by: list[Blocker]
@@ -140,6 +146,8 @@ class Run(Answer):
     session_id: str
     workflow_id: str
     status: Status
+    parked: bool = False
+    """It is RUNNING, but only waits, and so holds no slot."""
     priority: int
     submit_time: datetime
     start_time: datetime | None
@@ -248,6 +256,7 @@ class LimitsInForce(Limits):
     """Another name for maxConcurrentPerWorkflow."""
     running: int
     queued: int
+    parked: int = 0
     revision: int
     """Also the ETag."""
     source: LimitsSource
@@ -261,6 +270,7 @@ class DrainState(Answer):
     draining: bool
     running: int
     queued: int
+    parked: int = 0
     idle: bool
 
 

@@ -10,7 +10,7 @@ from yukta.contracts import frames
 from yukta.contracts.frames import ProtocolError
 from yukta.dispatch.dispatcher import Dispatcher
 from yukta.dispatch.worker import Worker
-from yukta.outbox import Outbox
+from yukta.eventloop.outbox import Outbox
 
 log = logging.getLogger(__name__)
 

@@ -16,10 +16,10 @@ from yukta.contracts.frames import ProtocolError
 from yukta.dispatch.pool import Pool
 from yukta.dispatch.work import Outcome, Work
 from yukta.dispatch.worker import Worker
-from yukta.outbox import Outbox
+from yukta.eventloop.outbox import Outbox
+from yukta.eventloop.waiters import wake
 from yukta.store.interface import Store
 from yukta.store.writer import Writer
-from yukta.waiters import wake
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,8 @@ class Dispatcher:
     ) -> None:
         self.lease_s = lease_s
         self.closed = False
+        self.on_free_worker: Callable[[str], None] | None = None
+        """Told of a parked run that waits for a worker, when one has room."""
         self.workers: dict[str, Worker] = {}
         self.pools: defaultdict[str, Pool] = defaultdict(Pool)
         self._writer = writer
@@ -88,6 +90,16 @@ class Dispatcher:
             self._discard(work)
             return None
         return work
+
+    def park(self, pool: str, node_type: str, run_id: str) -> None:
+        """The run has left its place in the line, but still wants a worker."""
+        runs = self.pools[pool].parked.setdefault(node_type, {})
+        runs[run_id] = runs.get(run_id, 0) + 1
+
+    def forget_parked(self, run_id: str) -> None:
+        for name in [name for name, pool in self.pools.items() if pool.parked]:
+            self.pools[name].forget_parked(run_id)
+            self._prune(name)
 
     def expects_workers(self, pool: str) -> bool:
         return pool in self.expected.values()
@@ -161,7 +173,7 @@ class Dispatcher:
         self._compare(worker, hello.holding)
         self.expected.pop(worker.id, None)
         wake(self._returns)
-        self.pools[worker.pool].fill(worker)
+        self._fill(worker)
         return worker
 
     def hear(self, worker: Worker, frame: frames.FromWorker, bodies: Sequence[bytes]) -> None:
@@ -176,7 +188,7 @@ class Dispatcher:
                     worker.busy -= 1
                     if work.released:
                         worker.forget(work)
-                    self.pools[worker.pool].fill(worker)
+                    self._fill(worker)
             case frames.Emitted():
                 worker.work[frame.work].add(frame, bodies)
             case frames.Logged():
@@ -197,6 +209,13 @@ class Dispatcher:
                 log.info("Worker %s of pool %s has left", worker.name, worker.pool)
             else:
                 self._expire_in(worker, min(RECONNECT_S, self.lease_s))
+
+    def _fill(self, worker: Worker) -> None:
+        pool = self.pools[worker.pool]
+        pool.fill(worker)
+        if pool.parked and self.on_free_worker is not None:
+            for run_id in pool.parked_for(worker):
+                self.on_free_worker(run_id)
 
     def _enrol(self, hello: frames.Hello) -> Worker:
         if len(self.workers) >= MAX_WORKERS:
@@ -260,7 +279,7 @@ class Dispatcher:
             self._writer.put_document(_DOCUMENT, worker.id, None)
 
     def _prune(self, name: str) -> None:
-        if not self.pools[name].workers and not self.pools[name].backlog:
+        if not (self.pools[name].workers or self.pools[name].parked or self.pools[name].backlog):
             del self.pools[name]
 
     def _stop_expecting(self) -> None:

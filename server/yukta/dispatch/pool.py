@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from itertools import count
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 from yukta.contracts.frames import Order
@@ -24,10 +24,12 @@ class Pool:
         # A line for each type, so that work which no worker can do holds up no other.
         self._lines: dict[str, OrderedDict[Work, _Waiting]] = {}
         self._arrivals = count()
+        self.parked: dict[str, dict[str, int]] = {}
+        """By type and run, the attempts of parked runs that wait for a worker. They count, so that the pool grows."""
 
     @property
     def backlog(self) -> int:
-        return sum(map(len, self._lines.values()))
+        return sum(map(len, self._lines.values())) + sum(sum(runs.values()) for runs in self.parked.values())
 
     def offer(self, work: Work, order: Order, bodies: Sequence[bytes]) -> None:
         # A line means that every worker with this type is full.
@@ -54,6 +56,19 @@ class Pool:
             self.withdraw(work)
             worker.take(work)
             worker.send(waiting.order, waiting.bodies)
+
+    def parked_for(self, worker: Worker) -> list[str]:
+        """Takes out as many of the parked runs as the worker now has room for."""
+        lines = (runs for node_type, runs in self.parked.items() if node_type in worker.types)
+        run_ids = list(islice(chain.from_iterable(lines), worker.free_slots))
+        for run_id in run_ids:
+            self.forget_parked(run_id)
+        return run_ids
+
+    def forget_parked(self, run_id: str) -> None:
+        for node_type, runs in list(self.parked.items()):
+            if runs.pop(run_id, None) and not runs:
+                del self.parked[node_type]
 
     def _least_loaded(self, node_type: str) -> Worker | None:
         best, best_load = None, 1.0

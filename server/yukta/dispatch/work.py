@@ -7,15 +7,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from yukta.contracts import frames, payloads
 from yukta.contracts.frames import ProtocolError
-from yukta.nodes.protocol import ERROR_PORT, NodeError, Output
-from yukta.waiters import wake
-
-if TYPE_CHECKING:
-    from yukta.dispatch.worker import Worker
+from yukta.eventloop.waiters import wake
+from yukta.workflow.protocol import ERROR_PORT, NodeError, Output
 
 _UNCLAIMED_LINES = 100
 
@@ -27,6 +24,16 @@ class Outcome(Enum):
     LOST = auto()
 
 
+class Holder(Protocol):
+    """The worker that has a piece of work."""
+
+    name: str
+
+    def send(self, header: frames.FromLeader) -> None: ...
+
+    def forget(self, work: Work) -> None: ...
+
+
 class Work:
     """Whoever submitted it reads it, and then releases it. Work from an earlier term has no reader until claimed."""
 
@@ -34,7 +41,8 @@ class Work:
         self.id = work_id
         self.key = key
         self.run_id = run_id
-        self.worker: Worker | None = None
+        self.worker: Holder | None = None
+        self.on_assigned: Callable[[], None] | None = None
         self.committed_place = next_place
         self.emitted: deque[tuple[int, Output]] = deque()
         self.outcome: Outcome | None = None
@@ -59,8 +67,10 @@ class Work:
         while self._unclaimed_lines:
             self.logged(self._unclaimed_lines.pop(0))
 
-    def assign(self, worker: Worker) -> None:
+    def assign(self, worker: Holder) -> None:
         self.worker = worker
+        if self.on_assigned is not None:
+            self.on_assigned()
         wake(self._waiters)
 
     def logged(self, frame: frames.Logged) -> None:

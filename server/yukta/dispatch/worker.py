@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from yukta.contracts import frames
 from yukta.dispatch.work import Work
-from yukta.outbox import Outbox
+from yukta.eventloop.outbox import Outbox
 
 
 class Worker:

@@ -1,1 +1,1 @@
-"""Decides which server leads."""
+"""Who leads, and a leader's life from its election to its handover."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from yukta.election.elector import Elector
+from yukta.election.leader_watch import Peers, Vigil
 from yukta.election.lease import Holder, Lease, LeaseUnavailable
 from yukta.election.trouble import Trouble
-from yukta.election.vigil import Peers, Vigil
 
 log = logging.getLogger("yukta.election")
 

@@ -13,8 +13,8 @@ from urllib.parse import quote
 import aiohttp
 
 from yukta.contracts.settings import HaMode, Settings
+from yukta.election.leader_watch import Parting, Presence
 from yukta.election.lease import Holder
-from yukta.election.vigil import Parting, Presence
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Runs one graph as streams."""
+"""Carries out a run's effects: attempts, replays and the journal."""

@@ -1,143 +1,193 @@
-"""One try at one message, under its timeout."""
-
-from __future__ import annotations
+"""One try at one message, on this server: calls the node, and tells the run what it does."""
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Sequence
-from typing import TYPE_CHECKING, Any
+from abc import ABC, abstractmethod
+from contextlib import aclosing
+from typing import Any, Protocol
 
-from yukta.contracts.durations import format_ms
-from yukta.nodes.limits import FLOOD_LINES, FLOODED, check_size
-from yukta.nodes.protocol import ChildOutcome, NodeError, Output
+from yukta.engine.host import Host, Supervisor
+from yukta.engine.journal import Journal, read_all
+from yukta.run import events
+from yukta.run.effects import Begin, Replay
+from yukta.run.facts import Kind, Step, fact_of
+from yukta.run.job import Job, Phase
+from yukta.run.record import Run
 from yukta.workflow import ids
-
-if TYPE_CHECKING:
-    from yukta.engine.job import Job
+from yukta.workflow.limits import FLOOD_LINES, FLOODED, check_size
+from yukta.workflow.protocol import ChildOutcome, NodeError, Output
 
 log = logging.getLogger(__name__)
 
-_BLOCKED_POLL_S = 0.1
+TURN_MS = 2
+TURN_STEPS = 32
+"""Work that never has to wait lets others run after that time, or after this many steps."""
 
 
-class Attempt:
-    """The engine's side of `yukta.nodes.protocol.Attempt`."""
+class Owner(Protocol):
+    host: Host
+    supervisor: Supervisor
+    run: Run
+    payload: bytes
+    journal: Journal
 
-    __slots__ = ("_blocked_s", "_blocked_since", "_dropped_lines", "_emitted", "_job", "_node", "_over", "number")
+    def handle(self, event: events.Event) -> None: ...
 
-    def __init__(self, job: Job, number: int) -> None:
-        self.number = number
-        self._job = job
-        self._node = job.node
-        self._over = False
-        self._emitted = 0
-        self._dropped_lines = 0
-        self._blocked_s = 0.0
-        self._blocked_since: float | None = None
+
+class Errand(ABC):
+    """Something that the engine does for a job, in a task."""
+
+    task: asyncio.Task[None]
+    over = False
+    """It has ended or been cancelled, so whatever it still does no longer counts."""
+    _room: asyncio.Future[None] | None = None
+    _steps = _turn_began_ms = 0
+
+    def __init__(self, owner: Owner, job: Job) -> None:
+        self.job = job
+        self._owner = owner
+
+    @abstractmethod
+    async def run(self) -> events.JobEvent | None:
+        """Returns how it ended, if the run does not know that already."""
+
+    def cancel(self) -> None:
+        self.over = True
+        self.task.cancel()
+
+    def go_on(self) -> None:
+        if self._room is not None and not self._room.done():
+            self._room.set_result(None)
+
+    async def _send(self, event: events.Emitted | events.Replayed) -> None:
+        """It waits for room behind the node, does not outrun the store, and lets others run."""
+        owner = self._owner
+        owner.handle(event)
+        if self.job.phase is Phase.SUSPENDED and not self.over:
+            self._room = asyncio.get_running_loop().create_future()
+            await self._room
+        if owner.host.writer.congested:
+            await owner.journal.latest.wait()
+        self._steps += 1
+        if self.over or not self._steps % TURN_STEPS or owner.host.now_ms() - self._turn_began_ms > TURN_MS:
+            await asyncio.sleep(0)
+            self._turn_began_ms = owner.host.now_ms()
+        if self.over:
+            raise asyncio.CancelledError
+
+
+class JournalReplay(Errand):
+    def __init__(self, owner: Owner, order: Replay) -> None:
+        super().__init__(owner, order.job)
+        self._order = order
+
+    async def run(self) -> events.JobEvent | None:
+        place, node_id = 0, self.job.planned.node_id
+        async with aclosing(read_all(self._owner.host.store, self._owner.run.id, Kind.STEP)) as entries:
+            async for entry in entries:
+                if entry["node"] != node_id:
+                    continue
+                if place + len(entry["sent"]) > self._order.first and isinstance(step := fact_of(entry), Step):
+                    for number, message in enumerate(step.sent, place):
+                        if number >= self._order.first:
+                            await self._send(events.Replayed(self.job, message._replace(place=number)))
+                place += len(entry["sent"])
+                if place >= self._order.end:
+                    return None
+        return events.Broke(self.job, "its recorded outputs are no longer stored")
+
+
+class Attempt(Errand):
+    """The engine's side of `yukta.workflow.protocol.Attempt`."""
+
+    _emitted = _dropped_lines = 0
+
+    def __init__(self, owner: Owner, order: Begin) -> None:
+        self.job = order.job
+        self.number = order.job.number
+        self._owner = owner
+        self._order = order
 
     @property
     def message_id(self) -> str:
-        run = self._node.execution.run
-        return ids.message_id(run.origin or run.id, self._job.message.key)
+        run = self._owner.run
+        return ids.message_id(run.origin or run.id, self.job.message.key)
 
     @property
     def metadata(self) -> dict[str, Any]:
-        run, message = self._node.execution.run, self._job.message
+        run, message = self._owner.run, self.job.message
         return {
             **(message.metadata or {}),
             "executionId": run.id,
             "sessionId": run.session_id,
             "workflowId": run.workflow_id,
-            "nodeId": self._node.planned.node_id,
+            "nodeId": self.job.planned.node_id,
             "sourceNodeId": message.source,
             "sourcePort": message.port,
         }
 
     @property
     def epoch(self) -> int:
-        return self._node.execution.host.epoch
+        return self._owner.host.epoch
 
     @property
     def start_json(self) -> bytes:
-        return self._node.execution.payload
+        return self._owner.payload
 
     def log(self, line: str, level: str = "INFO") -> None:
-        if not self._over and self._node.log(line, level):
+        if not self.over and self._owner.journal.log(self.job.planned.node_id, line, level):
+            self._owner.supervisor.changed()
             return
         self._dropped_lines += 1
         if self._dropped_lines >= FLOOD_LINES:
-            if not self._over:
-                self._node.fail(FLOODED)
+            if not self.over:
+                self._owner.handle(events.Broke(self.job, FLOODED))
             raise NodeError(FLOODED)  # A loop that never awaits cannot be cancelled.
 
     async def emit(self, output: Output) -> None:
-        if self._over or self._node.done:
+        if self.over:
             raise asyncio.CancelledError  # It ignored its cancellation.
-        check_size(output, self._node.execution.host.max_message_bytes)
         self._emitted += 1
-        loop = asyncio.get_running_loop()
-        since = self._blocked_since = loop.time()
-        await self._node.send_early(self._job, output, self._emitted - 1)
-        self._blocked_s += loop.time() - since
-        self._blocked_since = None
+        await self._send(events.Emitted(self.job, self._emitted - 1, check_size(output, self._max_bytes)))
 
     async def run_child(self, workflow_id: str, payload: bytes) -> ChildOutcome:
-        node, key = self._node, self._job.message.key
-        supervisor = node.execution.supervisor
-        earlier_id = node.progress.children.pop(key, None) if node.progress else None
-        origin = f"{self.message_id}/{node.planned.node_id}"
-        child_id = await supervisor.start_child(workflow_id, payload, origin, earlier_id)
-        node.execution.journal.child(node.planned.node_id, key, child_id)
+        supervisor, origin = self._owner.supervisor, f"{self.message_id}/{self.job.planned.node_id}"
+        child_id = await supervisor.start_child(workflow_id, payload, origin, self._order.child_id)
+        self._owner.handle(events.Called(self.job, child_id))
         return await supervisor.child_outcome(child_id)
 
-    async def run(self) -> Sequence[Output]:
-        node = self._node
-        node.attempts_in_flight += 1
+    async def run(self) -> events.JobEvent:
+        owner, planned = self._owner, self.job.planned
+        if planned.processor.side_effects and not owner.journal.barrier.done:
+            await owner.journal.barrier.wait()
+        if owner.host.writer.congested:
+            await owner.journal.latest.wait()
         try:
-            if node.planned.attempt_timeout_ms:
-                outputs = await self._process_in_time(node.planned.attempt_timeout_ms)
-            else:
-                outputs = await self._process()
-        except NodeError:
-            raise
+            return await self._process()
+        except NodeError as error:
+            return events.Failed(self.job, error)
         except asyncio.CancelledError:
-            # The engine cancels a node that goes on only where it has several jobs, and one of them has failed.
-            if node.done or node.planned.processor.concurrency > 1:
+            if self.over:
                 raise
-            if task := asyncio.current_task():
-                task.uncancel()
-            raise NodeError("the node cancelled its own task") from None
+            self.task.uncancel()
+            return events.Failed(self.job, NodeError("the node cancelled its own task"))
         except Exception as error:
-            log.exception("A %s node raised an unexpected error", node.planned.type)
-            raise NodeError(f"{type(error).__name__}: {error}") from error
-        finally:
-            self._over = True
-            node.attempts_in_flight -= 1
-            if node.done:
-                raise asyncio.CancelledError  # Whatever it made of its cancellation, its result no longer counts.
+            log.exception("A %s node raised an unexpected error", planned.type)
+            return events.Failed(self.job, NodeError(f"{type(error).__name__}: {error}"))
+
+    @property
+    def _max_bytes(self) -> int:
+        return self._owner.host.max_message_bytes
+
+    async def _process(self) -> events.JobEvent:
+        owner, job, planned = self._owner, self.job, self.job.planned
+        if owner.run.suspicion is not None and not (planned.is_trigger or planned.processor.calls_children):
+            await owner.supervisor.clear_suspicion(planned.node_id)
+        if planned.attempt_timeout_ms:
+            owner.handle(events.Began(job))
+        if planned.waiter is not None:
+            return events.Scheduled(job, await planned.waiter.due_ms(job.message.json, self, owner.host.now_ms()))
+        outputs = await planned.processor.process(job.message.json, self)
         for output in outputs:
-            check_size(output, node.execution.host.max_message_bytes)
-        return outputs
-
-    def _process(self) -> Coroutine[Any, Any, Sequence[Output]]:
-        return self._node.planned.processor.process(self._job.message.json, self)
-
-    async def _process_in_time(self, timeout_ms: int) -> Sequence[Output]:
-        """In a task of its own, so that a node which ignores cancellation still times out.
-
-        Time spent waiting for slower nodes behind this one is not its fault, and does not count.
-        """
-        loop = asyncio.get_running_loop()
-        due = loop.time() + timeout_ms / 1000
-        task = loop.create_task(self._process())
-        try:
-            while not task.done():
-                left_s = due + self._blocked_s - (self._blocked_since or loop.time())
-                if self._blocked_since is not None:
-                    left_s = max(left_s, _BLOCKED_POLL_S)
-                elif left_s <= 0:
-                    raise NodeError(f"timed out: one message took longer than {format_ms(timeout_ms)}")
-                await asyncio.wait([task], timeout=left_s)
-            return task.result()
-        finally:
-            self._node.execution.cancel_task(task)
+            check_size(output, self._max_bytes)
+        return events.Succeeded(job, outputs)

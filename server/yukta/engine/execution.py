@@ -1,31 +1,38 @@
-"""One run of a graph: starts its nodes, steers them together, and decides how the run ends."""
+"""Gives one run its events and the time, and carries out its effects. It decides nothing about the run."""
 
 import asyncio
-import math
+import logging
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
-from yukta.contracts.durations import format_ms
-from yukta.contracts.statuses import Status
-from yukta.engine.clock import RunClock
+from yukta.contracts.times import NEVER_MS
+from yukta.engine.attempt import TURN_MS, TURN_STEPS, Attempt, Errand, JournalReplay
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal
-from yukta.engine.node import NodeRun
-from yukta.engine.plan import Plan
-from yukta.engine.progress import NodeProgress
-from yukta.nodes.protocol import Role
-from yukta.waiters import wake
-from yukta.workflow.options import TriggerRule
-from yukta.workflow.run import Run, Task
+from yukta.engine.placement import PlacedAttempt
+from yukta.run import events
+from yukta.run.effects import Begin, Cancel, Continue, Count, Finish, Log, Replay, Signal
+from yukta.run.facts import entry_of
+from yukta.run.job import Job
+from yukta.run.progress import RETRY, NodeProgress
+from yukta.run.record import Run
+from yukta.run.state import RunState
+from yukta.workflow.plan import Plan, PlannedNode
+
+log = logging.getLogger(__name__)
 
 UNWIND_S = 2.0
 """How long cancelled nodes may take to clean up before the run ends without them."""
-
-_FAILED = frozenset({Status.FAILURE, Status.TIMED_OUT, Status.UPSTREAM_FAILED})
-_NO_PROGRESS: Mapping[str, NodeProgress] = {}
+_LONGEST_SLEEP_MS = 60_000
+"""The event loop does not see the wall clock step forward, so a long timer is looked at now and then."""
 
 
 class Execution:
+    _over = _looking = False
+    _finish: Finish | None = None
+    _timer: asyncio.Handle | None = None
+    _timer_ms = NEVER_MS
+
     def __init__(
         self,
         host: Host,
@@ -34,207 +41,157 @@ class Execution:
         plan: Plan,
         payload: bytes,
         journal: Journal,
-        progress: Mapping[str, NodeProgress] = _NO_PROGRESS,
+        progress: Mapping[str, NodeProgress],
     ) -> None:
         self.host = host
         self.supervisor = supervisor
         self.run = run
         self.payload = payload
         self.journal = journal
-        self.clock = RunClock()
-        self.held = False
-        """No node may take a message."""
-        self.draining = False
-        # A run that was begun without such names must keep to the names that its journal has.
-        self.names_by_content = not progress or "" in progress
-        if not progress and plan.has_unrecorded_steps:
-            journal.step("", (), ())
-        self.nodes = [NodeRun(self, planned, progress.get(planned.node_id)) for planned in plan.nodes]
-        self._nodes_left = len(self.nodes)
-        self._outcome: tuple[Status, str | None] | None = None
-        self._over = False
-        self._waiters: list[asyncio.Future[None]] = []
-        self._unwinding: set[asyncio.Task[Any]] = set()
-        self._backstop: asyncio.TimerHandle | None = None
-        self._ends_by = math.inf
+        self.state = RunState(run, plan, progress, host.max_message_bytes, partial(_shortage, host))
+        self.unwinding: set[asyncio.Task[None]] = set()
+        """The run keeps its slot until these have gone, so that caps hold for what really runs."""
+        self._may_idle = plan.may_idle
+        self._errands: dict[Job, Errand] = {}
 
     def start(self) -> None:
-        if self.run.paused:
-            self.pause()
-        if timeout_ms := self.run.timeout_ms:
-            cause = f"the run did not end within its timeout of {format_ms(timeout_ms)}"
-            left_ms = max(0, timeout_ms - self.run.running_ms(self.host.now_ms()))
-            self.clock.after(left_ms, lambda: self.cancel(Status.TIMED_OUT, cause))
-        for node in self.nodes:
-            if node.planned.processor.role is Role.TRIGGER:
-                node.trigger(self.payload)
-            elif node.progress is not None:
-                node.start()
+        """A run neither ends nor parks in the call that starts it."""
+        self._carry_out(events.Start(self.payload))
+        if self._finish is not None:
+            asyncio.get_running_loop().call_soon(self._end_when_unwound)
 
-    def tasks(self) -> list[Task]:
-        return [node.snapshot() for node in self.nodes]
-
-    @property
-    def side_effects_in_flight(self) -> bool:
-        """On this server: those on workers outlive it."""
-        local = (node for node in self.nodes if node.planned.placed is None)
-        return any(node.attempts_in_flight and node.planned.processor.side_effects for node in local)
-
-    @property
-    def status_at_end_of_input(self) -> Status:
-        return Status.STOPPED if self.draining else Status.SUCCESS
-
-    def pause(self) -> None:
-        if self._outcome is None:
-            self.held = True
-            self.clock.pause()
-            wake(self._waiters)
-
-    def resume(self) -> None:
-        self.held = False
-        self.clock.resume()
-        wake(self._waiters)
-
-    def drain(self, timeout_s: float) -> None:
-        """Begin no new work, but let attempts finish and carry their outputs through the instant nodes."""
-        if self._outcome is None and not self._over:
-            self._outcome = (Status.STOPPED, None)
-            self.draining = True
-            self._backstop = asyncio.get_running_loop().call_later(timeout_s, self.cancel, Status.STOPPED)
-            self.resume()
-
-    def cancel(self, status: Status, error: str | None = None, unwind_s: float = UNWIND_S) -> None:
-        """End every node now. The first outcome stands, except that a drain can be cut short."""
-        if self._over:
-            return
-        if self._outcome is None or (self.draining and status is Status.CANCELLED):
-            self._outcome = (status, error)
-        for node in self.nodes:
-            if not node.done:
-                node.settle(Status.CANCELLED)
-        self._nodes_left = 0
-        self._end_soon(unwind_s)
+    def handle(self, event: events.Event) -> None:
+        if not self._over:
+            self._carry_out(event)
+            if self._finish is not None:
+                self._end_when_unwound()
 
     def abandon(self) -> None:
-        """Stop without a word: the term is over, and the next leader finds the run as it was last committed."""
+        """Stop without a word. Whoever goes on finds the run as its journal has it."""
         self._over = True
-        for node in self.nodes:
-            node.abandon()
-        self._cancel_timers()
+        self._set_timer(NEVER_MS)
+        while self._errands:
+            self._cancel(self._errands.popitem()[1])
 
-    async def unheld(self) -> None:
-        while self.held:
-            await self._steered()
-
-    async def rest(self, duration_ms: float) -> None:
-        """The wait before a retry, which a pause prolongs and a drain cuts short."""
-        loop = asyncio.get_running_loop()
-        due = loop.time() + duration_ms / 1000
-        await asyncio.sleep(0)
-        while not self.draining and loop.time() < due:
-            await self.until_steered(timeout_s=due - loop.time())
-        await self.unheld()
-
-    async def until_steered(self, *sooner: asyncio.Future[None], timeout_s: float | None = None) -> None:
-        """Until a pause, a resume or a drain."""
-        steered = self._steered()
-        try:
-            await asyncio.wait([steered, *sooner], timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            if not steered.done():
-                self._waiters.remove(steered)
-
-    def _steered(self) -> asyncio.Future[None]:
-        waiter = asyncio.get_running_loop().create_future()
-        self._waiters.append(waiter)
-        return waiter
-
-    def cancel_task(self, task: asyncio.Task[Any]) -> None:
-        """The run keeps its slot until the task has gone, so that caps hold for what really runs."""
-        if task.done():
-            _ignore_outcome(task)
-        elif task not in self._unwinding:
-            task.cancel()
-            self._unwinding.add(task)
-            task.add_done_callback(self._unwound)
-
-    def _unwound(self, task: asyncio.Task[Any]) -> None:
-        self._unwinding.discard(task)
-        _ignore_outcome(task)
-        if not self._nodes_left and not self._unwinding:
-            self._end()
-
-    def node_ended(self, ended: NodeRun) -> None:
-        """Tell its children. A failure spreads until a join tolerates it; if it reaches an end, the run fails."""
-        fatal = False
-        pending = [ended]
-        while pending:
-            node = pending.pop()
-            self._nodes_left -= 1
-            failed = node.status in _FAILED
-            fatal = fatal or (failed and not node.planned.links)
-            for link in node.planned.links:
-                child = self.nodes[link.child]
-                if child.done:
-                    continue
-                child.failed_parents += failed
-                if failed and not child.inbox.closed and not _tolerates_failures(child):
-                    child.settle(Status.UPSTREAM_FAILED)
-                    pending.append(child)
+    def _carry_out(self, event: events.Event, free: Errand | None = None) -> Errand | None:
+        """The next attempt of the node of a `free` errand is returned, to go on in that errand's task."""
+        journal, now_ms, following = self.journal, self.host.now_ms(), None
+        for effect in self.state.handle(event, now_ms):
+            if isinstance(effect, tuple):
+                journal.append(*entry_of(effect), now_ms)
+            elif effect is Signal.CHANGED:
+                self.supervisor.changed()
+            elif type(effect) is Count:
+                self._count(effect)
+            elif type(effect) is Begin:
+                planned = effect.job.planned
+                errand = Attempt(self, effect) if planned.placed is None else PlacedAttempt(self, effect)
+                if free is not None and following is None and planned is free.job.planned:
+                    following = self._errands[effect.job] = errand
+                    errand.task = free.task
                 else:
-                    child.inbox.end_input()
-                    if child.inbox.open_inputs:
-                        continue
-                    if child.works_in_passing and child.progress is None:
-                        child.mark_running()
-                        child.settle(self.status_at_end_of_input)
-                        pending.append(child)
-                    else:
-                        child.start()
-        self.supervisor.changed()
-        if fatal:
-            self.cancel(Status.FAILURE, self._failure(ended))
-        elif not self._nodes_left:
-            self._end_soon(UNWIND_S)
+                    self._launch(errand)
+            else:
+                self._carry_out_rare(effect)
+        if self.state.shared.next_tick_ms < self._timer_ms:
+            self._set_timer(self.state.shared.next_tick_ms)
+        if self._may_idle and not self._looking:
+            self._looking = True
+            asyncio.get_running_loop().call_soon(self._look_for_idleness)
+        return following
 
-    def _failure(self, ended: NodeRun) -> str:
-        # After a resume, the first to report may be a node that had only failed because of another.
-        causes = (task for node in (ended, *self.nodes) if "error" in (task := node.snapshot()).metadata)
-        return next((f"node {task.node_id!r} failed: {task.metadata['error']}" for task in causes), "a node failed")
+    def _carry_out_rare(self, effect: Signal | Finish | Continue | Cancel | Log | Replay | Count | Begin) -> None:
+        match effect:
+            case Signal.BARRIER:
+                self.journal.raise_barrier()
+            case Finish():
+                self._finish = effect
+            case Continue():
+                self._errands[effect.job].go_on()
+            case Cancel() if effect.job in self._errands:
+                self._cancel(self._errands.pop(effect.job))
+            case Log():
+                self.journal.log(effect.node_id, effect.line, effect.level)
+                self.supervisor.changed()
+            case Replay():
+                self._launch(JournalReplay(self, effect))
 
-    def _end_soon(self, unwind_s: float) -> None:
-        self._outcome = self._outcome or (Status.SUCCESS, None)
-        if not self._unwinding or not unwind_s:
+    def _count(self, count: Count) -> None:
+        metrics = self.host.metrics
+        if count.what == RETRY:
+            metrics.node_retries[count.node_type,].inc()
+        elif count.what == "drop":
+            metrics.edge_dropped[count.node_type,].inc()
+        else:
+            metrics.node_executions[count.node_type, count.what].inc()
+
+    def _launch(self, errand: Errand) -> None:
+        self._errands[errand.job] = errand
+        errand.task = asyncio.get_running_loop().create_task(self._work(errand))
+
+    async def _work(self, errand: Errand | None) -> None:
+        """A node's attempts follow each other in one task for a moment, so that a busy loop slows no stream."""
+        steps, began_ms = 0, self.state.shared.now_ms
+        while errand is not None and not errand.over:
+            try:
+                event = await errand.run()
+            except Exception as error:
+                log.exception("The engine failed in node %r of run %s", errand.job.planned.node_id, self.run.id)
+                event = events.Broke(errand.job, f"internal error: {error!r}")
+            if errand.over:
+                return  # Whatever it made of its cancellation, its result no longer counts.
+            errand.over, steps = True, steps + 1
+            del self._errands[errand.job]
+            if event is None or self._over:
+                return
+            has_time = steps < TURN_STEPS and self.state.shared.now_ms - began_ms <= TURN_MS
+            errand = self._carry_out(event, errand if has_time and not errand.task.cancelling() else None)
+            if self._finish is not None:
+                self._end_when_unwound()
+
+    def _cancel(self, errand: Errand) -> None:
+        errand.cancel()
+        self.unwinding.add(errand.task)
+        errand.task.add_done_callback(self._unwound)
+
+    def _unwound(self, task: asyncio.Task[None]) -> None:
+        self.unwinding.discard(task)
+        if not task.cancelled():
+            task.exception()  # Nobody is left to care; reading it keeps asyncio from logging it.
+        if self._finish is not None:
+            self._end_when_unwound()
+        elif self._may_idle:
+            self._look_for_idleness()
+
+    def _look_for_idleness(self) -> None:
+        self._looking = False
+        if not self._over:
+            self.supervisor.may_be_idle()
+
+    def _set_timer(self, due_ms: int) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer, self._timer_ms = None, due_ms
+        if due_ms != NEVER_MS:
+            delay_ms = min(max(due_ms - self.host.now_ms(), 0), _LONGEST_SLEEP_MS)
+            self._timer = asyncio.get_running_loop().call_later(delay_ms / 1000, self._tick)
+
+    def _tick(self) -> None:
+        self._timer, self._timer_ms = None, NEVER_MS
+        self.handle(events.Tick())
+
+    def _end_when_unwound(self) -> None:
+        if self._finish is None or not (self.unwinding and self._finish.unwind):
             self._end()
-            return
-        self._cancel_timers()
-        loop = asyncio.get_running_loop()
-        self._ends_by = min(self._ends_by, loop.time() + unwind_s)
-        self._backstop = loop.call_at(self._ends_by, self._end)
+        elif self._timer_ms and not self._over:
+            self._set_timer(NEVER_MS)
+            self._timer, self._timer_ms = asyncio.get_running_loop().call_later(UNWIND_S, self._end), 0
 
     def _end(self) -> None:
-        if not self._over and self._outcome is not None:
-            self._over = True
-            self._cancel_timers()
-            self.supervisor.ended(*self._outcome)
-            self.nodes = []  # They point back here; without the cycle, memory is freed at once.
-
-    def _cancel_timers(self) -> None:
-        self.clock.cancel_all()
-        if self._backstop is not None:
-            self._backstop.cancel()
+        if not self._over and self._finish is not None:
+            self.abandon()
+            self.supervisor.ended(self._finish.status, self._finish.error)
 
 
-def _tolerates_failures(node: NodeRun) -> bool:
-    match node.planned.options.trigger:
-        case TriggerRule.ALL_SUCCESS:
-            return False
-        case TriggerRule.ALL_DONE:
-            return True
-        case TriggerRule.ONE_SUCCESS:
-            return node.failed_parents < len(node.planned.parents)
-
-
-def _ignore_outcome(task: asyncio.Task[Any]) -> None:
-    if not task.cancelled():
-        task.exception()  # Nobody is left to care; reading it keeps asyncio from logging it.
+def _shortage(host: Host, planned: PlannedNode) -> str:
+    return host.dispatcher.shortage(planned.placed.pool, planned.type) if planned.placed else ""

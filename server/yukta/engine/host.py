@@ -7,9 +7,9 @@ from typing import Protocol
 from yukta.contracts.statuses import Status
 from yukta.dispatch.dispatcher import Dispatcher
 from yukta.metrics import Metrics
-from yukta.nodes.protocol import ChildOutcome
 from yukta.store.interface import Store
 from yukta.store.writer import Writer
+from yukta.workflow.protocol import ChildOutcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +29,19 @@ class Supervisor(Protocol):
     """Owns one run's record and slot."""
 
     def changed(self) -> None:
-        """A node's status has changed, or there is a new log line."""
+        """Those who watch the run have something new to see."""
+
+    def may_be_idle(self) -> None:
+        """The run may have come to a point at which it only waits."""
 
     def ended(self, status: Status, error: str | None) -> None:
         """Called once, when no node is at work any more."""
 
+    async def clear_suspicion(self, node_id: str) -> None:
+        """Returns when a run that a crash has interrupted may make an attempt on this server."""
+
     async def start_child(self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None) -> str:
-        """Start a run on this run's slot, or carry on the one that was started before a crash. Returns its id."""
+        """Start a run on this run's slot, or carry on the one that was started earlier. Returns its id."""
 
     async def child_outcome(self, child_id: str) -> ChildOutcome:
-        """Wait for the child's end. Cancelling the wait stops the child."""
+        """Wait for the child's end. Cancelling the wait stops the child, unless that is parked."""

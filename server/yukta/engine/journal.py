@@ -1,45 +1,22 @@
-"""A run's journal: checkpoints, results and log lines, in one sequence. This is a storage format.
+"""Writes and reads a run's journal: its facts and its log lines, in one sequence."""
 
-A node records an output before it sends it, and commits keep their order. So whatever a crash leaves is a
-consistent prefix: no node is ever on record as having taken a message that its parent has not sent.
-"""
-
-from collections.abc import AsyncIterator, Sequence
-from enum import IntEnum
+from collections.abc import AsyncGenerator
 from functools import partial
-from typing import Any
 
 import orjson
 
 from yukta.contracts import payloads
-from yukta.contracts.statuses import Status
+from yukta.contracts.times import NEVER_MS
 from yukta.engine.host import Host
-from yukta.engine.message import Message
-from yukta.nodes.limits import MAX_LINE_CHARS, MAX_LOG_CHARS, MAX_LOG_LINES, printable
-from yukta.nodes.protocol import Output
+from yukta.run.facts import FACTS, Entry, Kind, exact
+from yukta.run.inheritance import inherited
+from yukta.run.record import Inheritance
 from yukta.store.commit import Commit
-from yukta.store.interface import LOG_KIND, Store
-from yukta.store.retry import patiently
-from yukta.workflow.run import Task
+from yukta.store.interface import Store
+from yukta.store.retry import retry_until_available
+from yukta.workflow.limits import MAX_LINE_CHARS, MAX_LOG_CHARS, MAX_LOG_LINES, printable
 
 _PAGE_BYTES = 2**18
-
-Entry = dict[str, Any]
-"""Has `seq`, `kind`, `at` and `node`, and the fields that its method in `Journal` writes."""
-
-
-class Kind(IntEnum):
-    """One bit each, so that a reader can ask the store for several."""
-
-    LOG = LOG_KIND
-    STEP = 2
-    RESULT = 4
-    NODE_END = 8
-    HELD = 16
-    CHILD = 32
-
-
-PROGRESS = Kind.STEP | Kind.RESULT | Kind.NODE_END | Kind.HELD | Kind.CHILD
 
 
 class Journal:
@@ -56,45 +33,7 @@ class Journal:
         self._log_chars = 0
 
     def raise_barrier(self) -> None:
-        """What was just recorded cannot be computed again."""
         self.barrier = self.latest
-
-    def step(self, node_id: str, took: Sequence[Message], sent: Sequence[Message], **more: object) -> None:
-        """`took` are inputs now done with.
-
-        `workingOn` names the unfinished input that `sent` came from, and `position` is its place in that attempt.
-        A step of the node "" marks a run in which unrecorded nodes name what they stream or gather by its content.
-        """
-        entry: Entry = {
-            "node": node_id,
-            "took": [(message.source, message.place, message.key) for message in took],
-            "sent": [(each.key, each.port, orjson.Fragment(each.json), _exact(each.metadata)) for each in sent],
-            **more,
-        }
-        self.append(Kind.STEP, entry)
-
-    def result(self, node_id: str, took: Message, json: bytes) -> None:
-        entry = {"node": node_id, "took": [(took.source, took.place, took.key)], "payload": orjson.Fragment(json)}
-        self.append(Kind.RESULT, entry)
-
-    def held(self, node_id: str, key: str, outputs: Sequence[Output]) -> None:
-        """A message that finished ahead of its turn, so that a crash does not repeat it."""
-        encoded = [(output.port, orjson.Fragment(output.json), _exact(output.metadata)) for output in outputs]
-        self.append(Kind.HELD, {"node": node_id, "key": key, "outputs": encoded})
-
-    def child(self, node_id: str, key: str, child_id: str) -> None:
-        self.append(Kind.CHILD, {"node": node_id, "key": key, "child": child_id})
-
-    def node_end(self, task: Task) -> None:
-        entry = {
-            "node": task.node_id,
-            "at": task.ended_at_ms,
-            "type": task.type,
-            "status": task.status,
-            "began": task.started_at_ms,
-            "metadata": task.metadata,
-        }
-        self.append(Kind.NODE_END, entry)
 
     def log(self, node_id: str, line: str, level: str) -> bool:
         """False if the line was dropped because the run's log is full."""
@@ -102,34 +41,32 @@ class Journal:
         if self._log_lines > MAX_LOG_LINES or self._log_chars > MAX_LOG_CHARS:
             self._host.metrics.dropped_log_lines.inc()
             return False
-        line = printable(line, MAX_LINE_CHARS)
+        line, now_ms = printable(line, MAX_LINE_CHARS), self._host.now_ms()
         self._log_chars += len(line)
-        self.append(Kind.LOG, {"node": node_id, "level": printable(level, 16), "line": line})
+        self.append(Kind.LOG, {"node": node_id, "level": printable(level, 16), "line": line}, now_ms)
         if self._log_lines == MAX_LOG_LINES or self._log_chars > MAX_LOG_CHARS:
             notice = f"The log is full ({MAX_LOG_LINES} lines or {MAX_LOG_CHARS} characters); later lines are dropped"
-            self.append(Kind.LOG, {"node": node_id, "level": "WARN", "line": notice})
+            self.append(Kind.LOG, {"node": node_id, "level": "WARN", "line": notice}, now_ms)
         return True
 
-    def append(self, kind: Kind, entry: Entry) -> None:
+    def append(self, kind: Kind, entry: Entry, at_ms: int) -> None:
         entry["seq"] = self.sequence = self.sequence + 1
-        entry["kind"] = kind
-        if "at" not in entry:
-            entry["at"] = self._host.now_ms()
+        entry["kind"], entry["at"] = kind, at_ms
         self.latest = self._host.writer.append(self._run_id, self.sequence, kind, orjson.dumps(entry))
 
-    def copy(self, entry: Entry) -> None:
-        """Append an entry that was read from another run's journal."""
-        self.append(Kind(entry["kind"]), {name: _exact(value) for name, value in entry.items()})
-
-
-def _exact(value: object) -> orjson.Fragment | None:
-    """Users' values take the exact encoder: orjson has no integers beyond 64 bits."""
-    return None if value is None else orjson.Fragment(payloads.encode_stored(value))
-
-
-def task_of(node_end: Entry) -> Task:
-    status = Status(node_end["status"])
-    return Task(node_end["node"], node_end["type"], status, node_end["began"], node_end["at"], node_end["metadata"])
+    async def inherit(self, inheritance: Inheritance) -> None:
+        """Copy an earlier run's progress, so that this run stands alone. A copy that was cut short carries on."""
+        copied_before = self.sequence
+        rerun = None if inheritance.rerun is None else set(inheritance.rerun)
+        async for earlier in read_all(self._host.store, inheritance.run_id, FACTS):
+            if (entry := inherited(earlier, rerun)) is None:
+                continue
+            if copied_before:
+                copied_before -= 1
+                continue
+            self.append(Kind(entry["kind"]), {name: exact(value) for name, value in entry.items()}, entry["at"])
+            if self._host.writer.congested:
+                await self.latest.wait()
 
 
 async def read_page(store: Store, run_id: str, kinds: int, after_sequence: int) -> list[Entry]:
@@ -143,10 +80,10 @@ async def read_page(store: Store, run_id: str, kinds: int, after_sequence: int) 
     return []
 
 
-async def read_all(store: Store, run_id: str, kinds: int) -> AsyncIterator[Entry]:
-    """Holds one page at a time, and waits out a database that is away."""
+async def read_all(store: Store, run_id: str, kinds: int, last: int = NEVER_MS) -> AsyncGenerator[Entry, None]:
+    """Holds one page at a time, and waits out a database that is away. Knowing the `last` sequence spares a read."""
     position = 0
-    while page := await patiently(partial(read_page, store, run_id, kinds, position)):
+    while position < last and (page := await retry_until_available(partial(read_page, store, run_id, kinds, position))):
         position = page[-1]["seq"]
         for entry in page:
             yield entry

@@ -1,122 +1,87 @@
-"""Attempts that run on a remote worker. Retries, timeouts, pauses and stops stay with the engine."""
-
-from __future__ import annotations
+"""Attempts that run on a remote worker. Retries, timeouts, pauses and stops stay with the run."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from yukta.contracts import frames, payloads
 from yukta.dispatch.work import Outcome, Work
 from yukta.engine.attempt import Attempt
-from yukta.engine.plan import Placed
-from yukta.nodes.protocol import NodeError, Output
+from yukta.run import events
 from yukta.workflow.ids import message_key
-
-if TYPE_CHECKING:
-    from yukta.engine.job import Job
-
-MAX_REASSIGNMENTS = 3
+from yukta.workflow.limits import check_size
+from yukta.workflow.plan import Placed
 
 
-class _Interrupted(NodeError):
-    """The worker was lost or has handed the work back, which is not the node's failure."""
+class PlacedAttempt(Attempt):
+    _work: Work | None = None
 
+    @property
+    def _placed(self) -> Placed:
+        assert self.job.planned.placed is not None
+        return self.job.planned.placed
 
-async def run_placed(job: Job, number: int, placed: Placed) -> Sequence[Output]:
-    node, dispatcher = job.node, job.node.execution.host.dispatcher
-    losses = 0
-    while True:
-        attempt = _PlacedAttempt(job, number, placed)
-        work = await attempt.find_worker()
+    def cancel(self) -> None:
+        if self._work is not None and self._work.worker is None:
+            self._release()  # At once, or a worker could take it before the task hears of this.
+        super().cancel()
+
+    def _release(self) -> None:
+        if self._work is not None:
+            work, self._work = self._work, None
+            self._owner.host.dispatcher.release(self._placed.pool, work)
+
+    async def _process(self) -> events.JobEvent:
         try:
-            return await attempt.run()
-        except _Interrupted as interruption:
-            losses += work.outcome is Outcome.LOST
-            if losses > MAX_REASSIGNMENTS:
-                raise NodeError(f"{interruption}; that makes {losses} workers lost on this message") from None
-            node.count("reassigned")
-            node.log(f"Looking for another worker: {interruption}", "WARN")
+            work = await self._find_worker()
+            await self._relay(work)
         finally:
-            dispatcher.release(placed.pool, work)
+            self._release()
+        if work.outcome is not Outcome.DONE:
+            lost, name = work.outcome is Outcome.LOST, work.worker.name if work.worker else ""
+            return events.Interrupted(self.job, f"worker {name} {'was lost' if lost else 'handed it back'}", lost)
+        if work.dropped_lines:
+            self._owner.host.metrics.dropped_log_lines.inc(work.dropped_lines)
+        if work.error is not None:
+            raise work.error
+        return events.Succeeded(self.job, [check_size(output, self._max_bytes) for output in work.results])
 
-
-class _PlacedAttempt(Attempt):
-    __slots__ = ("_dispatcher", "_placed", "_work")
-
-    _work: Work
-
-    def __init__(self, job: Job, number: int, placed: Placed) -> None:
-        super().__init__(job, number)
-        self._placed = placed
-        self._dispatcher = job.node.execution.host.dispatcher
-
-    async def find_worker(self) -> Work:
-        """Until it has one, the attempt has not begun: its timeout is not running, and a pause or drain holds it."""
-        node, execution = self._node, self._node.execution
-        key = f"{execution.run.id}/{message_key(node.planned.node_id, self._job.message.key, 0)}"
-        resumed, work = execution.run.attempt > 1, None
-        while work is None:
-            await execution.unheld()
-            node.give_way_to_drain()
-            streamed = self._job.streamed
-            work = self._dispatcher.claim(key, streamed.length if streamed else 0) if resumed else None
-            if work is None and resumed and self._dispatcher.expects_workers(self._placed.pool):
-                await self._wait(self._dispatcher.next_return())
-            elif work is None:
-                work = await self._submit(key)
+    async def _find_worker(self) -> Work:
+        owner, job, placed, dispatcher = self._owner, self.job, self._placed, self._owner.host.dispatcher
+        key = f"{owner.run.id}/{message_key(job.planned.node_id, job.message.key, 0)}"
+        work = dispatcher.claim(key, self._order.streamed) if owner.run.attempt > 1 else None
+        while work is None and owner.run.attempt > 1 and dispatcher.expects_workers(placed.pool):
+            owner.handle(events.AwaitsWorker(job, in_line=False))
+            await dispatcher.next_return()
+            work = dispatcher.claim(key, self._order.streamed)
+        if work is None:
+            order = frames.Order(key, owner.run.id, job.planned.type, self.message_id, self.number, self.epoch, 0)
+            start_json = self.start_json if placed.reads_start else b"null"
+            bodies = (placed.options_json, job.message.json, payloads.encode_stored(self.metadata), start_json)
+            work = dispatcher.submit(placed.pool, order, bodies)
         self._work = work
+        if work.worker is None:
+            work.on_assigned = self._began
+            owner.handle(events.AwaitsWorker(job, in_line=True))
+        else:
+            self._began()
         work.log_to(self.log)
-        node.found_worker(work.worker.name if work.worker else "")
         return work
 
-    async def _submit(self, key: str) -> Work | None:
-        """None if the run is steered before a worker is free."""
-        job, placed, run = self._job, self._placed, self._node.execution.run
-        order = frames.Order(key, run.id, self._node.planned.type, self.message_id, self.number, self.epoch, 0)
-        start_json = self.start_json if placed.reads_start else b"null"
-        bodies = (placed.options_json, job.message.json, payloads.encode_stored(self.metadata), start_json)
-        work = self._dispatcher.submit(placed.pool, order, bodies)
-        if work.worker is None:
-            try:
-                await self._wait(work.change())
-            except asyncio.CancelledError:
-                self._dispatcher.release(placed.pool, work)
-                raise
-        if work.worker is None:
-            self._dispatcher.release(placed.pool, work)
-            return None
-        return work
+    def _began(self) -> None:
+        assert self._work is not None and self._work.worker is not None
+        self._owner.handle(events.Began(self.job, self._work.worker.name))
 
-    async def _wait(self, change: asyncio.Future[None]) -> None:
-        self._node.awaiting_worker += 1
-        self._node.execution.supervisor.changed()
-        try:
-            await self._node.execution.until_steered(change)
-        finally:
-            self._node.awaiting_worker -= 1
-
-    async def _process(self) -> Sequence[Output]:
-        work = self._work
+    async def _relay(self, work: Work) -> None:
+        dispatcher = self._owner.host.dispatcher
         try:
             while work.emitted or not work.outcome:
                 if not work.emitted:
                     await work.change()
                     continue
-                place, output = work.emitted.popleft()
-                self._emitted = place  # Work from an earlier term goes on in its middle.
+                self._emitted, output = work.emitted.popleft()  # Work from an earlier term goes on in its middle.
                 await self.emit(output)
-                self._dispatcher.acknowledge(work, place + 1)
+                dispatcher.acknowledge(work, self._emitted)
         except asyncio.CancelledError:
-            self._dispatcher.cancel(work)
-            while not work.outcome:  # The run keeps its slot while the node cleans up, as for a local one.
+            dispatcher.cancel(work)
+            while work.worker and not work.outcome:  # The run keeps its slot while the node cleans up.
                 await work.change()
             raise
-        name = work.worker.name if work.worker else ""
-        if work.outcome is not Outcome.DONE:
-            raise _Interrupted(f"worker {name} {'was lost' if work.outcome is Outcome.LOST else 'handed it back'}")
-        if work.dropped_lines:
-            self._node.execution.host.metrics.dropped_log_lines.inc(work.dropped_lines)
-        if work.error is not None:
-            raise work.error
-        return work.results

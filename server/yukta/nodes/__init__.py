@@ -1,1 +1,1 @@
-"""The node protocol and the built-in node types."""
+"""Node types, and the compiler that makes plans of them."""

@@ -8,7 +8,7 @@ from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_netw
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-from yukta.nodes.protocol import NodeError
+from yukta.workflow.protocol import NodeError
 
 SETTING = "yukta.egress.allowed-hosts"
 

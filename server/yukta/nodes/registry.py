@@ -14,10 +14,11 @@ from typing import Any
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
-from yukta.nodes import basic, children, flow, functions, http, processes, shaping
-from yukta.nodes.declaration import Declaration, declarations
+from yukta.nodes.builtin import basic, children, flow, http, processes, shaping, waits
 from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.protocol import Processor, Role
+from yukta.nodes.python import functions
+from yukta.nodes.python.declaration import Declaration, declarations
+from yukta.workflow.protocol import Processor, Role
 
 ENTRY_POINT_GROUP = "yukta.nodes"
 
@@ -37,7 +38,7 @@ class NodeType:
     @property
     def placeable(self) -> bool:
         """It keeps no state between messages, and needs nothing of its run."""
-        return self.role is Role.PROCESSOR and self.name not in ("AGGREGATE", children.TYPE)
+        return self.role is Role.PROCESSOR and self.name not in ("AGGREGATE", "SLEEP", children.TYPE)
 
 
 class NodeRegistry:
@@ -67,7 +68,8 @@ BUILT_IN_TYPES = (
     _built_in("SPLITTER", flow.Splitter, flow.SplitterOptions),
     _built_in("AGGREGATE", flow.Aggregate, flow.AggregateOptions),
     _built_in(children.TYPE, children.SubWorkflow, children.SubWorkflowOptions),
-    _built_in("DELAY", basic.Delay, basic.DelayOptions),
+    _built_in("DELAY", waits.Delay, waits.DelayOptions),
+    _built_in("SLEEP", waits.Sleep, waits.SleepOptions),
     _built_in("HTTP_REQUEST", http.HttpRequest, http.HttpRequestOptions),
     _built_in("PROCESS_EXECUTOR", processes.ProcessExecutor, processes.ProcessExecutorOptions),
     _built_in("CONSOLE_TERMINAL", basic.ConsoleTerminal, basic.NoOptions),

@@ -13,7 +13,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar, cast
 
-from yukta.nodes.protocol import NodeError
+from yukta.workflow.protocol import NodeError
 
 MAX_THREADS = 2048
 """In any state: busy, abandoned, idle, or holding a generator that waits for the nodes behind it."""
@@ -40,11 +40,11 @@ class ThreadPool:
 
     async def run(self, owner: str, work: Callable[[], _Result]) -> _Result:
         """`owner` is a node type: one that keeps hanging is refused, and the others go on."""
-        lease = Lease(self, owner)
+        thread = BorrowedThread(self, owner)
         try:
-            return await lease.call(work)
+            return await thread.call(work)
         finally:
-            lease.end()
+            thread.end()
 
     def close(self) -> None:
         self._closed = True
@@ -85,7 +85,7 @@ class ThreadPool:
         jobs.put(partial(call_on_loop, asyncio.get_running_loop(), reclaim))
 
 
-class Lease:
+class BorrowedThread:
     """One thread for a series of calls. Between calls it holds no slot, so a waiting producer starves no consumer."""
 
     def __init__(self, pool: ThreadPool, owner: str) -> None:

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from yukta.eventloop.waiters import wake
+from yukta.run.record import Run
 from yukta.store.interface import LOG_KIND, Batch, DocumentRow, JournalRow
 from yukta.store.records import to_row
-from yukta.waiters import wake
-from yukta.workflow.run import Run
 
 DOCUMENTS = ""
 """Stands where a run's id would, for the part of a batch that belongs to no run."""
@@ -66,6 +66,7 @@ class Changes:
         self.commit = Commit()
         self.count = 0
         self.size_bytes = 0
+        self.oldest_reader = 0
         self.documents: dict[tuple[str, str], bytes | None] = {}
         self.deleted_runs: list[str] = []
         self.deleted_journal: list[tuple[str, int]] = []
@@ -93,12 +94,13 @@ class Changes:
             [DocumentRow(kind, key, body) for (kind, key), body in self.documents.items()],
             self.deleted_runs,
             self.deleted_journal,
+            self.oldest_reader,
         )
 
 
 def split_by_run(batch: Batch) -> dict[str, Batch]:
     parts: defaultdict[str, Batch] = defaultdict(Batch)
-    parts[DOCUMENTS] = Batch([], [], batch.documents, batch.deleted_runs, batch.deleted_journal)
+    parts[DOCUMENTS] = Batch([], [], batch.documents, batch.deleted_runs, batch.deleted_journal, batch.oldest_reader)
     for run in batch.runs:
         parts[run[0].id].runs.append(run)
     for row in batch.journal:

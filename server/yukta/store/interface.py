@@ -39,6 +39,10 @@ class RunRow(NamedTuple):
     parent_id: str | None
     restart_of: str | None
     idempotency_key: str | None
+    wake_at_ms: int | None
+    """Set while it is parked. A child wakes with its parent, whatever this says."""
+    parked_key: str | None
+    """The concurrency key that it holds while it is parked."""
     detail: bytes
     """JSON with all that is never searched for."""
 
@@ -55,6 +59,8 @@ class JournalRow(NamedTuple):
     entries: bytes
 
 
+PARKING_VERSION = 2
+"""The first schema version whose release knows of parked runs, and of what leads to them."""
 LOG_KIND = 1
 LEFTOVER_KIND = "leftover"
 """A document with a run's id as its key: the run is deleted, and its journal is too large to go in one batch."""
@@ -77,13 +83,15 @@ class Batch:
     """Written whole or not at all, in the order of these fields. It names each run and document at most once."""
 
     runs: list[tuple[RunRow, bytes | None]] = field(default_factory=list)
-    """With the payload for a new run. For a known run only `status`, `ended_at_ms` and `detail` change."""
+    """With the payload for a new run. For a known run only `status`, `ended_at_ms` and the last three change."""
     journal: list[JournalRow] = field(default_factory=list)
     documents: list[DocumentRow] = field(default_factory=list)
     deleted_runs: list[str] = field(default_factory=list)
     """Their journals go with them, but for those that have a document of LEFTOVER_KIND."""
     deleted_journal: list[tuple[str, int]] = field(default_factory=list)
     """Single rows, by run and last sequence."""
+    oldest_reader: int = 0
+    """From now on, a release that knows only earlier schema versions must refuse the store."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +107,7 @@ class RunFilter:
     """Submitted before."""
     parent_id: str | None = None
     is_child: bool | None = None
+    parked: bool | None = None
     before_id: str | None = None
     after_id: str | None = None
     """Times have no index: bounds on the id are what make a search by time cheap."""
@@ -172,7 +181,21 @@ class Store(ABC):
 
     @abstractmethod
     async def unfinished_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
-        """QUEUED and RUNNING runs, oldest first."""
+        """QUEUED and RUNNING runs that are not parked, oldest first."""
+
+    @abstractmethod
+    async def parked_workflows(self) -> Sequence[tuple[str, str, int, int]]:
+        """Session, workflow, its parked runs without a parent, and when the first of them is due."""
+
+    @abstractmethod
+    async def parked_keys(self, after_id: str, limit: int) -> Sequence[tuple[str, str, str, str]]:
+        """Id, session, workflow and concurrency key of parked runs that have one, by id."""
+
+    @abstractmethod
+    async def due_runs(
+        self, session_id: str, workflow_id: str, after: tuple[int, str], now_ms: int, limit: int
+    ) -> Sequence[RunRow]:
+        """Parked runs that are due, by time and id from `after` on, and then the first that is not yet due."""
 
     @abstractmethod
     async def newest_run_id(self) -> str | None: ...

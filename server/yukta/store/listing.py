@@ -35,8 +35,12 @@ def listing_query(where: RunFilter, limit: int) -> tuple[str, list[object]] | No
     common = [f"{comparison} {bind(value)}" for comparison, value in comparisons.items() if value is not None]
     if where.is_child is not None:
         common.append(f"parent_id IS {'NOT ' * where.is_child}NULL")
+    if where.parked is not None:
+        common.append(f"wake_at_ms IS {'NOT ' * where.parked}NULL")
     # Only the enum's own words reach the text: a parameter would hide from the planner which index applies.
     statuses = None if where.statuses is None else [status for status in Status if status in where.statuses]
+    if where.parked:
+        statuses = [Status.RUNNING] * (statuses is None or Status.RUNNING in statuses)
     sessions = None if where.session_ids is None else [bind(session) for session in set(where.session_ids)]
 
     if sessions is not None and len(sessions) <= _MAX_MERGED_SESSIONS:

@@ -68,7 +68,7 @@ class PostgresStore(SqlStore, SharedStore):
                 if self._prepared is None or self._prepared[0] is not connection:
                     self._prepared = connection, await _prepare_commit(connection)
                 self._unconfirmed = sent
-                in_epoch = await self._prepared[1](epoch, number, *arguments)
+                in_epoch = await self._prepared[1](epoch, number, batch.oldest_reader, *arguments)
         except RecordRejected:
             self._unconfirmed = None
             raise
@@ -180,7 +180,7 @@ async def _prepare_commit(connection: asyncpg.Connection) -> _Commit:
 
 
 def _encode(batch: Batch) -> tuple[object, ...]:
-    """As `yukta_commit` takes it."""
+    """As `yukta_commit_2` takes it."""
     blob = bytearray()
 
     def place(data: bytes | None) -> tuple[int | None, int | None]:

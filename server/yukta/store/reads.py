@@ -69,6 +69,17 @@ class SqlStore(Store):
     async def unfinished_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
         return await self._runs(SHARED["unfinished_runs"], after_id, limit)
 
+    async def parked_workflows(self) -> Sequence[tuple[str, str, int, int]]:
+        return [tuple(row) for row in await self._fetch(SHARED["parked_workflows"])]
+
+    async def parked_keys(self, after_id: str, limit: int) -> Sequence[tuple[str, str, str, str]]:
+        return [tuple(row) for row in await self._fetch(SHARED["parked_keys"], after_id, limit)]
+
+    async def due_runs(
+        self, session_id: str, workflow_id: str, after: tuple[int, str], now_ms: int, limit: int
+    ) -> Sequence[RunRow]:
+        return await self._runs(SHARED["due_runs"], session_id, workflow_id, *after, now_ms, limit)
+
     async def newest_run_id(self) -> str | None:
         run_id: str | None = await self._value("newest_run_id")
         return run_id

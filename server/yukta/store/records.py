@@ -6,8 +6,9 @@ from operator import attrgetter, ne
 import orjson
 
 from yukta.contracts.statuses import ControlState, Status, StopMode
+from yukta.run.crashes import Suspicion
+from yukta.run.record import Inheritance, Parking, Run, Task
 from yukta.store.interface import RunRow
-from yukta.workflow.run import Inheritance, Run, Task
 
 _DETAIL_DEFAULTS = {
     "priority": 0,
@@ -26,6 +27,9 @@ _DETAIL_DEFAULTS = {
     "recovered_as": None,
     "origin": None,
     "inherits": None,
+    "parking": None,
+    "parked_ms": 0,
+    "suspicion": None,
 }
 _detail_values = attrgetter(*_DETAIL_DEFAULTS)
 
@@ -44,6 +48,8 @@ def to_row(run: Run) -> RunRow:
         run.parent_id,
         run.restart_of,
         run.idempotency_key,
+        run.wake_at_ms,
+        run.parking and run.concurrency_key,
         orjson.dumps(detail, default=tuple),
     )
 
@@ -60,6 +66,7 @@ def from_row(row: RunRow) -> Run:
         parent_id=row.parent_id,
         restart_of=row.restart_of,
         idempotency_key=row.idempotency_key,
+        wake_at_ms=row.wake_at_ms,
     )
     for name, value in orjson.loads(row.detail).items():
         if name in _DETAIL_DEFAULTS:  # After a rollback, a later release's keys are passed over.
@@ -72,4 +79,8 @@ def from_row(row: RunRow) -> Run:
         run.stopping = StopMode(run.stopping)
     if run.inherits is not None:
         run.inherits = Inheritance(run.inherits[0], run.inherits[1])
+    if run.parking is not None:
+        run.parking = Parking(*run.parking)
+    if run.suspicion is not None:
+        run.suspicion = Suspicion(*run.suspicion)
     return run

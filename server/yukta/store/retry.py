@@ -15,7 +15,7 @@ _LONGEST_WAIT_S = 0.5
 T = TypeVar("T")
 
 
-async def patiently(operation: Callable[[], Awaitable[T]]) -> T:
+async def retry_until_available(operation: Callable[[], Awaitable[T]]) -> T:
     wait_s = _FIRST_WAIT_S
     while True:
         try:

@@ -124,7 +124,7 @@ def _read(connection: sqlite3.Connection, sql: str, arguments: Sequence[object])
 
 def _commit(connection: sqlite3.Connection, epoch: int, number: int, batch: Batch) -> None:
     with _transaction(connection):
-        if not connection.execute(_numbered(_SQL["claim_batch"]), (epoch, number)).rowcount:
+        if not connection.execute(_numbered(_SQL["claim_batch"]), (epoch, number, batch.oldest_reader)).rowcount:
             if connection.execute(SHARED["read_epoch"]).fetchall()[0][0] != epoch:
                 raise Fenced(f"epoch {epoch} is over")
             return

@@ -8,11 +8,11 @@ from typing import Protocol
 
 from yukta.contracts.errors import Refused
 from yukta.contracts.statuses import RefusalReason
+from yukta.eventloop.waiters import wake
+from yukta.run.record import Run
 from yukta.store.commit import DOCUMENTS, Changes, Commit, split_by_run
 from yukta.store.interface import Batch, RecordRejected, Store, StoreUnavailable
-from yukta.store.retry import patiently
-from yukta.waiters import wake
-from yukta.workflow.run import Run
+from yukta.store.retry import retry_until_available
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +83,11 @@ class Writer:
         changes.deleted_runs += runs
         changes.deleted_journal += journal_rows
         return changes.commit
+
+    def require_reader(self, version: int) -> None:
+        """Call before a change that a release which knows only earlier schema versions would misread."""
+        changes = self._changes()
+        changes.oldest_reader = max(changes.oldest_reader, version)
 
     def require_available(self) -> None:
         """Call before changing anything for a client, so that an outage piles nothing up."""
@@ -192,7 +197,7 @@ class Writer:
                 self._cause = str(error)
                 raise
 
-        await patiently(attempt)
+        await retry_until_available(attempt)
 
     def _stall(self) -> None:
         log.error("No commit for %g s (%s); refusing changes until it succeeds", STALL_S, self._cause or "no answer")

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from yukta.contracts import frames, payloads
-from yukta.nodes import limits
-from yukta.nodes.protocol import ChildOutcome, NodeError, Output, Processor
+from yukta.workflow import limits
+from yukta.workflow.protocol import ChildOutcome, NodeError, Output, Processor
 
 log = logging.getLogger(__name__)
 
 
 class Assignment:
-    """The worker's side of `yukta.nodes.protocol.Attempt`."""
+    """The worker's side of `yukta.workflow.protocol.Attempt`."""
 
     def __init__(
         self, order: frames.Order, bodies: Sequence[bytes], send: Callable[[bytes], bool], max_message_bytes: int

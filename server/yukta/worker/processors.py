@@ -9,8 +9,8 @@ from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput
 from yukta.contracts.problems import problems_of
 from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.protocol import NodeError, Processor
 from yukta.nodes.registry import NodeRegistry
+from yukta.workflow.protocol import NodeError, Processor
 
 _CACHED = 256
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from yukta.contracts import frames
 from yukta.contracts.frames import ProtocolError
-from yukta.outbox import Outbox
+from yukta.eventloop.outbox import Outbox
 from yukta.worker.assignment import Assignment
 from yukta.worker.processors import Processors
 

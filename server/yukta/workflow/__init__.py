@@ -1,1 +1,1 @@
-"""Workflow graphs and the state of their runs. No I/O."""
+"""Workflows: their checks, their compiled plans, and the protocol of their nodes. No I/O."""

@@ -12,12 +12,17 @@ class RunIds:
     """Version 7 UUIDs with a counter, so each is greater than the last even if the clock steps back."""
 
     def __init__(self, after: str | None = None) -> None:
-        self._tick = int(after[:8] + after[9:13] + after[15:18], 16) if after else 0
+        self._tick = arrival_of(after) if after else 0
 
     def next(self, now_ms: int) -> str:
         tick = self._tick = max(self._tick + 1, now_ms << 12)
         text = f"{tick:015x}{random.getrandbits(62) | 1 << 63:016x}"
         return f"{text[:8]}-{text[8:12]}-7{text[12:15]}-{text[15:19]}-{text[19:]}"
+
+
+def arrival_of(run_id: str) -> int:
+    """A number that rises with each run."""
+    return int(run_id[:8] + run_id[9:13] + run_id[15:18], 16)
 
 
 def is_run_id(text: str) -> bool:

@@ -32,6 +32,11 @@ class Checkpoint(StrEnum):
     NONE = "NONE"
 
 
+class Slot(StrEnum):
+    KEEP = "KEEP"
+    RELEASE = "RELEASE"
+
+
 class Retry(Model):
     max_attempts: int = Field(default=3, ge=1, le=MAX_INT32, strict=True)
     """Attempts for each message, the first included."""
@@ -70,3 +75,5 @@ class EngineOptions(Model):
     """Whether the node's output is recorded. With NONE, a resumed run runs the node again."""
     placement: Placement | None = None
     """Run the node on a remote worker."""
+    slot: Slot | None = None
+    """Whether the run gives up its slot while this node waits. RELEASE for SLEEP, and otherwise KEEP."""

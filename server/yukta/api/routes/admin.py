@@ -26,7 +26,7 @@ class AuditQuery(PageQuery):
 @routes.add("GET", "/api/admin/drain", Role.VIEWER, gives=Success[DrainState])
 async def get_drain(call: Call) -> Response:
     """Whether starts are refused, and whether any run is left."""
-    return success("Drain", call.term.drain.view())
+    return success("Drain", call.term.reads.drain_view())
 
 
 @routes.add("POST", "/api/admin/drain", Role.ADMIN, gives=Success[DrainState])
@@ -34,7 +34,7 @@ async def begin_drain(call: Call) -> Response:
     """Refuse new starts. Waiting runs still run."""
     call.caller.require_every_session()
     await call.term.drain.set(True, call.caller.name)
-    return success("Draining", call.term.drain.view())
+    return success("Draining", call.term.reads.drain_view())
 
 
 @routes.add("DELETE", "/api/admin/drain", Role.ADMIN, gives=Success[DrainState])
@@ -42,7 +42,7 @@ async def end_drain(call: Call) -> Response:
     """Accept starts again."""
     call.caller.require_every_session()
     await call.term.drain.set(False, call.caller.name)
-    return success("Not draining", call.term.drain.view())
+    return success("Not draining", call.term.reads.drain_view())
 
 
 @routes.add("GET", "/api/control/audit", Role.VIEWER, gives=Success[list[AuditEntry]])

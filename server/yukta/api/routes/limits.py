@@ -16,15 +16,15 @@ from yukta.contracts.errors import BadInput, StaleRevision
 from yukta.contracts.limits import EXCEPTION_LISTS, MAX_EXCEPTIONS, Count, Limits
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import LimitsInForce, Success
-from yukta.leader.limit_edits import Edit, edits, without_override
-from yukta.leader.limit_warnings import warnings_about
+from yukta.control.limit_edits import Edit, edits, without_override
+from yukta.control.limit_warnings import warnings_about
 
 routes = Routes("limits")
 
 PATH = "/api/scheduler/limits"
 IF_MATCH = "If-Match"
 
-_READ_ONLY = frozenset({"running", "queued", "revision", "source", "managedBy", "override", "warnings"})
+_READ_ONLY = frozenset({"running", "queued", "parked", "revision", "source", "managedBy", "override", "warnings"})
 _NAME_LISTS = ("lift", "remove")
 _Name = Annotated[str, Field(max_length=600)]
 _RESOURCE = "[a-z0-9.-]+/[a-z0-9.-]+"

@@ -3,8 +3,8 @@
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.responses import Response
 
-from yukta.api.access import STRANGER
 from yukta.api.answers import plain
+from yukta.api.auth.access import STRANGER
 from yukta.api.call import Call
 from yukta.api.routing import Routes
 from yukta.contracts.settings import Role
@@ -40,4 +40,4 @@ async def prometheus_metrics(call: Call) -> Response:
     """Every metric, as Prometheus text. A key that is limited to some sessions gets no series of the others."""
     # Only the metrics port lets a stranger this far, and it is there for Prometheus to read everything.
     sessions = None if call.caller is STRANGER else call.caller.sessions
-    return Response(generate_latest(call.runtime.metrics.seen_by(sessions)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(generate_latest(call.services.metrics.seen_by(sessions)), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -8,8 +8,8 @@ from starlette.types import Receive, Scope, Send
 
 from yukta.api.call import Call, disconnection, not_leader
 from yukta.api.routing import Routes
+from yukta.election.leadership import Leadership
 from yukta.election.peers import VIGIL_PATH
-from yukta.leader.leadership import Leadership
 
 routes = Routes("monitoring")
 

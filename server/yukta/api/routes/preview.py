@@ -12,8 +12,8 @@ from yukta.contracts.durations import Duration
 from yukta.contracts.preview import LimitsPreview
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Success
-from yukta.leader.limit_edits import changes
-from yukta.leader.limit_warnings import warnings_about
+from yukta.control.limit_edits import changes
+from yukta.control.limit_warnings import warnings_about
 
 routes = Routes("limits")
 

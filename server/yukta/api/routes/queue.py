@@ -11,7 +11,7 @@ from yukta.contracts.errors import BadInput
 from yukta.contracts.queue import QueuedRun, Usage
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Success
-from yukta.leader.views import usage_view
+from yukta.queries.views import usage_view
 
 routes = Routes("queue")
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 from starlette.responses import Response
 
-from yukta.api.access import Unauthenticated
 from yukta.api.answers import plain, success, whole
+from yukta.api.auth.access import Unauthenticated
 from yukta.api.call import LONGEST_WAIT, Call, validated
 from yukta.api.forwarding import follow
 from yukta.api.gate import START_PATH
@@ -21,10 +21,10 @@ from yukta.contracts.errors import BadInput, NotFound, Refused
 from yukta.contracts.settings import Role
 from yukta.contracts.statuses import Status, StopMode
 from yukta.contracts.wire import Success
-from yukta.leader.starts import Accepted, StartRequest
-from yukta.leader.views import View
+from yukta.queries.views import View
+from yukta.run.record import Run
+from yukta.runtime.starts import Accepted, StartRequest
 from yukta.store.interface import RunFilter, StoreUnavailable
-from yukta.workflow.run import Run
 
 routes = Routes("runs")
 
@@ -58,6 +58,8 @@ class SearchQuery(PageQuery):
     """Only the children of this run."""
     child: bool | None = None
     """Only runs that a SUB_WORKFLOW node started, or only the others."""
+    parked: bool | None = None
+    """Only runs that are parked, or only the others."""
 
 
 class ResultsQuery(Model):
@@ -160,7 +162,7 @@ async def get_results(call: Call, session_id: str, execution_id: str, query: Res
 async def stop_run(call: Call, execution_id: str, query: StopQuery) -> Response:
     """Stopping again, or stopping a finished run, is harmless."""
     term, run = call.term, await find_run(call, execution_id)
-    await term.controls.stop(run, query.mode, call.caller.name)
+    run = await term.steering.stop(run, query.mode, call.caller.name)
     return success("Stop accepted", await term.reads.view(run))
 
 
@@ -168,7 +170,7 @@ async def stop_run(call: Call, execution_id: str, query: StopQuery) -> Response:
 async def stop_workflow(call: Call, session_id: str, workflow_id: str, query: StopQuery) -> Response:
     """Stop every unfinished run of a workflow."""
     term = call.term
-    stopped = await term.controls.stop_workflow(session_id, workflow_id, query.mode, call.caller.name)
+    stopped = await term.steering.stop_workflow(session_id, workflow_id, query.mode, call.caller.name)
     # Looked up only now, since runs of a workflow can outlive the definition that had it.
     if not stopped and workflow_id not in (await term.sessions.document(session_id))["workflows"]:
         raise NotFound(f"Session {session_id!r} has no workflow {workflow_id!r}")
@@ -181,15 +183,15 @@ async def set_priority(call: Call, execution_id: str, query: PriorityQuery) -> R
     term, run = call.term, await find_run(call, execution_id)
     if query.priority > max(run.priority, highest := _max_priority(call)):
         call.caller.require(Role.ADMIN, f"a priority above {highest} (yukta.execution.max-operator-priority)")
-    await term.controls.set_priority(run, query.priority, call.caller.name)
+    await term.steering.set_priority(run, query.priority, call.caller.name)
     return success("Priority set", await term.reads.view(run, visible=call.caller.sessions))
 
 
 @routes.add("POST", "/api/executions/{execution_id}/pause", Role.OPERATOR, gives=Success[wire.Run], errors=(409,))
 async def pause_run(call: Call, execution_id: str) -> Response:
-    """Its nodes take no new messages and its clocks stop. It keeps its slot."""
+    """Its nodes take no new messages and its clocks stop. It keeps its slot, unless it is parked."""
     term, run = call.term, await find_run(call, execution_id)
-    await term.controls.pause(run, call.caller.name)
+    run = await term.steering.set_paused(run, True, call.caller.name)
     return success("Run paused", await term.reads.view(run))
 
 
@@ -205,7 +207,7 @@ async def resume_run(call: Call, execution_id: str) -> Response:
     term, run = call.term, await find_run(call, execution_id)
     if run.status is Status.ABORTED:
         return await recover_run(call, execution_id)
-    await term.controls.resume(run, call.caller.name)
+    run = await term.steering.set_paused(run, False, call.caller.name)
     return success("Run resumed", await term.reads.view(run))
 
 
@@ -231,7 +233,7 @@ async def _restart(call: Call, run_id: str, node_id: str | None) -> Response:
 
 
 def _max_priority(call: Call) -> int:
-    bound = call.runtime.settings.execution.max_operator_priority
+    bound = call.services.settings.execution.max_operator_priority
     return MAX_INT32 if bound is None or call.caller.role is Role.ADMIN else bound
 
 
@@ -274,6 +276,7 @@ async def _search(call: Call, session_ids: frozenset[str] | None, query: SearchQ
         until_ms=_epoch_ms(query.until),
         parent_id=query.parent_execution_id,
         is_child=query.child,
+        parked=query.parked,
         before_id=query.cursor,
     )
     return page("Runs", *await call.term.reads.search(where, query.limit, call.caller.sessions))

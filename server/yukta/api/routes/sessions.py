@@ -15,8 +15,8 @@ from yukta.contracts.documents import SessionDocument, WorkflowDocument
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Plugin, Session, Success, Validation
-from yukta.engine.compile import calls_of
-from yukta.leader.definitions import Definition
+from yukta.control.definitions import Definition
+from yukta.nodes.compiler import calls_of
 
 routes = Routes("sessions")
 
@@ -104,7 +104,7 @@ async def delete_session(call: Call, session_id: str) -> Response:
 @routes.add("GET", "/api/plugins", Role.VIEWER, gives=Success[list[Plugin]])
 async def list_node_types(call: Call, query: PageQuery) -> Response:
     """The node types that this server knows, with the schema of their options."""
-    names, next_cursor = page_of_names(call.runtime.registry.names, query)
+    names, next_cursor = page_of_names(call.services.registry.names, query)
     plugins = [
         {
             "type": node_type.name,
@@ -112,7 +112,7 @@ async def list_node_types(call: Call, query: PageQuery) -> Response:
             "description": node_type.description,
             "optionsSchema": node_type.options.model_json_schema(),
         }
-        for node_type in call.runtime.registry
+        for node_type in call.services.registry
         if node_type.name in names
     ]
     return page("Node types", plugins, next_cursor)

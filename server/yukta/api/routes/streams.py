@@ -12,7 +12,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from yukta.api.answers import EVENT_STREAM, failure
 from yukta.api.call import Call, disconnection, not_leader
-from yukta.api.exchange import EXCHANGE
+from yukta.api.http.exchange import EXCHANGE
 from yukta.api.openapi import LAST_EVENT_ID
 from yukta.api.routes.paging import PageQuery, page
 from yukta.api.routes.runs import find_run
@@ -21,7 +21,7 @@ from yukta.contracts import wire
 from yukta.contracts.errors import BadInput, NotFound
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Success
-from yukta.leader.streams import END, Event, Feed, TooManyStreams
+from yukta.queries.streams import END, Event, Feed, TooManyStreams
 
 routes = Routes("streams")
 
@@ -81,7 +81,7 @@ class _EventStream(Response):
         self._feed = feed
         self._streams = call.term.streams
         self._caller = call.caller
-        self._key_name = call.caller.name if call.runtime.settings.has_keys else None
+        self._key_name = call.caller.name if call.services.settings.has_keys else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:

@@ -11,7 +11,7 @@ FOR NO KEY UPDATE;
 
 -- name: commit
 -- One batch. The function is in the migrations. It writes nothing for a repeated batch, which alone would not wait.
-SELECT yukta_commit($1, $2, $3, $4, $5, $6, $7, $8) FROM ({await_replica}) AS locked;
+SELECT yukta_commit_2($1, $2, $3, $4, $5, $6, $7, $8, $9) FROM ({await_replica}) AS locked;
 
 -- name: backend_pid
 -- A pooler greets its clients with a made-up process id, which differs from this one.

@@ -10,8 +10,9 @@ SELECT epoch, schema_version, oldest_reader FROM yukta_epoch WHERE id = 1;
 UPDATE yukta_epoch SET epoch = epoch + 1, batch = 0 WHERE id = 1 RETURNING epoch, schema_version, oldest_reader;
 
 -- name: record_migration
--- Part of the migration's transaction.
-UPDATE yukta_epoch SET schema_version = $1, oldest_reader = $2 WHERE id = 1;
+-- Part of the migration's transaction. A batch may have raised the oldest reader already.
+UPDATE yukta_epoch SET schema_version = $1, oldest_reader = CASE WHEN oldest_reader > $2 THEN oldest_reader ELSE $2 END
+WHERE id = 1;
 
 -- name: run
 -- One run, without its payload.
@@ -28,15 +29,41 @@ WHERE session_id = $1 AND workflow_id = $2 AND idempotency_key = $3 AND (ended_a
 ORDER BY id DESC LIMIT 1;
 
 -- name: unfinished_runs
--- A page of recovery: a merge of two ranges of yukta_runs_by_status.
+-- A page of recovery: a merge of a range of yukta_runs_by_status and one of yukta_runs_awake.
 SELECT * FROM (
     SELECT {run} FROM yukta_runs WHERE status = 'QUEUED' AND status <> 'SUCCESS' AND id > $1 ORDER BY id LIMIT $2
 ) AS queued
 UNION ALL
 SELECT * FROM (
-    SELECT {run} FROM yukta_runs WHERE status = 'RUNNING' AND status <> 'SUCCESS' AND id > $1 ORDER BY id LIMIT $2
+    SELECT {run} FROM yukta_runs WHERE status = 'RUNNING' AND wake_at_ms IS NULL AND id > $1 ORDER BY id LIMIT $2
 ) AS running
 ORDER BY id LIMIT $2;
+
+-- name: parked_workflows
+-- All that a new leader needs to know of the parked runs, apart from their keys.
+SELECT session_id, workflow_id, count(*), min(wake_at_ms) FROM yukta_runs
+WHERE wake_at_ms IS NOT NULL AND parent_id IS NULL GROUP BY session_id, workflow_id;
+
+-- name: parked_keys
+-- A page of the concurrency keys that parked runs hold.
+SELECT id, session_id, workflow_id, parked_key FROM yukta_runs WHERE parked_key IS NOT NULL AND id > $1
+ORDER BY id LIMIT $2;
+
+-- name: due_runs
+-- A page of one workflow's timers that are due at $5, and the next one that is not.
+SELECT * FROM (
+    SELECT {run} FROM yukta_runs
+    WHERE session_id = $1 AND workflow_id = $2 AND wake_at_ms IS NOT NULL AND parent_id IS NULL
+      AND (wake_at_ms, id) > ($3, $4) AND wake_at_ms <= $5
+    ORDER BY wake_at_ms, id LIMIT $6
+) AS due
+UNION ALL
+SELECT * FROM (
+    SELECT {run} FROM yukta_runs
+    WHERE session_id = $1 AND workflow_id = $2 AND wake_at_ms IS NOT NULL AND parent_id IS NULL AND wake_at_ms > $5
+    ORDER BY wake_at_ms, id LIMIT 1
+) AS later
+ORDER BY wake_at_ms, id;
 
 -- name: newest_run_id
 -- New ids continue from here, whatever the clock says.

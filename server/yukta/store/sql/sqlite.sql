@@ -8,12 +8,13 @@ PRAGMA journal_size_limit = 67108864;
 
 -- name: claim_batch
 -- The fence and exactly-once in one: it changes no row for another epoch's batch, or for a repeated one.
-UPDATE yukta_epoch SET batch = $2 WHERE id = 1 AND epoch = $1 AND batch < $2;
+UPDATE yukta_epoch SET batch = $2, oldest_reader = max(oldest_reader, $3) WHERE id = 1 AND epoch = $1 AND batch < $2;
 
 -- name: upsert_runs
 -- A known run keeps its payload.
 INSERT INTO yukta_runs ({run}, payload) VALUES {rows}
-ON CONFLICT (id) DO UPDATE SET status = excluded.status, ended_at_ms = excluded.ended_at_ms, detail = excluded.detail;
+ON CONFLICT (id) DO UPDATE SET status = excluded.status, ended_at_ms = excluded.ended_at_ms, detail = excluded.detail,
+    wake_at_ms = excluded.wake_at_ms, parked_key = excluded.parked_key;
 
 -- name: append_journal
 -- Rows are never rewritten.

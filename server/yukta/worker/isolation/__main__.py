@@ -11,12 +11,13 @@ from typing import Any, NoReturn
 
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput
-from yukta.nodes import functions, limits
 from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.protocol import ChildOutcome, NodeError, Output, Processor
+from yukta.nodes.python import functions
 from yukta.nodes.registry import load_registry
 from yukta.worker.isolation import channel, memory
 from yukta.worker.isolation.channel import Call, Kind, Setup
+from yukta.workflow import limits
+from yukta.workflow.protocol import ChildOutcome, NodeError, Output, Processor
 
 _CACHED_PROCESSORS = 256
 _CUT_LINE_CHARS = limits.MAX_LINE_CHARS - 64
@@ -42,7 +43,7 @@ class _Worker:
 
 
 class _Attempt:
-    """The child's side of `yukta.nodes.protocol.Attempt`, as far as a function's `ctx` uses it."""
+    """The child's side of `yukta.workflow.protocol.Attempt`, as far as a function's `ctx` uses it."""
 
     start_json = b"null"
 

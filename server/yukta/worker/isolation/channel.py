@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from yukta.contracts import payloads
-from yukta.nodes.protocol import Output
+from yukta.workflow.protocol import Output
 
 HEADER = struct.Struct("!B3Q")
 

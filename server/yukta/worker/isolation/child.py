@@ -16,10 +16,10 @@ from contextlib import suppress
 from functools import partial
 
 from yukta.contracts import frames, payloads
-from yukta.nodes.protocol import Attempt, NodeError, Output
 from yukta.nodes.threads import call_on_loop
 from yukta.worker.isolation import channel
 from yukta.worker.isolation.channel import Kind, Setup
+from yukta.workflow.protocol import Attempt, NodeError, Output
 
 _COMMAND = (sys.executable, "-P", "-u", "-m", "yukta.worker.isolation")
 

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 
 from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.protocol import Attempt, NodeError, Output, Processor
 from yukta.worker.isolation import memory
 from yukta.worker.isolation.channel import Setup
 from yukta.worker.isolation.child import Child
+from yukta.workflow.protocol import Attempt, NodeError, Output, Processor
 
 log = logging.getLogger(__name__)
 

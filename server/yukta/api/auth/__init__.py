@@ -1,0 +1,1 @@
+"""Keys, roles, and the limits on each caller."""

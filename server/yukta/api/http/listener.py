@@ -1,0 +1,103 @@
+"""One port, served by uvicorn."""
+
+import asyncio
+import os
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvloop.loop import SSLProtocol  # type: ignore[attr-defined]
+
+from yukta.api.http.connections import Connections, connection_limit
+from yukta.api.http.protocol import HttpProtocol
+from yukta.contracts.errors import YuktaError
+
+BACKLOG = 4096
+# Longer than clients and load balancers keep an idle connection, so that none reuses one that is being closed.
+KEEP_ALIVE_S = 120
+CLOSING_GRACE_S = 5
+
+_TICKS_PER_SWEEP = 10
+"""uvicorn ticks ten times a second."""
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """`::` is every address of each family that the machine has. In the operator's pods, so is `0.0.0.0`."""
+    if host == "::" or (host == "0.0.0.0" and "POD_IP" in os.environ):
+        host = "::" if socket.has_dualstack_ipv6() else "0.0.0.0"
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=BACKLOG, dualstack_ipv6=host == "::")
+    except (OSError, TypeError) as error:
+        raise YuktaError(f"cannot listen on {host} port {port}: {error}") from None
+
+
+class _Tls(SSLProtocol):  # type: ignore[misc]
+    """Left to the event loop, a connection would be out of sight, and so unbounded, until its handshake is over."""
+
+    def __init__(self, http: HttpProtocol, context: ssl.SSLContext, connections: Connections) -> None:
+        super().__init__(http.loop, http, context, None, server_side=True)
+        self._http = http
+        self._connections = connections
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        super().connection_made(transport)
+        self._http.accepted(transport)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._connections.discard(self._http)
+        del self._http
+        super().connection_lost(exc)
+
+
+class Listener(uvicorn.Server):
+    def __init__(
+        self, app: ASGIApp, bound: socket.socket, tls: ssl.SSLContext | None = None, max_frame_bytes: int = 0
+    ) -> None:
+        """Without `max_frame_bytes` it takes no WebSocket."""
+        self._connections = connections = Connections(connection_limit())
+
+        def protocol(**options: Any) -> asyncio.Protocol:
+            http = HttpProtocol(connections, **options)
+            return _Tls(http, tls, connections) if tls else http
+
+        config = uvicorn.Config(
+            app,
+            interface="asgi3",
+            http=protocol,  # type: ignore[arg-type]
+            ws="websockets-sansio" if max_frame_bytes else "none",
+            ws_max_size=max_frame_bytes,
+            ws_per_message_deflate=False,
+            ws_ping_interval=None,
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            backlog=BACKLOG,
+            timeout_keep_alive=KEEP_ALIVE_S,
+            timeout_graceful_shutdown=CLOSING_GRACE_S,
+        )
+        super().__init__(config)
+        self._bound = bound
+
+    async def listen(self) -> None:
+        """Until `close`, and then until the answers under way are sent."""
+        await self.serve([self._bound])
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_PER_SWEEP == 0:
+            self._connections.sweep()
+        return await super().on_tick(counter)
+
+    def close(self) -> None:
+        self.should_exit = True
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals belong to the process, which keeps answering while it winds down."""
+        yield

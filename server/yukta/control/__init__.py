@@ -1,0 +1,1 @@
+"""What admins set: sessions, limits, the drain, and the audit of their changes."""

@@ -1,0 +1,111 @@
+"""The versions of a session's document. A run keeps the one that it was accepted with."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from weakref import WeakValueDictionary
+
+from yukta.contracts import payloads
+from yukta.contracts.documents import SessionDocument
+from yukta.contracts.errors import BadInput, Conflict, NotFound, Problem
+from yukta.contracts.problems import MAX_PROBLEMS
+from yukta.nodes.compiler import Compiler, calls_of
+from yukta.store.interface import Store
+from yukta.workflow.plan import Plan
+from yukta.workflow.protocol import MAX_CHILD_DEPTH
+
+log = logging.getLogger(__name__)
+
+KIND = "definition"
+_MAX_PROBLEM_CHARS = 2000
+
+
+def key_of(session_id: str, version: int) -> str:
+    return f"{session_id}/{version:010d}"
+
+
+class Definition:
+    """Empty until `Definitions.load`, so that a takeover does not wait for every session to compile."""
+
+    __slots__ = ("__weakref__", "loaded", "lock", "outlines", "plans", "problems", "session_id", "version")
+
+    def __init__(self, session_id: str, version: int) -> None:
+        self.session_id = session_id
+        self.version = version
+        self.loaded = False
+        self.lock = asyncio.Lock()
+        self.plans: Mapping[str, Plan] = {}
+        self.outlines: Mapping[str, Sequence[tuple[str, str]]] = {}
+        """Each workflow's node ids and types, known even when it does not compile."""
+        self.problems: Mapping[str, str] = {}
+        """Why this server cannot run a workflow that another could."""
+
+    def fill(self, document: SessionDocument, plans: Mapping[str, Plan], problems: Mapping[str, str]) -> None:
+        self.outlines = {
+            workflow_id: [(node.node_id, node.type) for node in workflow.nodes]
+            for workflow_id, workflow in document.workflows.items()
+        }
+        self.plans, self.problems, self.loaded = plans, problems, True
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return list(islice((warning for plan in self.plans.values() for warning in plan.warnings), MAX_PROBLEMS))
+
+    def plan(self, workflow_id: str) -> Plan:
+        if workflow_id in self.plans:
+            return self.plans[workflow_id]
+        if self.outlines and workflow_id not in self.outlines:
+            raise NotFound(f"Session {self.session_id!r} has no workflow {workflow_id!r}")
+        problem = self.problems.get(workflow_id, "its definition is no longer stored")
+        raise Conflict(f"Version {self.version} of session {self.session_id!r} cannot run here: {problem}")
+
+
+class Definitions:
+    """Keeps a version in memory for as long as a session or a run refers to it."""
+
+    def __init__(self, store: Store, compiler: Compiler) -> None:
+        self._store = store
+        self._compiler = compiler
+        self._known: WeakValueDictionary[tuple[str, int], Definition] = WeakValueDictionary()
+
+    def get(self, session_id: str, version: int) -> Definition:
+        definition = self._known.get((session_id, version))
+        if definition is None:
+            definition = self._known[session_id, version] = Definition(session_id, version)
+        return definition
+
+    async def load(self, definition: Definition) -> Definition:
+        async with definition.lock:
+            if not definition.loaded:
+                stored = await self._store.document(KIND, key_of(definition.session_id, definition.version))
+                if stored is None:
+                    definition.loaded = True
+                else:
+                    definition.fill(*await asyncio.to_thread(self._compile, stored))
+                if definition.problems:
+                    log.error(
+                        "Version %d of session %r has %d workflows that this server cannot run, so their runs wait: %s",
+                        definition.version,
+                        definition.session_id,
+                        len(definition.problems),
+                        next(iter(definition.problems.values())),
+                    )
+        return definition
+
+    def _compile(self, stored: bytes) -> tuple[SessionDocument, Mapping[str, Plan], Mapping[str, str]]:
+        """It compiled once, but this server may lack a node type. That stops only the workflows that need it."""
+        document = SessionDocument.model_validate(payloads.decode(stored))
+        plans: dict[str, Plan] = {}
+        problems: dict[str, str] = {}
+        for workflow_id, workflow in document.workflows.items():
+            try:
+                plans[workflow_id] = self._compiler.workflow(workflow, workflow_id, stored=True)
+            except BadInput as error:
+                problems[workflow_id] = str(error)[:_MAX_PROBLEM_CHARS]
+        for _depth in range(MAX_CHILD_DEPTH if problems else 0):
+            for caller in list(plans):
+                for callee, _ in calls_of(document.workflows[caller], caller):
+                    if callee in problems and plans.pop(caller, None) is not None:
+                        problems[caller] = problems[callee]
+        return document, plans, problems

@@ -1,0 +1,32 @@
+"""What a server keeps from one term to the next."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from yukta.contracts import times
+from yukta.contracts.settings import Settings
+from yukta.metrics import Metrics
+from yukta.nodes.compiler import Compiler
+from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.registry import NodeRegistry
+
+
+class Services:
+    def __init__(
+        self,
+        settings: Settings,
+        registry: NodeRegistry,
+        sessions_dir: Path | None = None,
+        now_ms: Callable[[], int] = times.now_ms,
+    ) -> None:
+        self.settings = settings
+        self.registry = registry
+        self.sessions_dir = sessions_dir
+        self.now_ms = now_ms
+        self.metrics = Metrics()
+        self.environment = NodeEnvironment.of(settings)
+        self.compiler = Compiler(registry, self.environment)
+        self.metrics.abandoned_threads.set_function(lambda: self.environment.abandoned_threads)
+
+    async def close(self) -> None:
+        await self.environment.close()

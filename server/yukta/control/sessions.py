@@ -1,0 +1,153 @@
+"""The sessions that exist, and changes to them."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+import orjson
+
+from yukta.contracts import payloads
+from yukta.contracts.documents import SessionDocument, WorkflowDocument
+from yukta.contracts.errors import Conflict, NotFound, Problem
+from yukta.control import definitions
+from yukta.control.audit import Audit
+from yukta.control.definitions import Definition, Definitions
+from yukta.control.services import Services
+from yukta.engine.host import Host
+from yukta.store.interface import PARKING_VERSION
+
+KIND = "session"
+MAX_SESSIONS = 100_000
+_PAGE = 2000
+_COMPILES_AT_ONCE = 2
+"""Each busy thread takes turns from the event loop, which must renew the lease."""
+
+
+@dataclass(slots=True)
+class Session:
+    definition: Definition
+    digest: str
+    file: str | None
+    """The name of the file that owns it."""
+    deleted: bool = False
+    """Remembered until its last run has passed retention, so that its versions keep counting up."""
+    retiring: bool = False
+    """Its file has gone: it takes no starts, and is deleted when its runs have ended."""
+
+
+class Sessions:
+    def __init__(self, services: Services, host: Host, audit: Audit, is_busy: Callable[[str], bool]) -> None:
+        self.definitions = Definitions(host.store, services.compiler)
+        self.stored: dict[str, Session] = {}
+        """Deleted ones too."""
+        self._services = services
+        self._host = host
+        self._audit = audit
+        self._is_busy = is_busy
+        self._compiles = asyncio.Semaphore(_COMPILES_AT_ONCE)
+        self._checks = asyncio.Lock()
+
+    async def load(self) -> None:
+        before = None
+        while page := await self._host.store.documents(KIND, _PAGE, before):
+            for session_id, body in page:
+                stored = orjson.loads(body)
+                definition = self.definitions.get(session_id, stored["version"])
+                self.stored[session_id] = Session(definition, stored["digest"], stored["file"], stored["deleted"])
+            before = page[-1][0]
+
+    def ids(self) -> list[str]:
+        return sorted(session_id for session_id, session in self.stored.items() if not session.deleted)
+
+    def get(self, session_id: str) -> Session:
+        session = self.stored.get(session_id)
+        if session is None or session.deleted:
+            raise NotFound(f"There is no session {session_id!r}")
+        return session
+
+    async def startable(self, session_id: str) -> Definition:
+        """The current version, loaded. It is still current when this returns."""
+        while True:
+            session = self.get(session_id)
+            if session.retiring:
+                raise NotFound(f"Session {session_id!r} takes no starts: its file {session.file!r} has been removed")
+            if session.definition.loaded:
+                return session.definition
+            await self.definitions.load(session.definition)
+
+    async def document(self, session_id: str) -> dict[str, Any]:
+        """As it was applied."""
+        key = definitions.key_of(session_id, self.get(session_id).definition.version)
+        await self._host.writer.confirm(self._host.writer.latest)
+        stored = await self._host.store.document(definitions.KIND, key)
+        if stored is None:
+            raise NotFound(f"There is no session {session_id!r}")
+        document: dict[str, Any] = payloads.decode(stored)
+        return document
+
+    async def check(self, workflow: WorkflowDocument, workflow_id: str) -> Sequence[Problem]:
+        """Gives the warnings, or raises BadInput."""
+        async with self._checks:  # Any key may ask, so checks wait in a line of their own and never hold up a change.
+            return (await asyncio.to_thread(self._services.compiler.workflow, workflow, workflow_id)).warnings
+
+    async def apply(self, document: SessionDocument, actor: str, file: str | None = None) -> Session:
+        """Create or replace. Raises BadInput with all that is wrong, and then has changed nothing."""
+        session_id, writer = document.session_id, self._host.writer
+        async with self._compiles:
+            plans = await asyncio.to_thread(self._services.compiler.session, document)
+        body = payloads.encode_stored(document.model_dump(exclude_unset=True))
+        digest = sha256(body).hexdigest()
+
+        writer.require_available()
+        old = self.stored.get(session_id)
+        if old is None and len(self.stored) >= MAX_SESSIONS:
+            raise Conflict(f"There are {MAX_SESSIONS} sessions already, which is the limit")
+        if old is not None and file is None:
+            self._require_no_file(old)
+        unchanged = old is not None and not old.deleted and old.digest == digest
+        version = (old.definition.version if old else 0) + (0 if unchanged else 1)
+        session = self.stored[session_id] = Session(self.definitions.get(session_id, version), digest, file)
+        session.definition.fill(document, plans, {})
+        if not unchanged:
+            if any(node.releases for plan in plans.values() for node in plan.nodes):
+                writer.require_reader(PARKING_VERSION)
+            writer.put_document(definitions.KIND, definitions.key_of(session_id, version), body)
+            self._audit.record(actor, "session.apply", session_id, {"version": version})
+        if not unchanged or (old and old.file != file):
+            self._save(session)
+        await writer.confirm(writer.latest)
+        return session
+
+    async def delete(self, session_id: str, actor: str) -> None:
+        """Its finished runs stay readable until retention takes them."""
+        session = self.get(session_id)
+        self._host.writer.require_available()
+        if not session.retiring:
+            self._require_no_file(session)
+        if self._is_busy(session_id):
+            raise Conflict(f"Session {session_id!r} has unfinished runs: stop them, or wait for them to end")
+        session.deleted, session.file, session.retiring = True, None, False
+        self._save(session)
+        await self._host.writer.confirm(self._audit.record(actor, "session.delete", session_id))
+
+    def forget(self, session_id: str) -> None:
+        """For a deleted session of which nothing else is stored."""
+        del self.stored[session_id]
+        self._host.writer.put_document(KIND, session_id, None)
+
+    def _require_no_file(self, session: Session) -> None:
+        if session.file is not None and self._services.sessions_dir is not None:
+            raise Conflict(
+                f"Session {session.definition.session_id!r} belongs to the file {session.file!r}: change it there"
+            )
+
+    def _save(self, session: Session) -> None:
+        stored = {
+            "version": session.definition.version,
+            "digest": session.digest,
+            "file": session.file,
+            "deleted": session.deleted,
+        }
+        self._host.writer.put_document(KIND, session.definition.session_id, orjson.dumps(stored))

@@ -1,0 +1,1 @@
+"""Small tools for code that runs on the event loop."""

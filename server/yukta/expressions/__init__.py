@@ -1,0 +1,1 @@
+"""CEL, templates and placeholders."""

@@ -1,0 +1,200 @@
+"""CEL expressions over `payload` and `metadata`."""
+
+import re
+from base64 import b64encode
+from datetime import datetime, timedelta
+from typing import Any
+
+from cel_expr_python import cel  # type: ignore[import-untyped]
+from cel_expr_python.ext import ext_strings  # type: ignore[import-untyped]
+
+from yukta.expressions.costs import Cost
+from yukta.expressions.key_order import in_key_order
+from yukta.expressions.syntax import VARIABLES, tree_of
+from yukta.expressions.text_costs import CELL_BYTES
+from yukta.workflow.protocol import NodeError
+
+MAX_EXPRESSION_CHARACTERS = 10_000
+MAX_MEMORY_BYTES = 64 * 2**20
+MAX_STEPS = 2_000_000_000
+_MAX_TYPE_PARTS = 40
+_MAX_ERROR_CHARACTERS = 300
+_INPUT_SIZES = (2**24, 2**20, 2**16, 2**12)
+_METADATA_BYTES = 2048
+
+_CEL = cel.NewEnv(variables=dict.fromkeys(VARIABLES, cel.Type.DYN), extensions=[ext_strings.ExtStrings()])
+
+# These read the source as text. A match inside a string literal only costs a shortcut, never a right answer.
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
+_USE = re.compile(rf"\b(payload|metadata)\b(?:\.({_NAME})(?!\s*[(/]))?")
+_PATH = re.compile(rf"(payload|metadata)(\.{_NAME})*")
+_LOOP = re.compile(r"\b(all|exists|exists_one|map|filter)\s*[(/]")
+
+_STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$")
+_ARITHMETIC = re.compile(r"_[-+*/%<>]=?_")
+_ADVICE = "give it less at a time, as with SPLITTER, or do this in a node type of your own"
+_SCALARS = (cel.Type.STRING, cel.Type.BOOL, cel.Type.INT, cel.Type.DOUBLE, cel.Type.NULL, cel.Type.UINT)
+
+
+class Expression:
+    """Raises ValueError if the source does not compile."""
+
+    def __init__(self, source: str, max_result_bytes: int) -> None:
+        if len(source) > MAX_EXPRESSION_CHARACTERS:
+            raise ValueError(f"an expression has at most {MAX_EXPRESSION_CHARACTERS} characters")
+        self._max_memory_bytes = max(MAX_MEMORY_BYTES, 16 * max_result_bytes)
+        try:
+            # The type checker has no bounds either, so it comes last.
+            self._parsed: bytes = _CEL.compile(source, disable_check=True).serialize()
+            self._affordable_input_bytes = self._affordable_input()
+            self._program = _CEL.compile(source)
+        except RecursionError:
+            raise ValueError("the expression is nested too deeply") from None
+        except RuntimeError as error:
+            raise ValueError(f"the expression does not compile: {_explain(str(error))}") from None
+        self._max_result_bytes = max_result_bytes
+        self._path = source.strip().split(".") if _PATH.fullmatch(source.strip()) else None
+        self._fields_used = _fields_used(source)
+        self.uses_metadata = "metadata" in self._fields_used
+        self.loops = _LOOP.search(source) is not None
+        self.objection: str | None = None
+        if self.loops:
+            try:
+                self._program = in_key_order(self._program)
+            except (RuntimeError, RecursionError):
+                self.objection = "the expression is nested too deeply"
+
+    @property
+    def may_be_boolean(self) -> bool:
+        return self._program.return_type() in (cel.Type.BOOL, cel.Type.DYN)
+
+    def steps(self, json_bytes: int) -> float:
+        """The most for a payload of that size."""
+        if self._path is not None:
+            return 0
+        input_bytes = json_bytes * CELL_BYTES // 2 + _METADATA_BYTES * self.uses_metadata
+        return Cost.at_most(tree_of(self._parsed), VARIABLES, input_bytes).steps
+
+    def evaluate(self, variables: dict[str, Any]) -> Any:
+        if self._path is not None:
+            # Looked up directly, a value keeps the order of its fields and integers beyond 64 bits.
+            value: Any = variables
+            for key in self._path:
+                if not isinstance(value, dict) or key not in value:
+                    break
+                value = value[key]
+            else:
+                return value
+
+        # CEL converts all that it is given, so it is given only what the expression names.
+        data = {}
+        for name, fields in self._fields_used.items():
+            whole = variables[name]
+            narrow = fields is not None and isinstance(whole, dict)
+            data[name] = {field: whole[field] for field in fields or () if field in whole} if narrow else whole
+        input_bytes = _checked_size(data)
+        if input_bytes > self._affordable_input_bytes and (
+            excess := self._excess(Cost.on(tree_of(self._parsed), data, input_bytes))
+        ):
+            raise NodeError(f"on this message {excess}")
+        try:
+            result = self._program.eval(data=data)
+            if result.type() in _SCALARS:
+                return result.plain_value()
+            return _Conversion(self._max_result_bytes).to_json(result)
+        except (RuntimeError, ValueError, OverflowError) as error:
+            raise NodeError(_explain(str(error))) from None
+
+    def _affordable_input(self) -> int:
+        """Up to this size no input needs a closer look. Raises ValueError if even the least is too much."""
+        tree = tree_of(self._parsed)
+        for input_bytes in _INPUT_SIZES:
+            cost = Cost.at_most(tree, VARIABLES, input_bytes)
+            if cost.type_parts > _MAX_TYPE_PARTS:
+                raise ValueError("the expression builds values that are nested too deeply")
+            if not self._excess(cost):
+                return input_bytes
+        if excess := self._excess(Cost.on(tree, dict.fromkeys(VARIABLES), CELL_BYTES)):
+            raise ValueError(excess)
+        return 0
+
+    def _excess(self, cost: Cost) -> str | None:
+        if cost.memory_bytes > self._max_memory_bytes:
+            return f"the expression could need more than {self._max_memory_bytes} bytes of memory; {_ADVICE}"
+        return f"the expression could take more than {MAX_STEPS:,} steps; {_ADVICE}" if cost.steps > MAX_STEPS else None
+
+
+def _fields_used(source: str) -> dict[str, set[str] | None]:
+    """For each variable in use, the fields that are read from it, or None if it is used whole."""
+    uses = _USE.findall(source)
+    fields = {variable: {field for name, field in uses if name == variable} for variable in VARIABLES}
+    return {variable: None if "" in used else used for variable, used in fields.items() if used}
+
+
+def _checked_size(data: dict[str, Any]) -> int:
+    """At least `costs.size_of`, from the one walk that every evaluation needs anyway."""
+    values: list[Any] = list(data.values())
+    characters = 0
+    for value in values:
+        if isinstance(value, str):
+            if "\0" in value:
+                # The library cuts text there, so that "admin\0x" would equal "admin".
+                raise NodeError("an expression cannot read text that contains the NUL character")
+            characters += len(value)
+        elif isinstance(value, dict):
+            values += value
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
+    return 3 * characters + CELL_BYTES * len(values)
+
+
+class _Conversion:
+    """A result can repeat a large value many times at no cost to CEL, so copying it out has a budget."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._spent_bytes = 0
+
+    def to_json(self, result: cel.Value) -> Any:
+        value = result.value()
+        if result.type() == cel.Type.ERROR:
+            raise NodeError(_explain(str(value)))
+        self._spend(len(value) if isinstance(value, str | bytearray) else 1)
+        if isinstance(value, list):
+            return [self.to_json(item) for item in value]
+        if isinstance(value, dict):
+            # CEL's order differs between processes, and a node that runs again must give the same bytes.
+            keys = sorted(value, key=str)
+            self._spend(sum(len(str(key)) for key in keys))
+            return {key: self.to_json(value[key]) for key in keys}
+        if isinstance(value, datetime):
+            return value.isoformat().replace("+00:00", "Z")
+        if isinstance(value, timedelta):
+            return f"{value.total_seconds():f}".rstrip("0").removesuffix(".") + "s"
+        if isinstance(value, bytes | bytearray):
+            return b64encode(value).decode()
+        return value.name().lower() if isinstance(value, cel.Type) else value
+
+    def _spend(self, size_bytes: int) -> None:
+        self._spent_bytes += size_bytes
+        if self._spent_bytes > self._max_bytes:
+            raise NodeError(f"the result is larger than yukta.limits.max-message ({self._max_bytes} bytes)")
+
+
+def _explain(cel_error: str) -> str:
+    message = _STATUS.sub("", cel_error.partition("\n")[0])[:_MAX_ERROR_CHARACTERS]
+    lowered = message.lower()
+    if "overload" in lowered and _ARITHMETIC.search(message) and "int" in lowered and "double" in lowered:
+        return f"{message}; CEL does not mix int and double: convert with double(x)"
+    if "overload" in lowered and "_+_" in message and "string" in lowered:
+        return f"{message}; to join text with another value, convert it with string(x)"
+    if "undeclared reference" in lowered:
+        return f"{message}; the variables are payload and metadata, and text needs quotes, as in \"'text'\""
+    if "key not found" in lowered or "no_such_field" in lowered:
+        return f"{message}; test for an optional field with has(payload.field)"
+    if "select to non-message" in lowered:
+        return "it reads a field of something that is not an object, such as null"
+    if "iteration budget" in lowered:
+        return f"{message}; an expression may loop 10,000 times in all"
+    return message

@@ -1,1 +1,0 @@
-"""One term of leadership: recover, serve, hand over."""

@@ -1,0 +1,273 @@
+"""Turns documents into plans, or into the list of all that is wrong with them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import islice
+from math import ceil
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+
+from yukta.contracts import payloads
+from yukta.contracts.base import MAX_INT32, Model
+from yukta.contracts.documents import NodeDocument, SessionDocument, WorkflowDocument
+from yukta.contracts.errors import BadInput, Problem
+from yukta.contracts.problems import MAX_PROBLEMS, place
+from yukta.nodes.builtin import children
+from yukta.nodes.builtin.evaluation import Evaluator
+from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.python.functions import AnyOptions
+from yukta.nodes.registry import NodeRegistry
+from yukta.workflow.misplaced import advice_on
+from yukta.workflow.options import EngineOptions, OnError
+from yukta.workflow.plan import Absent, Link, Placed, Plan, PlannedNode
+from yukta.workflow.protocol import ERROR_PORT, MAX_CHILD_DEPTH, Processor, Role
+from yukta.workflow.validation import Roles, graph_problems, suggestion
+
+ANY_PORT = "*"
+
+_Options = TypeVar("_Options", bound=BaseModel)
+
+
+class _CommonOptions(Model):
+    """The part of `config` that every type has."""
+
+    engine: EngineOptions | None = None
+    timeout_seconds: float = Field(default=0, ge=0, le=MAX_INT32 // 1000, strict=True)
+
+
+_COMMON_KEYS = ("engine", "timeoutSeconds")
+_DEFAULT_ENGINE_OPTIONS = EngineOptions()
+
+
+class Compiler:
+    """Keeps no state and needs no event loop, so any thread may call it."""
+
+    def __init__(self, registry: NodeRegistry, environment: NodeEnvironment) -> None:
+        self._registry = registry
+        self._environment = environment
+
+    def session(self, document: SessionDocument) -> dict[str, Plan]:
+        plans: dict[str, Plan] = {}
+        problems: list[Problem] = []
+        for workflow_id, workflow in document.workflows.items():
+            try:
+                plans[workflow_id] = self.workflow(workflow, workflow_id)
+            except BadInput as error:
+                problems += error.problems
+                if len(problems) >= MAX_PROBLEMS:
+                    break
+        problems += islice(call_problems(document), MAX_PROBLEMS)
+        if problems:
+            raise BadInput(problems[:MAX_PROBLEMS])
+        return plans
+
+    def workflow(self, document: WorkflowDocument, workflow_id: str, *, stored: bool = False) -> Plan:
+        """A `stored` workflow was accepted once and may have runs, so a mistake that lets it run is only a warning."""
+        warnings: list[Problem] = []
+        commons: dict[str, _CommonOptions] = {}
+        processors: dict[str, Processor] = {}
+
+        def check() -> Iterator[Problem]:
+            if document.workflow_id not in (None, workflow_id):
+                yield Problem("workflowId", f"{document.workflow_id!r} differs from its key, {workflow_id!r}")
+            for node in document.nodes:
+                try:
+                    commons[node.node_id] = _common_options(node)
+                except BadInput as error:
+                    yield from _within(f"nodes[{node.node_id}].config", error.problems)
+                try:
+                    processors[node.node_id] = self._processor(node, commons.get(node.node_id))
+                except BadInput as error:
+                    yield from _within(f"nodes[{node.node_id}]", error.problems)
+                    continue
+                config = f"nodes[{node.node_id}].config"
+                objections = _within(config, _objections(processors[node.node_id]))
+                if stored:
+                    warnings.extend(objections)
+                else:
+                    yield from objections
+                warnings.extend(_within(config, self._idle_options(node)))
+            yield from graph_problems(document, self._roles(document))
+            yield from _port_problems(document, processors, commons)
+
+        if problems := list(islice(_within(f"workflows.{workflow_id}", check()), MAX_PROBLEMS)):
+            raise BadInput(problems)
+        nodes = tuple(_planned_nodes(document, processors, commons))
+        if any(node.releases for node in nodes):
+            advice = "once this node has worked, the run keeps its slot until the nodes just behind it have ended"
+            unrecorded = (node for node in nodes if not node.recorded and not node.is_trigger)
+            warnings += (Problem(f"nodes[{node.node_id}].config.engine.checkpoint", advice) for node in unrecorded)
+        return Plan(workflow_id, nodes, tuple(_within(f"workflows.{workflow_id}", warnings[:MAX_PROBLEMS])))
+
+    def _idle_options(self, node: NodeDocument) -> Iterator[Problem]:
+        """A built-in type refuses the options that it does not know, but a user's type takes any."""
+        node_type = self._registry.get(node.type)
+        if node_type is None or node_type.options is AnyOptions:
+            for option in _own_options(node):
+                if advice := advice_on(option):
+                    yield Problem(option[:300], f"it is only passed to {node.type} in ctx.config: {advice}")
+
+    def _processor(self, node: NodeDocument, common: _CommonOptions | None) -> Processor:
+        """`common` is None if it is faulty. Places are relative to the node."""
+        node_type = self._registry.get(node.type)
+        if common and common.engine and common.engine.placement:
+            if node_type is None:
+                return Absent()
+            if not node_type.placeable:
+                cause = "a trigger, a terminal, a batch, a sleep or a sub-workflow needs the run's state"
+                raise BadInput.at("config.engine.placement", f"{node.type} cannot run on a worker: {cause}")
+        if node_type is None:
+            hint = suggestion(node.type, self._registry.names) or "; load your own types with --nodes MODULE"
+            raise BadInput.at("type", f"unknown node type {node.type!r}{hint}")
+        try:
+            return node_type.build(_parse(node_type.options, _own_options(node), _COMMON_KEYS), self._environment)
+        except BadInput as error:
+            raise BadInput(list(_within("config", error.problems))) from None
+
+    def _roles(self, document: WorkflowDocument) -> Roles:
+        roles = Roles()
+        for node in document.nodes:
+            node_type = self._registry.get(node.type)
+            if node_type is None and _is_placed(node):
+                continue
+            if node_type is None:
+                roles.unknown.add(node.node_id)
+            elif node_type.role is Role.TRIGGER:
+                roles.triggers.add(node.node_id)
+            elif node_type.role is Role.TERMINAL:
+                roles.terminals.add(node.node_id)
+        return roles
+
+
+def _objections(processor: Processor) -> Sequence[Problem]:
+    return processor.objections if isinstance(processor, Evaluator) else ()
+
+
+def _within(prefix: str, problems: Iterable[Problem]) -> Iterator[Problem]:
+    return (Problem(f"{prefix}.{problem.field}".removesuffix("."), problem.message) for problem in problems)
+
+
+def _common_options(node: NodeDocument) -> _CommonOptions:
+    return _parse(_CommonOptions, {key: node.config[key] for key in _COMMON_KEYS if key in node.config})
+
+
+def _is_placed(node: NodeDocument) -> bool:
+    engine = node.config.get("engine")
+    return isinstance(engine, dict) and engine.get("placement") is not None
+
+
+def _own_options(node: NodeDocument) -> dict[str, Any]:
+    return {key: value for key, value in node.config.items() if key not in _COMMON_KEYS}
+
+
+def _parse(model: type[_Options], config: Mapping[str, Any], other_keys: Sequence[str] = ()) -> _Options:
+    try:
+        return model.model_validate(config)
+    except ValidationError as error:
+        details = error.errors(include_url=False, include_context=False, include_input=False)
+    problems = []
+    for detail in details[:MAX_PROBLEMS]:
+        message = detail["msg"].removeprefix("Value error, ")
+        if detail["type"] == "extra_forbidden":
+            *path, name = detail["loc"]
+            known = [*_option_names(model, path), *other_keys]
+            message = "unknown option" + (suggestion(str(name), known) or f"; the options are {', '.join(known)}")
+        problems.append(Problem(place(detail["loc"]), message))
+    raise BadInput(problems)
+
+
+def _option_names(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
+    """The keys that the model accepts at `path`."""
+    fields = {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+    if not path:
+        return list(fields)
+    annotation = fields.get(str(path[0]))
+    return [
+        name
+        for member in (annotation, *get_args(annotation))
+        if isinstance(member, type) and issubclass(member, BaseModel)
+        for name in _option_names(member, path[1:])
+    ]
+
+
+def _port_problems(
+    document: WorkflowDocument, processors: Mapping[str, Processor], commons: Mapping[str, _CommonOptions]
+) -> Iterator[Problem]:
+    for index, edge in enumerate(document.edges):
+        port, field = edge.source_port, f"edges[{index}].sourcePort"
+        if port is None or port == ANY_PORT or edge.source not in processors or edge.source not in commons:
+            continue
+        ports = processors[edge.source].ports
+        if port == ERROR_PORT:
+            if (commons[edge.source].engine or _DEFAULT_ENGINE_OPTIONS).on_error is not OnError.ROUTE:
+                yield Problem(field, f"{edge.source!r} has the port 'error' only with config.engine.onError: ROUTE")
+        elif ports is not None and port not in ports:
+            hint = suggestion(port, ports) or f"; it has {', '.join(map(repr, sorted(ports)))}"
+            yield Problem(field, f"unknown port {port!r} of node {edge.source!r}{hint}")
+
+
+def calls_of(workflow: WorkflowDocument, workflow_id: str) -> Iterator[tuple[str, str]]:
+    """Each workflow that it starts, with the place that names it."""
+    for node in workflow.nodes:
+        if node.type == children.TYPE and isinstance(callee := node.config.get("workflowId"), str):
+            yield callee, f"workflows.{workflow_id}.nodes[{node.node_id}].config.workflowId"
+
+
+def call_problems(session: SessionDocument) -> Iterator[Problem]:
+    """What is wrong with the way in which the workflows start each other."""
+    calls: dict[str, dict[str, str]] = {caller: {} for caller in session.workflows}  # Each callee, with its place.
+    for caller, workflow in session.workflows.items():
+        for callee, field in calls_of(workflow, caller):
+            if callee in calls:
+                calls[caller].setdefault(callee, field)
+            else:
+                name = callee[:300]
+                yield Problem(field, f"the session has no workflow {name!r}{suggestion(name, list(calls))}")
+    try:
+        callees_first = list(TopologicalSorter(calls).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        yield Problem(calls[cycle[0]][cycle[1]], f"workflows may not call each other in a cycle: {_route(cycle)}")
+        return
+    longest: dict[str, list[str]] = {}
+    for caller in callees_first:
+        chain = longest[caller] = [caller, *max((longest[callee] for callee in calls[caller]), key=len, default=[])]
+        if len(chain) - 1 == MAX_CHILD_DEPTH + 1:  # Its own callers are too deep for the same reason.
+            message = f"sub-workflows may be nested at most {MAX_CHILD_DEPTH} deep: {_route(chain)}"
+            yield Problem(calls[caller][chain[1]], message)
+
+
+def _route(workflow_ids: Sequence[str]) -> str:
+    return " -> ".join(workflow_ids if len(workflow_ids) <= 10 else [*workflow_ids[:9], "...", workflow_ids[-1]])
+
+
+def _planned_nodes(
+    document: WorkflowDocument, processors: Mapping[str, Processor], commons: Mapping[str, _CommonOptions]
+) -> Iterator[PlannedNode]:
+    index_of = {node.node_id: index for index, node in enumerate(document.nodes)}
+    parents: list[set[int]] = [set() for _ in document.nodes]
+    ports_by_child: list[dict[int, set[str]]] = [{} for _ in document.nodes]
+    for edge in document.edges:
+        source, target = index_of[edge.source], index_of[edge.target]
+        parents[target].add(source)
+        ports_by_child[source].setdefault(target, set()).add(edge.source_port or ANY_PORT)
+
+    for index, node in enumerate(document.nodes):
+        common = commons[node.node_id]
+        options = common.engine or _DEFAULT_ENGINE_OPTIONS
+        timeouts_ms = (options.element_timeout_ms, ceil(common.timeout_seconds * 1000))
+        yield PlannedNode(
+            index=index,
+            node_id=node.node_id,
+            type=node.type,
+            processor=processors[node.node_id],
+            options=options,
+            attempt_timeout_ms=min(filter(None, timeouts_ms), default=0),
+            parents=tuple(sorted(parents[index])),
+            links=tuple(
+                Link(child, frozenset(ports - {ANY_PORT}), ANY_PORT in ports)
+                for child, ports in ports_by_child[index].items()
+            ),
+            placed=Placed(options.placement.pool, payloads.encode(_own_options(node))) if options.placement else None,
+        )

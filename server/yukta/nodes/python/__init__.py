@@ -1,0 +1,1 @@
+"""Users' own node types: the decorator, and how their functions are called."""

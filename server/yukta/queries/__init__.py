@@ -1,0 +1,1 @@
+"""Reads: views, lists, explanations and streams."""

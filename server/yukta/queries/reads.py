@@ -1,0 +1,202 @@
+"""Reading runs. Nothing is shown that a crash could take back."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from yukta.admission.explanation import blockers_of
+from yukta.admission.standings import Standings
+from yukta.contracts.statuses import Status
+from yukta.contracts.times import format_time
+from yukta.control.definitions import Definition, Definitions
+from yukta.control.drain import Drain
+from yukta.engine.journal import read_page
+from yukta.queries.explain import PAGE_SLICE, Explainer, Visible
+from yukta.queries.views import (
+    View,
+    blocker_view,
+    cap_view,
+    end_event_view,
+    event_view,
+    run_view,
+    unrunnable_view,
+    waiting_view,
+    waits_of,
+)
+from yukta.run.facts import Entry, Kind, task_of
+from yukta.run.record import Run, Task
+from yukta.runtime.live import ticket_of
+from yukta.runtime.runs import Runs
+from yukta.store.interface import RunFilter
+from yukta.store.records import from_row
+from yukta.workflow.ids import ids_from
+
+MAX_EVENTS = 1000
+_MAX_EVENT_PAGES = 16
+_LOG_PAGE_CHARS = 2**17
+
+
+class Reads:
+    """Methods raise NotFound, Refused (the term has ended, or commits have stalled) and StoreUnavailable."""
+
+    def __init__(self, runs: Runs, definitions: Definitions, drain: Drain) -> None:
+        self._drain = drain
+        self._runs = runs
+        self._store = runs.host.store
+        self._definitions = definitions
+        self.find = runs.find
+        self.explainer = Explainer(runs.scheduler, runs.host.now_ms, runs.unrunnable)
+
+    async def view(self, run: Run, wait_s: float = 0, visible: Visible = ()) -> View:
+        """A run from `find`, once it has ended or `wait_s` has passed. It names only `visible` runs as holders."""
+        if wait_s:
+            await self._runs.until_ended(run, wait_s)
+            if run.parking is not None:
+                run = await self._runs.find(run.id)
+        standings = await self.explainer.standings() if run.status is Status.QUEUED else None
+        tasks = await self._tasks(run, self._definitions.get(run.session_id, run.definition_version))
+        tasks = tasks if run.tasks is None else run.tasks
+        view = run_view(run, tasks, self._waiting(run, tasks, standings, visible))
+        await self._committed(run)
+        return view
+
+    async def search(self, where: RunFilter, limit: int, visible: Visible = ()) -> tuple[list[View], str | None]:
+        """Newest first, and the cursor (`RunFilter.before_id`) of the next page if there is one."""
+        if where.since_ms is not None:
+            where = replace(where, after_id=ids_from(where.since_ms))
+        if where.parent_id is not None:  # A child's id is greater than its parent's, which ends the search there.
+            where = replace(where, after_id=max(where.parent_id, where.after_id or ""))
+        rows = await self._store.runs(where, limit + 1)
+        runs = [from_row(row) for row in rows[:limit]]
+        definitions = [self._definitions.get(run.session_id, run.definition_version) for run in runs]
+        standings = await self.explainer.standings() if any(run.status is Status.QUEUED for run in runs) else None
+        views = []
+        for run, definition in zip(runs, definitions, strict=True):
+            tasks = await self._tasks(run, definition)
+            views.append(run_view(run, tasks, self._waiting(run, tasks, standings, visible)))
+            if not len(views) % PAGE_SLICE:
+                await asyncio.sleep(0)
+        return views, runs[-1].id if len(rows) > limit else None
+
+    async def results(self, run: Run, after: int = 0, limit: int = MAX_EVENTS) -> View:
+        """The events after a cursor, which is the sequence of the last one seen."""
+        status, finished = run.status, run.finished
+        await self._committed(run)
+        events, truncated = await self._events(run.id, after, limit)
+        if finished and not truncated:
+            end = await self._store.last_sequence(run.id) + 1
+            truncated = end > after and len(events) == limit
+            if end > after and not truncated:
+                events.append(end_event_view(run, end))
+        return {
+            "executionId": run.id,
+            "complete": finished and not truncated,
+            "status": status,
+            "truncated": truncated,
+            "nextCursor": events[-1]["sequence"] if events else after,
+            "events": events,
+        }
+
+    async def logs(self, run: Run, after: int, limit: int) -> tuple[list[View], bool]:
+        """The log lines after a sequence number, and whether more follow. Long lines make a page short."""
+        self._runs.require_open()
+        if live := self._runs.live.get(run.id):
+            await self._runs.host.writer.confirm(live.execution.journal.latest if live.execution else live.commit)
+        entries: list[Entry] = []
+        chars = 0
+        while page := await read_page(self._store, run.id, Kind.LOG, after):
+            for entry in page:
+                if len(entries) == limit or chars >= _LOG_PAGE_CHARS:
+                    return [*map(_log_view, entries)], True
+                entries.append(entry)
+                chars += len(entry["line"])
+            after = page[-1]["seq"]
+        return [*map(_log_view, entries)], False
+
+    def drain_view(self) -> View:
+        scheduler = self._runs.scheduler
+        counts = {"running": scheduler.running, "queued": scheduler.queued, "parked": scheduler.parked}
+        # A run leaves memory once its end or its parking is committed; until then, a stop would interrupt it.
+        return {"draining": self._drain.active, **counts, "idle": not self._runs.live}
+
+    async def all_committed(self) -> None:
+        """Returns once all that is now in memory is in the store."""
+        self._runs.require_open()
+        await self._runs.host.writer.confirm(self._runs.host.writer.latest)
+
+    def _waiting(self, run: Run, tasks: Sequence[Task], standings: Standings | None, visible: Visible) -> View | None:
+        if run.finished:
+            return None
+        if run.status is Status.QUEUED:
+            ticket = live.ticket if (live := self._runs.live.get(run.id)) else None
+            waits_in_queue = ticket is not None and ticket.waits and not ticket.parked
+            return (
+                self.explainer.waiting(ticket, standings, visible) if ticket and standings and waits_in_queue else None
+            )
+        waits = waits_of(run, tasks)
+        blockers = self._obstacles(run, visible) or waits
+        return waiting_view(blockers, wait=waits[0] if waits else None) if blockers else None
+
+    def _obstacles(self, run: Run, visible: Visible) -> list[View]:
+        """What keeps a running run that has something to do from doing it."""
+        if cause := self._runs.unrunnable.get(run.id):
+            return [unrunnable_view(run.workflow_id, cause)]
+        if run.id in self._runs.suspects_waiting:
+            return [
+                blocker_view("crash", f"run {run.id}", "it was under way in several crashes, and waits to go on alone")
+            ]
+        session = self._runs.scheduler.sessions.get(run.session_id)
+        is_due = run.wake_at_ms is not None and run.wake_at_ms <= self._runs.host.now_ms()
+        if not is_due or session is None or run.workflow_id not in session.workflows:
+            return []
+        drain = blocker_view("drain", "the whole server", "an admin has started a drain, so parked runs stay parked")
+        return [
+            *map(cap_view, blockers_of(self._runs.scheduler, ticket_of(run), visible)),
+            *[drain] * self._drain.active,
+        ]
+
+    async def _events(self, run_id: str, after: int, limit: int) -> tuple[list[View], bool]:
+        events: list[View] = []
+        for _ in range(_MAX_EVENT_PAGES):
+            page = await read_page(self._store, run_id, Kind.RESULT | Kind.NODE_END, after)
+            room = limit - len(events)
+            events += map(event_view, page[:room])
+            if not page or len(page) > room:
+                return events, bool(page)
+            after = page[-1]["seq"]
+        return events, True
+
+    async def _committed(self, run: Run) -> None:
+        self._runs.require_open()
+        if live := self._runs.live.get(run.id):
+            await self._runs.host.writer.confirm(live.commit)
+
+    async def _tasks(self, run: Run, definition: Definition) -> Sequence[Task]:
+        if run.tasks is not None:
+            return run.tasks
+        live = self._runs.live.get(run.id)
+        if live and live.execution and run.status is Status.RUNNING:
+            return live.execution.state.tasks()
+        # No engine holds the run: it waits, or it was interrupted. The journal knows which nodes have ended.
+        ended: dict[str, Task] = {}
+        after = 0
+        while run.started_at_ms and (page := await read_page(self._store, run.id, Kind.NODE_END, after)):
+            ended |= {entry["node"]: task_of(entry) for entry in page}
+            after = page[-1]["seq"]
+        if not definition.loaded:
+            await self._definitions.load(definition)
+        rest = Status.ABORTED if run.status is Status.ABORTED else Status.CANCELLED if run.finished else Status.PENDING
+        return [
+            ended.get(node_id) or Task(node_id, node_type, rest, None, None, {})
+            for node_id, node_type in definition.outlines.get(run.workflow_id, ())
+        ]
+
+
+def _log_view(entry: Entry) -> View:
+    return {
+        "sequence": entry["seq"],
+        "timestamp": format_time(entry["at"]),
+        "nodeId": entry["node"],
+        "level": entry["level"],
+        "message": entry["line"],
+    }

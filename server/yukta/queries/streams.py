@@ -1,0 +1,107 @@
+"""Following a run. A reader pulls from the run's record at its own pace, so nothing is ever queued for it."""
+
+import asyncio
+import hashlib
+from collections import Counter
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import orjson
+
+from yukta.contracts.errors import YuktaError
+from yukta.queries.explain import Visible
+from yukta.queries.reads import MAX_EVENTS, Reads
+from yukta.run.record import Run
+from yukta.runtime.runs import Runs
+
+MAX_STREAMS = 256
+MAX_STREAMS_PER_KEY = 64
+END = "end"
+"""The name and the id of a stream's last event."""
+
+_PACE_S = 0.05
+"""The least time between two looks at a busy run."""
+_IDLE_S = 1.0
+"""The most. A task's counters move without waking anyone."""
+
+
+class TooManyStreams(YuktaError):
+    pass
+
+
+class Event(NamedTuple):
+    name: str
+    id: str | None
+    json: bytes
+
+
+Feed = AsyncGenerator[list[Event], None]
+"""Gives an empty list now and then while nothing happens. Raises as `Reads` does."""
+
+
+class Streams:
+    def __init__(self, runs: Runs, reads: Reads) -> None:
+        self.closed = asyncio.Event()
+        """The term is over."""
+        self._runs = runs
+        self._reads = reads
+        self._open: Counter[str | None] = Counter()
+
+    @contextmanager
+    def place(self, key_name: str | None) -> Iterator[None]:
+        """Raises TooManyStreams. None is any caller of a server with no keys, who may take every place."""
+        if key_name is not None and self._open[key_name] >= MAX_STREAMS_PER_KEY:
+            raise TooManyStreams(f"the key {key_name!r} has {MAX_STREAMS_PER_KEY} streams open, the most for one key")
+        if self._open.total() >= MAX_STREAMS:
+            raise TooManyStreams(f"the server has {MAX_STREAMS} streams open, the most that it serves")
+        self._open[key_name] += 1
+        try:
+            yield
+        finally:
+            self._open[key_name] -= 1
+
+    async def statuses(self, run_id: str, last_id: str | None, visible: Visible) -> Feed:
+        """The whole run whenever it differs. An id is a digest of it, and so means the same to the next leader."""
+        with self._runs.watching(run_id) as change:
+            while True:
+                run = await self._reads.find(run_id)
+                finished = run.finished
+                json = orjson.dumps(await self._reads.view(run, visible=visible))
+                digest = hashlib.blake2b(json, digest_size=8).hexdigest()
+                yield [] if digest == last_id else [Event("status", digest, json)]
+                last_id = digest
+                if finished:
+                    yield [_end_of(run)]
+                    return
+                await _has_changed(change)
+
+    async def logs(self, run_id: str, after: int) -> Feed:
+        """The lines after a sequence number."""
+        with self._runs.watching(run_id) as change:
+            while True:
+                run = await self._reads.find(run_id)
+                finished, more = run.finished, True
+                while more:
+                    lines, more = await self._reads.logs(run, after, MAX_EVENTS)
+                    after = lines[-1]["sequence"] if lines else after
+                    yield [Event("log", str(line["sequence"]), orjson.dumps(line)) for line in lines]
+                if finished:
+                    yield [_end_of(run)]
+                    return
+                while not await _has_changed(change):
+                    yield []
+
+
+async def _has_changed(change: asyncio.Event) -> bool:
+    await asyncio.sleep(_PACE_S)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_IDLE_S):
+            await change.wait()
+    changed = change.is_set()
+    change.clear()
+    return changed
+
+
+def _end_of(run: Run) -> Event:
+    return Event(END, END, orjson.dumps({"executionId": run.id, "status": run.status, "error": run.error}))

@@ -1,0 +1,152 @@
+"""Runs and their events as the API shows them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from yukta.admission.explanation import Blocker
+from yukta.admission.scopes import Usage
+from yukta.admission.ticket import Ticket
+from yukta.contracts import payloads
+from yukta.contracts.statuses import Status
+from yukta.contracts.times import NEVER_MS, format_time
+from yukta.run.facts import Entry, Kind
+from yukta.run.record import Run, Task
+
+View = dict[str, Any]
+"""Ready for orjson."""
+
+
+def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> View:
+    return {
+        "executionId": run.id,
+        "sessionId": run.session_id,
+        "workflowId": run.workflow_id,
+        "status": run.status,
+        "parked": run.parking is not None,
+        "priority": run.priority,
+        "submitTime": format_time(run.submitted_at_ms),
+        "startTime": format_time(run.started_at_ms),
+        "endTime": format_time(run.ended_at_ms),
+        "controlState": run.control_state,
+        "stopMode": run.stopping,
+        "error": run.error,
+        "failedNodeId": _failed_node(run.error, tasks) if run.status is Status.FAILURE else None,
+        "waiting": waiting,
+        "attempt": run.attempt,
+        "definitionVersion": run.definition_version,
+        "parentExecutionId": run.parent_id,
+        "parentNodeId": run.origin.partition("/")[2] if run.parent_id and run.origin else None,
+        "rootExecutionId": run.root_id or run.id,
+        "restartOf": run.restart_of,
+        "recoveredAs": run.recovered_as,
+        "tasks": [
+            {
+                "nodeId": task.node_id,
+                "module": task.type,
+                "status": task.status,
+                "startTime": format_time(task.started_at_ms),
+                "endTime": format_time(task.ended_at_ms),
+                "metadata": task.metadata,
+            }
+            for task in tasks
+        ],
+    }
+
+
+def _failed_node(error: str | None, tasks: Sequence[Task]) -> str | None:
+    return next((task.node_id for task in tasks if (error or "").startswith(f"node {task.node_id!r} failed")), None)
+
+
+def waits_of(run: Run, tasks: Sequence[Task]) -> list[View]:
+    """What a running run's nodes wait for, the wait that ends first at the front."""
+    waits = [
+        blocker_view(notes["waitingFor"], f"node {task.node_id!r}", notes["waiting"], notes.get("waitingUntil"))
+        for task in tasks
+        if "waitingFor" in (notes := task.metadata)
+    ]
+    for child_id in run.parking.children if run.parking else ():
+        until = None if run.wake_at_ms == NEVER_MS else format_time(run.wake_at_ms)
+        waits.append(blocker_view("child", f"run {child_id}", f"its child run {child_id} is parked", until))
+    return sorted(waits, key=lambda wait: wait["until"] or "never")
+
+
+def unrunnable_view(workflow_id: str, cause: str) -> View:
+    return blocker_view("definition", f"workflow {workflow_id!r}", f"this server cannot run its workflow: {cause}")
+
+
+def blocker_view(limit: str, scope: str, message: str, until: str | None = None) -> View:
+    return {
+        "limit": limit,
+        "scope": scope,
+        "used": None,
+        "max": None,
+        "holders": [],
+        "message": message,
+        "until": until,
+    }
+
+
+def cap_view(blocker: Blocker) -> View:
+    bound, used, holders = blocker
+    figures = {"used": used, "max": bound.value, "holders": [holder.run_id for holder in holders]}
+    return blocker_view(bound.limit, bound.scope, str(bound)) | figures
+
+
+def waiting_view(
+    blockers: Sequence[View], position: int | None = None, start_ms: int | None = None, wait: View | None = None
+) -> View:
+    first = wait or (blockers[0] if blockers else {})
+    return {
+        **{name: first.get(name) for name in ("limit", "message", "until")},
+        "position": position,
+        "blockedBy": blockers,
+        "estimatedStartTime": format_time(start_ms),
+    }
+
+
+def queued_view(ticket: Ticket, waiting: View) -> View:
+    return {
+        "executionId": ticket.run_id,
+        "sessionId": ticket.session_id,
+        "workflowId": ticket.workflow_id,
+        "priority": ticket.priority,
+        "concurrencyKey": ticket.concurrency_key,
+        "submitTime": format_time(ticket.accepted_at_ms),
+        "waiting": waiting,
+    }
+
+
+def usage_view(usage: Usage) -> View:
+    return {
+        "sessionId": usage.session_id,
+        "workflowId": usage.workflow_id,
+        "running": usage.running,
+        "queued": usage.queued,
+        "parked": usage.parked,
+        "cap": usage.cap,
+        "held": usage.held,
+    }
+
+
+def event_view(entry: Entry) -> View:
+    event = {
+        "kind": Kind(entry["kind"]).name,
+        "nodeId": entry["node"],
+        "sequence": entry["seq"],
+        "timestamp": format_time(entry["at"]),
+    }
+    if entry["kind"] == Kind.RESULT:
+        return {**event, "payload": orjson.Fragment(payloads.encode_stored(entry["payload"]))}
+    return {**event, "status": entry["status"]}
+
+
+def end_event_view(run: Run, sequence: int) -> View:
+    return {
+        "kind": "EXECUTION_END",
+        "nodeId": None,
+        "sequence": sequence,
+        "timestamp": format_time(run.ended_at_ms),
+        "status": run.status,
+    }

@@ -1,0 +1,208 @@
+"""The life of a job: its attempts, its waits, and what happens when all attempts fail."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from zlib import crc32
+
+from yukta.contracts.durations import format_ms
+from yukta.contracts.statuses import Status
+from yukta.run.effects import Begin, Cancel, Count, Signal
+from yukta.run.events import Began, Called, Emitted, Interrupted
+from yukta.run.facts import Child, Held, Message, Step, Wait
+from yukta.run.job import AT_THE_ENGINE, Job, Phase
+from yukta.run.node import Node
+from yukta.run.progress import RETRY
+from yukta.run.streamed import Streamed, digest_of
+from yukta.workflow.ids import message_key
+from yukta.workflow.limits import MAX_ERROR_CHARS, check_size, printable
+from yukta.workflow.options import OnError, Retry
+from yukta.workflow.protocol import ERROR_PORT, NodeError, Output
+
+MAX_WORKERS_LOST = 3
+
+
+def open_job(node: Node, message: Message, inputs: Sequence[Message]) -> None:
+    """It goes on from whatever is on record for this input."""
+    job = Job(node.planned, message, inputs)
+    node.jobs.append(job)
+    pending = node.progress.pending.get(message.key)
+    if pending is not None and pending.held is not None:
+        job.phase, job.outputs, job.failure = Phase.DONE, pending.held.outputs, pending.held.failure
+    elif pending is not None and pending.wait is not None:
+        job.number = pending.wait.failures + 1
+        attempt(node, job) if pending.child else _wait(node, job, pending.wait)
+    else:
+        attempt(node, job)
+
+
+def attempt(node: Node, job: Job) -> None:
+    planned, shared = node.planned, node.shared
+    job.wait = job.timeout_at_ms = None
+    if planned.processor.passes_through:
+        try:
+            succeed(node, job, (check_size(Output(job.message.json), shared.max_message_bytes),))
+        except NodeError as error:
+            fail(node, job, error)
+    elif planned.waiter is not None and planned.waiter.duration_ms is not None:
+        begin(node, Began(job))
+        schedule(node, job, shared.now_ms + planned.waiter.duration_ms)
+    else:
+        job.phase = Phase.RUNNING if planned.placed is None else Phase.PLACING
+        if (pending := node.progress.pending.get(job.message.key)) is None:
+            shared.effects.append(Begin(job))
+        else:
+            shared.effects.append(Begin(job, pending.streamed.length, pending.child and pending.child.child_id))
+
+
+def begin(node: Node, event: Began) -> None:
+    job = event.job
+    job.phase, job.awaits_worker, job.since_ms = Phase.RUNNING, False, None
+    if event.worker is not None:
+        node.notes["worker"], node.status = event.worker, Status.RUNNING
+        node.shared.effects.append(Signal.CHANGED)
+    if node.planned.attempt_timeout_ms:
+        job.timeout_at_ms = node.shared.now_ms + node.planned.attempt_timeout_ms
+        node.shared.has_passed(job.timeout_at_ms)
+
+
+def call(node: Node, event: Called) -> None:
+    job = event.job
+    job.phase, job.child_id = Phase.CALLING, event.child_id
+    pending = node.progress.pending.get(job.message.key)
+    if pending is not None and pending.child is not None and pending.child.child_id == event.child_id:
+        job.timeout_at_ms = pending.child.timeout_at_ms or job.timeout_at_ms
+        look_at(node, job)
+    else:
+        node.record(Child(node.planned.node_id, job.message.key, event.child_id, job.timeout_at_ms))
+
+
+def schedule(node: Node, job: Job, due_ms: int) -> None:
+    assert node.planned.waiter is not None
+    timeout_at_ms = job.timeout_at_ms if job.timeout_at_ms is not None and job.timeout_at_ms < due_ms else None
+    wait = Wait(node.planned.node_id, job.message.key, node.planned.waiter.limit, due_ms, timeout_at_ms, job.number - 1)
+    if due_ms > node.shared.now_ms:
+        node.record(wait)
+        node.shared.effects.append(Signal.CHANGED)
+    _wait(node, job, wait)
+
+
+def _wait(node: Node, job: Job, wait: Wait) -> None:
+    job.phase, job.wait, job.timeout_at_ms = Phase.WAITING, wait, wait.timeout_at_ms
+    look_at(node, job)
+
+
+def look_at(node: Node, job: Job) -> None:
+    """Do what the time, a pause or a drain calls for."""
+    shared, wait = node.shared, job.wait
+    if job.timeout_at_ms is not None and job.phase is not Phase.SUSPENDED and shared.has_passed(job.timeout_at_ms):
+        _withdraw(node, job)
+        limit = format_ms(node.planned.attempt_timeout_ms)
+        fail(node, job, NodeError(f"timed out: one message took longer than {limit}"))
+    elif wait is not None and wait.limit == RETRY:
+        if shared.draining:
+            node.fail(wait.error or "")
+        elif not shared.held and shared.has_passed(wait.due_ms):
+            # Another attempt that fails at once must not deepen the stack.
+            job.phase, job.wait = Phase.READY, None
+            shared.to_advance.append(node.planned.index)
+    elif wait is not None:
+        if job.timeout_at_ms is None and shared.has_passed(wait.due_ms):
+            succeed(node, job, (Output(job.message.json),))
+        elif shared.draining and (node.planned.releases or wait.limit != "delay"):
+            node.finish(Status.STOPPED)
+    elif job.phase is Phase.PLACING or job.phase is Phase.READY:
+        if shared.draining and node.planned.placed and not node.planned.processor.instant:
+            _withdraw(node, job)
+            fail(node, job, NodeError("the run was stopped before a worker took this message"))
+        elif shared.held:
+            _withdraw(node, job)
+
+
+def _withdraw(node: Node, job: Job) -> None:
+    if job.phase in AT_THE_ENGINE:
+        node.shared.effects.append(Cancel(job))
+    job.phase, job.awaits_worker, job.since_ms = Phase.READY, False, None
+
+
+def interrupt(node: Node, event: Interrupted) -> None:
+    job = event.job
+    job.phase, job.timeout_at_ms = Phase.READY, None
+    job.workers_lost += event.lost
+    if job.workers_lost > MAX_WORKERS_LOST:
+        fail(node, job, NodeError(f"{event.cause}; that makes {job.workers_lost} workers lost on this message"))
+        return
+    node.count("reassigned")
+    node.log(f"Looking for another worker: {event.cause}", "WARN")
+    look_at(node, job)
+
+
+def emit(node: Node, event: Emitted) -> None:
+    """Send an output of a job that goes on, unless an earlier attempt has sent it."""
+    job, position, output, planned = event.job, event.position, event.output, node.planned
+    pending = node.progress.pending.get(job.message.key)
+    streamed, digest = pending.streamed if pending else Streamed(), None
+    if position < streamed.length or planned.options.retry or planned.placed:
+        digest = digest_of(output.port, output.json, _metadata(job, output))
+        if streamed.repeats(position, digest):
+            return
+    message = message_of(node, job, output, streamed.total, node.progress.sent, may_differ=True)
+    node.record(Step(planned.node_id, (), (message,), None, job.message.key, position, digest), planned.recorded)
+    if planned.recorded and planned.processor.side_effects:
+        node.shared.effects.append(Signal.BARRIER)
+    node.send(message)
+    if node.shared.draining:
+        node.finish(Status.STOPPED)
+    elif node.full_children:
+        job.phase, job.since_ms = Phase.SUSPENDED, node.shared.now_ms
+
+
+def message_of(node: Node, job: Job, output: Output, number: int, place: int, may_differ: bool) -> Message:
+    """If it `may_differ` when the node runs again, a child must not take it for one that it has finished."""
+    metadata, node_id, cause = _metadata(job, output), node.planned.node_id, job.message.key
+    if may_differ and not node.planned.recorded and node.shared.names_by_content:
+        cause = f"{cause}/{digest_of(output.port, output.json, metadata)}"
+    return Message(message_key(node_id, cause, number), output.json, output.port, metadata, node_id, place)
+
+
+def _metadata(job: Job, output: Output) -> Mapping[str, Any] | None:
+    inherited = job.message.metadata
+    return {**inherited, **output.metadata} if inherited and output.metadata else output.metadata or inherited
+
+
+def succeed(node: Node, job: Job, outputs: Sequence[Output]) -> None:
+    planned = node.planned
+    job.phase, job.outputs, job.wait, job.timeout_at_ms = Phase.DONE, outputs, None, None
+    repeatable = not (planned.processor.side_effects or job.number > 1 or job.failure)
+    if (node.full_children or job is not node.jobs[0]) and planned.recorded and not repeatable:
+        node.record(Held(planned.node_id, job.message.key, outputs, job.failure))
+
+
+def fail(node: Node, job: Job, error: NodeError) -> None:
+    planned, shared, retry = node.planned, node.shared, node.planned.options.retry
+    cause = printable(str(error), MAX_ERROR_CHARS)
+    if retry is not None and job.number < retry.max_attempts:
+        node.log(f"Attempt {job.number} of {retry.max_attempts} failed: {cause}", "WARN")
+        backoff_ms = _backoff_ms(retry, job.number, f"{shared.run.id}/{job.message.key}")
+        due_ms = shared.now_ms + max(backoff_ms, error.retry_after_ms, 1)
+        wait = Wait(planned.node_id, job.message.key, RETRY, due_ms, None, job.number, cause)
+        node.record(wait)
+        shared.effects += Signal.BARRIER, Count(planned.type, RETRY)
+        job.number, job.workers_lost = job.number + 1, 0
+        _wait(node, job, wait)
+        return
+    job.phase = Phase.DONE
+    cause = cause if job.number == 1 else f"{cause} (after {job.number} attempts)"
+    if planned.options.on_error is OnError.FAIL:
+        node.notes |= error.metadata
+        node.fail(cause)
+        return
+    node.log(f"A message failed: {cause}", "ERROR")
+    job.failure = {**error.metadata, "lastError": cause}
+    routed = Output(job.message.json, ERROR_PORT, {**error.metadata, "error": cause, "failedNodeId": planned.node_id})
+    succeed(node, job, (routed,) if planned.options.on_error is OnError.ROUTE else ())
+
+
+def _backoff_ms(retry: Retry, failures: int, seed: str) -> int:
+    """From half of the doubled wait to all of it. The jitter is a hash, so that the same run decides the same."""
+    jitter = crc32(f"{seed}/{failures}".encode()) / 2**33
+    return round(min(retry.backoff_ms << min(failures - 1, 32), retry.max_backoff_ms) * (1 - jitter))

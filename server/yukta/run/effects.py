@@ -1,0 +1,72 @@
+"""What a run asks of the engine, to be done in order. A fact is an effect too: append it to the journal."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from yukta.contracts.statuses import Status
+from yukta.run.facts import Fact
+from yukta.run.job import Job
+
+
+class Signal(Enum):
+    BARRIER = auto()
+    """What was just recorded cannot be computed again, so it must be committed before the next side effect."""
+    CHANGED = auto()
+    """Those who watch the run have something new to see."""
+
+
+@dataclass(frozen=True, slots=True)
+class Begin:
+    """Make the job's next attempt."""
+
+    job: Job
+    streamed: int = 0
+    """Outputs of an earlier attempt that are on record."""
+    child_id: str | None = None
+    """The child that this attempt had started before the run was interrupted or parked."""
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """Read what the job's node has sent from the journal, from place `first` up to `end`."""
+
+    job: Job
+    first: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Continue:
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class Cancel:
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class Log:
+    node_id: str
+    line: str
+    level: str
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """For the metrics: `retry`, `drop`, or the status in which a node of this type has ended."""
+
+    node_type: str
+    what: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finish:
+    """The run is over. A later one keeps its outcome, but may cut the unwinding short."""
+
+    status: Status
+    error: str | None
+    unwind: bool
+
+
+Effect = Fact | Signal | Begin | Replay | Continue | Cancel | Log | Count | Finish

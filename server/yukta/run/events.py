@@ -1,0 +1,120 @@
+"""What can happen to a running run. After `Cancel`, the engine says no more of that attempt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from yukta.contracts.statuses import Status
+from yukta.run.facts import Message
+from yukta.run.job import Job
+from yukta.workflow.protocol import NodeError, Output
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """It is new, resumed or woken."""
+
+    payload: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Tick:
+    """Time has passed, or the run has been paused or resumed. One too many does no harm."""
+
+
+@dataclass(frozen=True, slots=True)
+class HandOver:
+    """Its server is about to stop, so no new attempt begins."""
+
+
+@dataclass(frozen=True, slots=True)
+class Drain:
+    timeout_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Halt:
+    """End every node now."""
+
+    status: Status
+    error: str | None = None
+    unwind: bool = True
+    """Whether cancelled attempts get time to clean up."""
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitsWorker:
+    job: Job
+    in_line: bool
+    """If not, a worker of the last leader may still have the attempt."""
+
+
+@dataclass(frozen=True, slots=True)
+class Began:
+    """Needed only of an attempt that is placed or has a timeout."""
+
+    job: Job
+    worker: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Emitted:
+    """If the job is then suspended, its attempt waits for `Continue`."""
+
+    job: Job
+    position: int
+    output: Output
+
+
+@dataclass(frozen=True, slots=True)
+class Called:
+    job: Job
+    child_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Succeeded:
+    job: Job
+    outputs: Sequence[Output]
+
+
+@dataclass(frozen=True, slots=True)
+class Scheduled:
+    """The attempt of a waiting node has worked out when its message is due."""
+
+    job: Job
+    due_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    job: Job
+    error: NodeError
+
+
+@dataclass(frozen=True, slots=True)
+class Interrupted:
+    """Its worker was lost or has handed it back, which is not the node's failure."""
+
+    job: Job
+    cause: str
+    lost: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    """The next of the messages that `Replay` asked for. It is suspended as `Emitted` is."""
+
+    job: Job
+    message: Message
+
+
+@dataclass(frozen=True, slots=True)
+class Broke:
+    """The node fails at once, whatever its options say."""
+
+    job: Job
+    cause: str
+
+
+JobEvent = AwaitsWorker | Began | Emitted | Called | Succeeded | Scheduled | Failed | Interrupted | Replayed | Broke
+Event = JobEvent | Start | Tick | HandOver | Drain | Halt

@@ -1,0 +1,182 @@
+"""What a run's journal says, and how it says it. This is a storage format.
+
+A node records an output before it sends it, and commits keep their order. So whatever a crash leaves is a
+consistent prefix: no node is ever on record as having taken a message that its parent has not sent.
+"""
+
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import orjson
+
+from yukta.contracts import payloads
+from yukta.contracts.statuses import Status
+from yukta.run.record import Task
+from yukta.run.streamed import digest_of
+from yukta.workflow.protocol import Output
+
+Entry = dict[str, Any]
+"""As it is stored: `seq`, `kind`, `at`, `node`, and the fields of its kind."""
+
+
+class Kind(IntEnum):
+    """One bit each, so that a reader can ask the store for several."""
+
+    LOG = 1
+    STEP = 2
+    RESULT = 4
+    NODE_END = 8
+    HELD = 16
+    CHILD = 32
+    WAIT = 64
+    TIMER = 128
+
+
+FACTS = sum(Kind) - Kind.LOG
+
+
+class Message(NamedTuple):
+    key: str
+    """Unique within the run, and the same on every replay."""
+    json: bytes
+    port: str
+    metadata: Mapping[str, Any] | None
+    source: str
+    """The id of the node that sent it."""
+    place: int
+    """Its position among all that this node has sent, from 0."""
+
+
+class Step(NamedTuple):
+    """Inputs are done with, or outputs are sent."""
+
+    node_id: str
+    took: Sequence[Message]
+    sent: Sequence[Message]
+    failure: Mapping[str, Any] | None = None
+    """For the node's metadata, if the input was given up."""
+    working_on: str | None = None
+    """The key of the unfinished input that the one output came from."""
+    position: int | None = None
+    """Of that output within its attempt."""
+    digest: int | None = None
+
+
+class Result(NamedTuple):
+    node_id: str
+    took: Sequence[Message]
+    json: bytes
+
+
+class Held(NamedTuple):
+    """An input has finished ahead of its turn."""
+
+    node_id: str
+    key: str
+    outputs: Sequence[Output]
+    failure: Mapping[str, Any] | None
+
+
+class Child(NamedTuple):
+    node_id: str
+    key: str
+    child_id: str
+    timeout_at_ms: int | None
+
+
+class Wait(NamedTuple):
+    """An input waits until a time on the wall clock."""
+
+    node_id: str
+    key: str
+    limit: str | None
+    """For what. None ends the waits of a node that records no steps."""
+    due_ms: int = 0
+    timeout_at_ms: int | None = None
+    failures: int = 0
+    error: str | None = None
+
+
+class Timer(NamedTuple):
+    """A node's `deadline`, or the end of its `batch`, by the run's clock that stands still during a pause."""
+
+    node_id: str
+    name: str
+    due_ms: int
+
+
+Fact = Step | Result | Held | Child | Wait | Timer | Task
+"""A `Task` is a node's end."""
+
+NAMES_BY_CONTENT = Step("", (), ())
+"""Marks a run in which unrecorded nodes name what they stream or gather by its content."""
+
+_PLAIN = {
+    Child: (Kind.CHILD, ("node", "key", "child", "timeoutAt")),
+    Wait: (Kind.WAIT, ("node", "key", "limit", "due", "timeoutAt", "failures", "error")),
+    Timer: (Kind.TIMER, ("node", "name", "due")),
+}
+_PLAIN_BY_KIND = {kind: (fact, names) for fact, (kind, names) in _PLAIN.items()}
+
+
+def exact(value: object) -> orjson.Fragment | None:
+    """Users' values take the exact encoder: orjson has no integers beyond 64 bits."""
+    return None if value is None else orjson.Fragment(payloads.encode_stored(value))
+
+
+def entry_of(fact: Fact) -> tuple[Kind, Entry]:
+    """Without `seq`, `kind` and `at`, which the journal adds."""
+    entry: Entry
+    if type(fact) is Task:
+        node_id, type_name, status, began_ms, _, metadata = fact
+        return Kind.NODE_END, {
+            "node": node_id,
+            "type": type_name,
+            "status": status,
+            "began": began_ms,
+            "metadata": metadata,
+        }
+    if type(fact) is Step:
+        sent = [(each.key, each.port, orjson.Fragment(each.json), exact(each.metadata)) for each in fact.sent]
+        entry = {"node": fact.node_id, "took": [(m.source, m.place, m.key) for m in fact.took], "sent": sent}
+        if fact.failure is not None:
+            entry["failure"] = fact.failure
+        if fact.working_on is not None:
+            entry["workingOn"], entry["position"] = fact.working_on, fact.position
+        return Kind.STEP, entry
+    if type(fact) is Result:
+        took = [(m.source, m.place, m.key) for m in fact.took]
+        return Kind.RESULT, {"node": fact.node_id, "took": took, "payload": orjson.Fragment(fact.json)}
+    if type(fact) is Held:
+        outputs = [(each.port, orjson.Fragment(each.json), exact(each.metadata)) for each in fact.outputs]
+        return Kind.HELD, {"node": fact.node_id, "key": fact.key, "outputs": outputs, "failure": fact.failure}
+    kind, names = _PLAIN[type(fact)]
+    return kind, dict(zip(names, fact, strict=True))
+
+
+def fact_of(entry: Entry) -> Fact:
+    """A taken message comes back without its content, and a sent one without its place."""
+    node_id, encode = entry["node"], payloads.encode_stored
+    took = [Message(key, b"", "", None, source, place) for source, place, key in entry.get("took", ())]
+    match entry["kind"]:
+        case Kind.STEP:
+            sent = [Message(key, encode(value), port, more, node_id, 0) for key, port, value, more in entry["sent"]]
+            digest = digest_of(sent[0].port, sent[0].json, sent[0].metadata) if "workingOn" in entry else None
+            return Step(
+                node_id, took, sent, entry.get("failure"), entry.get("workingOn"), entry.get("position"), digest
+            )
+        case Kind.RESULT:
+            return Result(node_id, took, encode(entry["payload"]))
+        case Kind.NODE_END:
+            return task_of(entry)
+        case Kind.HELD:
+            outputs = [Output(encode(value), port, metadata) for port, value, metadata in entry["outputs"]]
+            return Held(node_id, entry["key"], outputs, entry.get("failure"))
+    fact, names = _PLAIN_BY_KIND[entry["kind"]]
+    plain: Fact = fact(*map(entry.get, names))
+    return plain
+
+
+def task_of(entry: Entry) -> Task:
+    return Task(entry["node"], entry["type"], Status(entry["status"]), entry["began"], entry["at"], entry["metadata"])

@@ -1,0 +1,156 @@
+"""Moves one node on: sends what is done in the order of the inputs, takes more while there is room, and ends."""
+
+from yukta.contracts.statuses import Status
+from yukta.run import attempts
+from yukta.run.effects import Continue, Replay, Signal
+from yukta.run.facts import Message, Result, Step, Wait
+from yukta.run.job import Job, Phase
+from yukta.run.node import Node
+from yukta.workflow.protocol import DEFAULT_PORT, Batching, Role
+
+NOTHING = Message("", b"[]", DEFAULT_PORT, None, "", 0)
+
+
+def advance(node: Node) -> None:
+    shared, jobs = node.shared, node.jobs
+    if node.replay is not None:
+        if node.replay.phase is Phase.SUSPENDED and not node.full_children:
+            shared.reading += 1
+            _continue(node, node.replay)
+        return
+    has_sent = False
+    while not node.closed:
+        if jobs and not node.full_children and jobs[0].phase is Phase.DONE:
+            _send_outputs(node, jobs.pop(0))
+            has_sent = True
+        elif not (jobs and _go_on(node)) and not _take(node):
+            break
+    if node.done or jobs or (shared.held and not _repeats_the_past(node)):
+        return
+    if node.closed or _stops_for_drain(node) or not (node.inbox or node.open_inputs or node.batch):
+        if has_sent and node.children:
+            shared.to_advance.append(node.planned.index)  # Clients see a result before the end of its sender.
+        else:
+            node.finish(Status.STOPPED if shared.draining else Status.SUCCESS)
+
+
+def _go_on(node: Node) -> bool:
+    """True if a job that stood still has moved."""
+    for job in node.jobs:
+        if job.phase is Phase.SUSPENDED and not node.full_children:
+            node.finish(Status.STOPPED) if node.shared.draining else _continue(node, job)
+            return True
+        if job.phase is Phase.READY and not node.shared.held:
+            attempts.attempt(node, job)
+            return True
+    return False
+
+
+def _continue(node: Node, job: Job) -> None:
+    if job.timeout_at_ms is not None and job.since_ms is not None:
+        job.timeout_at_ms += node.shared.now_ms - job.since_ms  # Slower nodes behind it are not its fault.
+        node.shared.next_tick_ms = min(node.shared.next_tick_ms, job.timeout_at_ms)
+    job.phase, job.since_ms = Phase.RUNNING, None
+    node.shared.effects.append(Continue(job))
+
+
+def _stops_for_drain(node: Node) -> bool:
+    return node.shared.draining and not node.planned.processor.instant
+
+
+def _repeats_the_past(node: Node) -> bool:
+    """A run that is held begins nothing new, but does get back to the waits that it was in."""
+    if node.closed or (node.planned.is_trigger and node.shared.has_waits):
+        return True
+    pending = node.progress.pending.get(node.inbox[0].key) if node.inbox else None
+    return pending is not None and (pending.wait or pending.child or pending.held) is not None
+
+
+def _take(node: Node) -> bool:
+    processor = node.planned.processor
+    if _stops_for_drain(node) or (node.shared.held and not _repeats_the_past(node)):
+        return False
+    if node.status is Status.PENDING:
+        node.begin()
+    if len(node.jobs) + bool(node.full_children) >= processor.concurrency:
+        return False
+    if processor.batching is not None:
+        return _gather(node, processor.batching)
+    if not node.inbox:
+        return False
+    message = node.take()
+    attempts.open_job(node, message, (message,))
+    return True
+
+
+def _gather(node: Node, batching: Batching) -> bool:
+    shared, members = node.shared, node.batch
+    while node.inbox and len(members) != (batching.size or None):
+        members.append(node.take())
+        node.batch_bytes += len(members[-1].json) + 1
+        if node.batch_bytes > (limit := shared.max_message_bytes) + 1:
+            node.fail(
+                f"a batch passed yukta.limits.max-message ({limit} bytes) at {len(members)} items: lower its size"
+            )
+            return False
+    if not members:
+        has_worked = node.progress.processed or node.progress.sent or "failed" in node.progress.notes
+        if not batching.emit_empty or node.open_inputs or has_worked or shared.draining:
+            return False
+        attempts.open_job(node, NOTHING, ())
+        return True
+    if node.open_inputs and len(members) != batching.size:
+        if batching.timeout_ms:
+            node.set_timer("batch", batching.timeout_ms)
+        if shared.reading or not node.timer_has_passed("batch"):
+            return False
+    node.batch, node.batch_bytes = [], 0
+    json = b"[%b]" % b",".join(member.json for member in members)
+    # The batch is named after its first member, which is in no other batch.
+    attempts.open_job(node, Message(members[0].key, json, DEFAULT_PORT, None, members[0].source, 0), members)
+    return True
+
+
+def _send_outputs(node: Node, job: Job) -> None:
+    planned, progress = node.planned, node.progress
+    if planned.processor.role is Role.TERMINAL and job.outputs:
+        node.record(Result(planned.node_id, job.inputs, job.outputs[0].json))
+        return
+    pending, gathers = progress.pending.get(job.message.key), planned.processor.batching is not None
+    first = pending.streamed.total if pending else 0
+    messages = [
+        attempts.message_of(node, job, output, first + number, progress.sent + number, gathers)
+        for number, output in enumerate(job.outputs)
+    ]
+    node.record(Step(planned.node_id, job.inputs, messages, job.failure), planned.recorded)
+    if not planned.recorded:
+        if pending is not None and pending.wait is not None and pending.wait.failures:
+            node.record(Wait(planned.node_id, job.message.key, None))
+    elif gathers or planned.processor.side_effects:
+        node.shared.effects.append(Signal.BARRIER)
+    for message in messages:
+        node.send(message)
+
+
+def start_replay(node: Node) -> None:
+    """Give the children what this node had sent before, and they had not finished."""
+    node_id, end = node.planned.node_id, node.progress.sent
+    wanted = (child.progress.taken_below.get(node_id, 0) for child in node.children if not child.closed)
+    if (first := min(wanted, default=end)) < end:
+        job = node.replay = Job(node.planned, NOTHING, ())
+        job.phase = Phase.RUNNING
+        node.shared.reading += 1
+        node.shared.effects.append(Replay(job, first, end))
+
+
+def replayed(node: Node, job: Job, message: Message) -> None:
+    node.send(message)
+    if message.place + 1 == node.progress.sent:
+        node.replay = None
+    elif node.full_children:
+        job.phase = Phase.SUSPENDED
+    else:
+        return
+    node.shared.reading -= 1
+    if not node.shared.reading:
+        node.shared.next_tick_ms = node.shared.now_ms  # A batch that is overdue has been waiting for this.

@@ -1,0 +1,200 @@
+"""One node of one run: its status, the bounded stream in front of it, and what it sends on."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from yukta.contracts.statuses import Status
+from yukta.contracts.times import NEVER_MS, format_time
+from yukta.run.effects import Cancel, Count, Effect, Log, Signal
+from yukta.run.facts import Fact, Message, Timer
+from yukta.run.job import AT_THE_ENGINE, Job, Phase
+from yukta.run.progress import RETRY, NodeProgress
+from yukta.run.record import Run, Task
+from yukta.workflow.options import Overflow
+from yukta.workflow.plan import PlannedNode
+
+INBOX_CAPACITY = 32
+
+
+class Shared:
+    """What the nodes of a run have in common."""
+
+    now_ms = 0
+    next_tick_ms = NEVER_MS
+    """Nothing falls due before this."""
+    held = False
+    """No new attempt begins."""
+    draining = False
+    names_by_content = True
+    has_waits = False
+    """It was resumed or woken with a wait or a child on record."""
+    reading = 0
+    """Replays that are not suspended. Until they are, a node may lack inputs that it had."""
+
+    def __init__(self, run: Run, max_message_bytes: int, shortage: Callable[[PlannedNode], str]) -> None:
+        self.run = run
+        self.max_message_bytes = max_message_bytes
+        self.shortage = shortage
+        """Says why a placed node has no worker."""
+        self.effects: list[Effect] = []
+        # Work is queued and not called, so that a long chain of nodes needs no deep stack.
+        self.to_advance: deque[int] = deque()
+        self.ended: list[int] = []
+
+    def has_passed(self, due_ms: int) -> bool:
+        """If not, a tick will come when it has."""
+        if self.now_ms < due_ms < self.next_tick_ms:
+            self.next_tick_ms = due_ms
+        return due_ms <= self.now_ms
+
+
+class Node:
+    status = Status.PENDING
+    closed = False
+    """It takes no more input."""
+    done = False
+    """It sends nothing more. A node that had ended before a resume is closed at once, and done after its replay."""
+    end: Task | None = None
+    ended_earlier = False
+    failed_parents = 0
+    full_children = 0
+    replay: Job | None = None
+    batch_bytes = 0
+
+    def __init__(self, shared: Shared, planned: PlannedNode, progress: NodeProgress | None) -> None:
+        self.shared = shared
+        self.planned = planned
+        self.resumed = progress is not None
+        self.progress = progress or NodeProgress()
+        self.children: list[Node] = []
+        """One for each link."""
+        self.inbox: deque[Message] = deque()
+        self.open_inputs = len(planned.parents)
+        self.batch: list[Message] = []
+        self.jobs: list[Job] = []
+        """In the order of their inputs, which their outputs keep."""
+        self.notes: dict[str, Any] = {}
+        self._received = self.progress.processed
+        self._blocked_parents: list[Node] = []
+
+    def record(self, fact: Fact, stored: bool = True) -> None:
+        self.progress.apply(fact)
+        if stored:
+            self.shared.effects.append(fact)
+
+    def log(self, line: str, level: str) -> None:
+        self.shared.effects.append(Log(self.planned.node_id, line, level))
+
+    def count(self, name: str) -> None:
+        self.notes[name] = self.notes.get(name, 0) + 1
+
+    def receive(self, message: Message) -> None:
+        if self.resumed and self.progress.has_taken(message):
+            return
+        self._received += 1
+        if self.closed:
+            return
+        self.inbox.append(message)
+        self.shared.to_advance.append(self.planned.index)
+        buffer = self.planned.options.edge_buffer
+        if buffer is not None and len(self.inbox) > buffer.size:
+            del self.inbox[0 if buffer.overflow is Overflow.DROP_OLDEST else -1]
+            self.count("dropped")
+            self.shared.effects.append(Count(self.planned.type, "drop"))
+
+    def take(self) -> Message:
+        # Releasing the parents at half, not at every message, lets each side work in runs.
+        if self._blocked_parents and len(self.inbox) <= INBOX_CAPACITY // 2:
+            self._release_parents()
+        return self.inbox.popleft()
+
+    def send(self, message: Message) -> None:
+        """To every child on that port. A node sends first and waits afterwards, so nothing can overtake."""
+        for link, child in zip(self.planned.links, self.children, strict=True):
+            if link.carries(message.port):
+                child.receive(message)
+                full = len(child.inbox) >= INBOX_CAPACITY and child.planned.options.edge_buffer is None
+                if full and self not in child._blocked_parents:
+                    child._blocked_parents.append(self)
+                    self.full_children += 1
+
+    def _release_parents(self) -> None:
+        for parent in self._blocked_parents:
+            parent.full_children -= 1
+            self.shared.to_advance.append(parent.planned.index)
+        self._blocked_parents.clear()
+
+    def begin(self) -> None:
+        self.status = Status.RUNNING if self.planned.placed is None else Status.QUEUED
+        self.progress.began_at_ms = self.progress.began_at_ms or self.shared.now_ms
+        self.shared.effects.append(Signal.CHANGED)
+        if deadline_ms := self.planned.options.deadline_ms:
+            self.set_timer("deadline", deadline_ms)
+
+    def set_timer(self, name: str, duration_ms: int) -> None:
+        """One that is on record keeps the time that it has spent."""
+        if name not in self.progress.timers:
+            now_ms = self.shared.run.unpaused_clock_ms(self.shared.now_ms)
+            self.record(Timer(self.planned.node_id, name, now_ms + duration_ms))
+        self.timer_has_passed(name)
+
+    def timer_due_ms(self, name: str) -> int:
+        """By the wall clock, if the run is not paused from now on."""
+        now_ms = self.shared.now_ms
+        return self.progress.timers[name] + now_ms - self.shared.run.unpaused_clock_ms(now_ms)
+
+    def timer_has_passed(self, name: str) -> bool:
+        running = name in self.progress.timers and not self.shared.held
+        return running and self.shared.has_passed(self.timer_due_ms(name))
+
+    def fail(self, cause: str, status: Status = Status.FAILURE) -> None:
+        self.notes["error"] = cause
+        self.log(cause, "ERROR")
+        self.finish(Status.STOPPED if self.shared.draining else status)
+
+    def finish(self, status: Status) -> None:
+        """Stop, and record the end. The run then tells the node's children."""
+        effects, planned = self.shared.effects, self.planned
+        self.done = self.closed = True
+        if self.jobs or self.replay:
+            effects += (Cancel(job) for job in (*self.jobs, self.replay) if job and job.phase in AT_THE_ENGINE)
+            self.shared.reading -= self.replay is not None and self.replay.phase is Phase.RUNNING
+            self.jobs, self.batch, self.replay = [], [], None
+        self.inbox.clear()
+        if self._blocked_parents:
+            self._release_parents()
+        self.shared.ended.append(planned.index)
+        if self.end is None:
+            self.status, earlier = status, self.progress.end
+            self.end = earlier if earlier is not None and earlier.status is status else self.task(self.shared.now_ms)
+            if self.end is not earlier:
+                self.record(self.end)
+                effects += Count(planned.type, status), Signal.CHANGED
+
+    def task(self, ended_at_ms: int | None = None) -> Task:
+        progress, end = self.progress, self.end
+        if end is not None and (end.status is Status.SUCCESS or self.ended_earlier):
+            return end
+        metadata = {"processed": progress.processed, "emitted": progress.sent, **progress.notes, **self.notes}
+        if not self.done:
+            metadata |= self.waiting()
+        elif discarded := self._received - progress.processed - self.notes.get("dropped", 0):
+            # It had begun or not yet taken these when it ended, or its parents have sent them since.
+            metadata["discarded"] = discarded
+        began_at_ms = None if self.status is Status.PENDING else progress.began_at_ms
+        ended_at_ms = end.ended_at_ms if end else ended_at_ms
+        return Task(self.planned.node_id, self.planned.type, self.status, began_at_ms, ended_at_ms, metadata)
+
+    def waiting(self) -> dict[str, str | None]:
+        """What its first input that waits is waiting for. A plain DELAY is at work, as far as users are concerned."""
+        for job in self.jobs:
+            if job.awaits_worker:
+                return {"waiting": self.shared.shortage(self.planned), "waitingFor": "worker"}
+            wait = job.wait if job.phase is Phase.WAITING else None
+            if wait and (wait.limit != "delay" or self.planned.releases):
+                until = format_time(wait.due_ms)
+                what = f"makes attempt {job.number} at" if wait.limit == RETRY else "holds a message until"
+                message = f"node {self.planned.node_id!r} {what} {until}"
+                return {"waiting": message, "waitingFor": wait.limit, "waitingUntil": until}
+        return {}

@@ -1,0 +1,164 @@
+"""What is stored of a run beside its journal."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from yukta.contracts.statuses import UNFINISHED, ControlState, Status, StopMode
+from yukta.run.crashes import Suspicion
+from yukta.run.states import PARKED, TRANSITIONS
+
+STATUS_AFTER_STOP = {StopMode.DRAIN: Status.STOPPED, StopMode.CANCEL: Status.CANCELLED, StopMode.KILL: Status.CANCELLED}
+
+
+class Task(NamedTuple):
+    """One node's part in a run."""
+
+    node_id: str
+    type: str
+    status: Status
+    started_at_ms: int | None
+    ended_at_ms: int | None
+    metadata: Mapping[str, Any]
+
+
+class Inheritance(NamedTuple):
+    """Progress that a new run takes over from an earlier one before it begins."""
+
+    run_id: str
+    rerun: Sequence[str] | None
+    """Nodes that start afresh. None for a recovery, which carries on exactly where the run was."""
+
+
+class Parking(NamedTuple):
+    since_ms: int
+    due_ms: int
+    """When it next has something to do, if it is not paused. Its children have times of their own."""
+    children: Sequence[str]
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    id: str
+    session_id: str
+    workflow_id: str
+    definition_version: int
+    submitted_at_ms: int
+    status: Status = Status.QUEUED
+    priority: int = 0
+    concurrency_key: str | None = None
+    idempotency_key: str | None = None
+    started_at_ms: int | None = None
+    ended_at_ms: int | None = None
+    error: str | None = None
+    attempt: int = 1
+    suspicion: Suspicion | None = None
+    tasks: Sequence[Task] | None = None
+    """Set when it parks or the engine ends it. Otherwise, and after a crash, the journal knows more."""
+
+    timeout_ms: int = 0
+    control_state: ControlState | None = None
+    paused_at_ms: int | None = None
+    paused_ms: int = 0
+    stopping: StopMode | None = None
+
+    parking: Parking | None = None
+    parked_ms: int = 0
+    """Not counting time for which it was also paused."""
+    wake_at_ms: int | None = None
+    """Set while it is parked: when it or one of its children is next due."""
+
+    parent_id: str | None = None
+    root_id: str | None = None
+    depth: int = 0
+    restart_of: str | None = None
+    recovered_as: str | None = None
+    origin: str | None = None
+    """What message ids derive from, if not this run's id."""
+    inherits: Inheritance | None = None
+    """Cleared once that progress is in this run's own journal."""
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def paused(self) -> bool:
+        return self.control_state is ControlState.PAUSED
+
+    def begin(self, now_ms: int, timeout_ms: int) -> None:
+        self._become(Status.RUNNING)
+        self.started_at_ms = now_ms
+        self.timeout_ms = timeout_ms
+        if self.paused:
+            self.paused_at_ms = now_ms
+
+    def end(self, status: Status, now_ms: int, error: str | None = None) -> None:
+        self._become(status)
+        if self.parking is not None:
+            self.tasks = [_ended(task, status, now_ms) for task in self.tasks or ()]
+        self.parking = self.wake_at_ms = self.suspicion = None
+        self.ended_at_ms = now_ms
+        self.error = error
+
+    def park(self, parking: Parking, tasks: Sequence[Task]) -> None:
+        self._check(PARKED)
+        self.parking, self.tasks, self.suspicion = parking, tasks, None
+
+    def wake(self, now_ms: int) -> None:
+        self._check(Status.RUNNING)
+        self._count_parked_time(now_ms)
+        self.parking = self.wake_at_ms = self.tasks = None
+
+    def pause(self, now_ms: int) -> None:
+        self._count_parked_time(now_ms)
+        self.control_state = ControlState.PAUSED
+        if self.status is Status.RUNNING:
+            self.paused_at_ms = now_ms
+
+    def resume(self, now_ms: int) -> None:
+        self._count_parked_time(now_ms)
+        self.control_state = ControlState.RESUMED
+        if self.parking is not None:
+            self.parking = self.parking._replace(due_ms=max(self.parking.due_ms, now_ms))
+        if self.paused_at_ms is not None:
+            self.paused_ms += now_ms - self.paused_at_ms
+            self.paused_at_ms = None
+
+    def unpaused_clock_ms(self, now_ms: int) -> int:
+        """A clock that stands still during a pause. Deadlines and batches' timers are set by it."""
+        return (self.paused_at_ms or now_ms) - self.paused_ms
+
+    def running_ms(self, now_ms: int) -> int:
+        """Time queued, paused or parked does not count."""
+        return max(0, self.unpaused_clock_ms(now_ms) - (self.started_at_ms or now_ms) - self.parked_ms)
+
+    def inheritance(self, rerun: Sequence[str] | None) -> Inheritance:
+        """For a run that carries this one on. If this one had yet to copy its own, that is passed on."""
+        if self.inherits is None:
+            return Inheritance(self.id, rerun)
+        if rerun is None:
+            return self.inherits
+        return Inheritance(self.inherits.run_id, sorted({*rerun, *(self.inherits.rerun or ())}))
+
+    def _count_parked_time(self, now_ms: int) -> None:
+        if self.parking is not None:
+            self.parked_ms += 0 if self.paused else now_ms - self.parking.since_ms
+            self.parking = self.parking._replace(since_ms=now_ms)
+
+    def _become(self, status: Status) -> None:
+        self._check(status)
+        self.status = status
+
+    def _check(self, after: str) -> None:
+        before = self.status if self.parking is None else PARKED
+        if (before, after) not in TRANSITIONS:
+            raise RuntimeError(f"run {self.id} cannot go from {before} to {after}")
+
+
+def _ended(task: Task, status: Status, now_ms: int) -> Task:
+    if task.status not in UNFINISHED:
+        return task
+    metadata = {name: value for name, value in task.metadata.items() if not name.startswith("waiting")}
+    status = Status.STOPPED if status is Status.STOPPED else Status.CANCELLED
+    return task._replace(status=status, ended_at_ms=now_ms, metadata=metadata)

@@ -1,0 +1,217 @@
+"""One running run. It decides everything about the run's life, and the engine carries out what it decides."""
+
+from collections.abc import Callable, Mapping
+
+from yukta.contracts.durations import format_ms
+from yukta.contracts.statuses import Status
+from yukta.contracts.times import NEVER_MS
+from yukta.run import attempts, events, flow, parking
+from yukta.run.effects import Effect, Finish, Signal
+from yukta.run.facts import NAMES_BY_CONTENT
+from yukta.run.job import Phase
+from yukta.run.node import Node, Shared
+from yukta.run.progress import NodeProgress
+from yukta.run.record import Run, Task
+from yukta.workflow.options import TriggerRule
+from yukta.workflow.plan import Plan, PlannedNode
+
+_FAILED = frozenset({Status.FAILURE, Status.TIMED_OUT, Status.UPSTREAM_FAILED})
+
+
+class RunState:
+    _outcome: tuple[Status, str | None] | None = None
+    _drain_ends_ms = NEVER_MS
+    _handing_over = False
+
+    def __init__(
+        self,
+        run: Run,
+        plan: Plan,
+        progress: Mapping[str, NodeProgress],
+        max_message_bytes: int,
+        shortage: Callable[[PlannedNode], str],
+    ) -> None:
+        """`progress` is the fold of the run's journal, and so empty for a new run."""
+        shared = self.shared = Shared(run, max_message_bytes, shortage)
+        nodes = self._nodes = [Node(shared, planned, progress.get(planned.node_id)) for planned in plan.nodes]
+        for node in nodes:
+            for link in node.planned.links:
+                node.children.append(nodes[link.child])
+        self._nodes_left = len(nodes)
+        if progress:  # A run that was begun without such names must keep to the names that its journal has.
+            shared.names_by_content = NAMES_BY_CONTENT.node_id in progress
+        elif plan.has_unrecorded_steps:
+            shared.effects.append(NAMES_BY_CONTENT)
+
+    def handle(self, event: events.Event, now_ms: int) -> list[Effect]:
+        """Afterwards, a `Tick` is wanted at `shared.next_tick_ms`."""
+        shared = self.shared
+        shared.now_ms = now_ms
+        match event:
+            case events.Succeeded():
+                attempts.succeed(self._node_of(event), event.job, event.outputs)
+            case events.Start():
+                self._start(event.payload)
+            case events.Emitted():
+                attempts.emit(self._node_of(event), event)
+            case events.Tick():
+                self._tick()
+            case events.Halt():
+                self._halt(event.status, event.error, event.unwind)
+            case events.Drain():
+                if self._outcome is None:
+                    self._outcome, self._drain_ends_ms = (Status.STOPPED, None), now_ms + event.timeout_ms
+                    shared.draining = True
+                    self._tick()
+            case events.HandOver():
+                self._handing_over = True
+                self._tick()
+            case _:
+                _hear(self._node_of(event), event)
+        while shared.to_advance or shared.ended:
+            if shared.to_advance:
+                flow.advance(self._nodes[shared.to_advance.popleft()])
+            else:
+                self._spread_ends()
+        effects, shared.effects = shared.effects, []
+        return effects
+
+    def tasks(self) -> list[Task]:
+        return [node.task() for node in self._nodes]
+
+    def idle(self, now_ms: int) -> parking.Idle | None:
+        self.shared.now_ms = now_ms
+        return None if self._outcome or self._handing_over else parking.idle(self._nodes)
+
+    @property
+    def progress(self) -> int:
+        """Rises whenever the journal comes to say that the run has got further."""
+        recorded = (node.progress for node in self._nodes if node.planned.recorded)
+        steps = sum(each.processed + each.sent + sum(bool(p.held) for p in each.pending.values()) for each in recorded)
+        return steps + sum(node.progress.notes.get("retries", 0) for node in self._nodes)
+
+    @property
+    def side_effects_in_flight(self) -> bool:
+        """On this server: those on workers outlive it."""
+        local = (node for node in self._nodes if node.planned.processor.side_effects and node.planned.placed is None)
+        return any(job.phase in (Phase.RUNNING, Phase.SUSPENDED) for node in local for job in node.jobs)
+
+    def _node_of(self, event: events.JobEvent) -> Node:
+        index = event.job.planned.index
+        self.shared.to_advance.append(index)
+        return self._nodes[index]
+
+    def _start(self, payload: bytes) -> None:
+        shared, resumed = self.shared, [node for node in self._nodes if node.resumed]
+        shared.held = shared.run.paused
+        shared.has_waits = any(each.wait or each.child for node in resumed for each in node.progress.pending.values())
+        for node in resumed:
+            if (end := node.progress.end) is not None and (node.planned.recorded or not parking.is_needed(node)):
+                node.end, node.status, node.closed, node.ended_earlier = end, end.status, True, True
+            elif not node.planned.is_trigger:
+                node.begin()
+        for node in resumed:
+            flow.start_replay(node)
+        if resumed or shared.run.timeout_ms:
+            self._tick()
+        for node in self._nodes:
+            if node.planned.is_trigger:
+                node.receive(flow.NOTHING._replace(json=payload))
+
+    def _tick(self) -> None:
+        shared, run = self.shared, self.shared.run
+        shared.next_tick_ms = NEVER_MS
+        shared.held = (run.paused or self._handing_over) and not shared.draining
+        if not self._nodes_left:
+            return
+        left_ms = run.timeout_ms - run.running_ms(shared.now_ms)
+        if shared.has_passed(self._drain_ends_ms):
+            self._halt(Status.STOPPED)
+        elif run.timeout_ms and not shared.held and shared.has_passed(shared.now_ms + left_ms):
+            self._halt(Status.TIMED_OUT, f"the run did not end within its timeout of {format_ms(run.timeout_ms)}")
+        for node in self._nodes:
+            if not node.closed and node.timer_has_passed("deadline"):
+                cause = f"the node did not end within its deadline of {format_ms(node.planned.options.deadline_ms)}"
+                waiting = node.waiting().get("waiting")
+                node.fail(f"{cause}: {waiting}" if waiting else cause, Status.TIMED_OUT)
+            for job in tuple(node.jobs):
+                if not node.done:
+                    attempts.look_at(node, job)
+                    if job.phase is Phase.PLACING and job.since_ms is not None:
+                        shared.has_passed(job.since_ms + parking.WORKER_PATIENCE_MS)
+            if not node.done and (node.status is not Status.PENDING or node.inbox or not node.open_inputs):
+                shared.to_advance.append(node.planned.index)
+
+    def _spread_ends(self) -> None:
+        """A failure spreads until a join tolerates it. If it reaches an end of the graph, the run fails."""
+        shared, fatal = self.shared, False
+        ended = [self._nodes[index] for index in shared.ended]
+        while shared.ended:
+            node = self._nodes[shared.ended.pop()]
+            self._nodes_left -= 1
+            failed = node.status in _FAILED
+            fatal = fatal or (failed and not node.children)
+            for child in node.children:
+                child.open_inputs -= 1
+                child.failed_parents += failed
+                if failed and not child.closed and not _tolerates_failures(child):
+                    child.finish(Status.UPSTREAM_FAILED)
+                elif not child.open_inputs:
+                    shared.to_advance.append(child.planned.index)
+        if fatal:
+            self._halt(Status.FAILURE, self._failure(ended))
+        elif not self._nodes_left:
+            self._halt(Status.SUCCESS)
+
+    def _failure(self, ended: list[Node]) -> str:
+        # After a resume, the first to report may be a node that had only failed because of another.
+        causes = (task for node in (*ended, *self._nodes) if "error" in (task := node.task()).metadata)
+        return next((f"node {task.node_id!r} failed: {task.metadata['error']}" for task in causes), "a node failed")
+
+    def _halt(self, status: Status, error: str | None = None, unwind: bool = True) -> None:
+        """The first outcome stands, except that a drain can be cut short."""
+        shared = self.shared
+        if self._outcome is None or (shared.draining and status is Status.CANCELLED):
+            self._outcome = (status, error)
+        if self._nodes_left:
+            for node in self._nodes:
+                if not node.done:
+                    node.finish(Status.CANCELLED)
+        self._nodes_left, shared.next_tick_ms = 0, NEVER_MS
+        shared.to_advance.clear()
+        shared.ended.clear()
+        shared.effects.append(Finish(*self._outcome, unwind))
+
+
+def _hear(node: Node, event: events.JobEvent) -> None:
+    match event:
+        case events.Began():
+            attempts.begin(node, event)
+        case events.Replayed():
+            flow.replayed(node, event.job, event.message)
+        case events.Failed():
+            attempts.fail(node, event.job, event.error)
+        case events.Scheduled():
+            attempts.schedule(node, event.job, event.due_ms)
+        case events.Called():
+            attempts.call(node, event)
+        case events.Interrupted():
+            attempts.interrupt(node, event)
+        case events.AwaitsWorker():
+            event.job.awaits_worker = True
+            node.shared.effects.append(Signal.CHANGED)
+            if event.in_line and node.planned.releases:
+                event.job.since_ms = node.shared.now_ms
+                node.shared.has_passed(node.shared.now_ms + parking.WORKER_PATIENCE_MS)
+        case events.Broke():
+            node.fail(event.cause)
+
+
+def _tolerates_failures(node: Node) -> bool:
+    match node.planned.options.trigger:
+        case TriggerRule.ALL_SUCCESS:
+            return False
+        case TriggerRule.ALL_DONE:
+            return True
+        case TriggerRule.ONE_SUCCESS:
+            return node.failed_parents < len(node.planned.parents)

@@ -1,0 +1,1 @@
+"""One term's runs: starts, their lifecycle, timers, recovery and retention."""

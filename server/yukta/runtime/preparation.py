@@ -1,0 +1,81 @@
+"""Reads what a run needs from the store before it can run: its definition, its payload and its progress."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import NamedTuple
+
+from yukta.contracts.errors import Conflict
+from yukta.control.definitions import Definitions
+from yukta.engine.journal import Journal, read_all
+from yukta.run.facts import FACTS
+from yukta.run.progress import Progress
+from yukta.runtime.live import LiveRun
+from yukta.runtime.runs import Runs
+from yukta.store.retry import retry_until_available
+from yukta.workflow.plan import Plan
+
+_AT_ONCE = 8
+"""Thousands of runs may resume or wake together; clients' reads must still get a connection."""
+
+
+class Prepared(NamedTuple):
+    plan: Plan
+    payload: bytes
+    journal: Journal
+    progress: Progress
+
+
+class Preparation:
+    def __init__(self, runs: Runs, definitions: Definitions) -> None:
+        self._runs = runs
+        self._definitions = definitions
+        self._free = _AT_ONCE
+        self._lines: dict[str, deque[asyncio.Future[None]]] = {}
+
+    @asynccontextmanager
+    async def place(self, session_id: str) -> AsyncIterator[None]:
+        """Sessions take turns at the places."""
+        turn = asyncio.get_running_loop().create_future()
+        self._lines.setdefault(session_id, deque()).append(turn)
+        self._fill_places()
+        try:
+            await turn
+            yield
+        finally:
+            self._free += turn.done() and not turn.cancelled()
+            self._fill_places()
+
+    def _fill_places(self) -> None:
+        while self._free and self._lines:
+            session_id = next(iter(self._lines))
+            line = self._lines.pop(session_id)
+            if not (turn := line.popleft()).done():
+                turn.set_result(None)
+                self._free -= 1
+            if line:
+                self._lines[session_id] = line
+
+    async def load_definition(self, live: LiveRun) -> None:
+        if not live.definition.loaded:
+            await retry_until_available(partial(self._definitions.load, live.definition))
+
+    async def read(self, live: LiveRun, payload: bytes | None) -> Prepared:
+        run, host = live.run, self._runs.host
+        plan = live.definition.plan(run.workflow_id)
+        payload = payload or await retry_until_available(partial(host.store.payload, run.id))
+        if payload is None:
+            raise Conflict("the run's payload is not in the store")
+        has_run = run.attempt > 1 or run.parking is not None
+        sequence = await retry_until_available(partial(host.store.last_sequence, run.id)) if has_run else 0
+        journal, progress = Journal(host, run.id, live.commit, sequence), Progress(plan)
+        if run.inherits is not None:
+            await journal.inherit(run.inherits)
+            run.inherits = None
+            await self._runs.save(live).wait()
+            self._runs.heirs.pop(run.id, None)
+        async for entry in read_all(host.store, run.id, FACTS, journal.sequence):
+            progress.fold(entry)
+        return Prepared(plan, payload, journal, progress)

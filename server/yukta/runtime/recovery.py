@@ -1,0 +1,106 @@
+"""Rebuilds the queue and the slots from the store. Usage is derived from the runs' states, and from nothing else."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from functools import partial
+
+from yukta.admission import rates
+from yukta.contracts.statuses import Status
+from yukta.control.definitions import Definition, Definitions
+from yukta.engine.host import Host
+from yukta.run.crashes import Suspicion
+from yukta.run.record import STATUS_AFTER_STOP
+from yukta.runtime.lifecycle import Lifecycle
+from yukta.runtime.live import LiveRun
+from yukta.runtime.runs import Runs
+from yukta.store.records import from_row
+from yukta.store.retry import retry_until_available
+from yukta.workflow.ids import RunIds, ids_from
+
+log = logging.getLogger(__name__)
+
+_PAGE = 2000
+_ABORTED = "the server stopped while this run was running; recover it to carry on"
+_CLEAN_END = "state", "clean-end"
+"""The document that names the last epoch whose leader stopped in good order."""
+
+
+def record_clean_end(host: Host) -> None:
+    host.writer.put_document(*_CLEAN_END, b"%d" % host.epoch)
+
+
+async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resume: bool) -> None:
+    runs, host = lifecycle.runs, lifecycle.runs.host
+    runs.ids = RunIds(await retry_until_available(host.store.newest_run_id))
+    crashed = await retry_until_available(partial(host.store.document, *_CLEAN_END)) != b"%d" % (host.epoch - 1)
+    await _restore_rate_windows(runs)
+    await _restore_parked(lifecycle)
+    interrupted = await _restore_runs(runs, definitions)
+    for live in interrupted:  # Parents come before their children.
+        run, parent = live.run, runs.live.get(live.run.parent_id or "")
+        live.children = None
+        if run.stopping is not None:
+            lifecycle.end(live, STATUS_AFTER_STOP[run.stopping])
+        elif not auto_resume:
+            lifecycle.end(live, Status.ABORTED, _ABORTED)
+        elif run.parent_id is not None and (parent is None or parent.run.finished):
+            lifecycle.end(live, Status.CANCELLED)
+        else:
+            if crashed or run.suspicion is not None:
+                suspicion = run.suspicion or Suspicion(tried_at_ms=run.started_at_ms)
+                run.suspicion = suspicion.after_takeover(crashed, len(interrupted) == 1, host.now_ms())
+            runs.track(live)
+            lifecycle.carry_on(live)
+    if runs.live or runs.scheduler.parked:
+        counts = runs.scheduler.queued, runs.scheduler.parked, len(interrupted), "resumed" if auto_resume else "aborted"
+        log.info("Recovered %d queued runs and %d parked ones; %d interrupted runs are %s", *counts)
+
+
+async def find_unrunnable(lifecycle: Lifecycle) -> None:
+    """Look at the definitions of the runs that a takeover found, without waiting for their turn."""
+    by_definition: defaultdict[Definition, list[LiveRun]] = defaultdict(list)
+    for live in lifecycle.runs.live.values():
+        by_definition[live.definition].append(live)
+    for definition, runs in by_definition.items():
+        await lifecycle.preparation.load_definition(runs[0])
+        for number, live in enumerate(runs if definition.problems else (), 1):
+            if live.ticket is not None and live.ticket.waits:
+                lifecycle.set_aside(live)
+            if not number % _PAGE:
+                await asyncio.sleep(0)
+
+
+async def _restore_rate_windows(runs: Runs) -> None:
+    after = ids_from(runs.host.now_ms() - rates.WINDOW_MS)
+    while starts := await retry_until_available(partial(runs.host.store.starts_after, after, 5 * _PAGE)):
+        for _, session_id, workflow_id, accepted_at_ms in starts:
+            runs.scheduler.restore_start(session_id, workflow_id, accepted_at_ms)
+        after = starts[-1][0]
+
+
+async def _restore_parked(lifecycle: Lifecycle) -> None:
+    scheduler, store, after = lifecycle.runs.scheduler, lifecycle.runs.host.store, ""
+    for session_id, workflow_id, number, due_ms in await retry_until_available(store.parked_workflows):
+        scheduler.restore_parked(session_id, workflow_id, number)
+        lifecycle.parked.timers.note((session_id, workflow_id), due_ms)
+    while scheduler.parked and (keys := await retry_until_available(partial(store.parked_keys, after, 5 * _PAGE))):
+        for _, session_id, workflow_id, key in keys:
+            scheduler.restore_parked_key(session_id, workflow_id, key)
+        after = keys[-1][0]
+
+
+async def _restore_runs(runs: Runs, definitions: Definitions) -> list[LiveRun]:
+    interrupted, after = [], ""
+    while rows := await retry_until_available(partial(runs.host.store.unfinished_runs, after, _PAGE)):
+        for run in map(from_row, rows):
+            live = LiveRun(run, definitions.get(run.session_id, run.definition_version))
+            runs.track(live)
+            if run.status is Status.RUNNING:
+                interrupted.append(live)
+                if live.ticket is not None:
+                    runs.scheduler.restore_running(live.ticket)
+            elif live.ticket is not None:
+                runs.scheduler.enqueue(live.ticket)
+        after = rows[-1].id
+    return interrupted

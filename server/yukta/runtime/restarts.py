@@ -1,0 +1,94 @@
+"""New runs made from earlier ones. They are starts like any other: admitted, queued or refused."""
+
+import asyncio
+
+from yukta.contracts.base import MAX_INT32
+from yukta.contracts.errors import Conflict, NotFound
+from yukta.contracts.statuses import Status, StopMode
+from yukta.control.audit import Audit
+from yukta.control.definitions import Definition
+from yukta.control.sessions import Sessions
+from yukta.run.inheritance import nodes_to_rerun
+from yukta.run.record import Run
+from yukta.runtime.lifecycle import Lifecycle
+from yukta.runtime.live import LiveRun
+from yukta.runtime.starts import Accepted, Starts
+
+
+class Restarts:
+    def __init__(self, lifecycle: Lifecycle, sessions: Sessions, starts: Starts, audit: Audit) -> None:
+        self._lifecycle = lifecycle
+        self._runs = lifecycle.runs
+        self._sessions = sessions
+        self._starts = starts
+        self._audit = audit
+        self._recovering = asyncio.Lock()
+
+    async def restart(self, earlier: Run, node_id: str | None, actor: str, max_priority: int = MAX_INT32) -> Accepted:
+        """On today's definition, so that a user can mend a node and go on from it."""
+        with self._starts.counting_refusals(earlier.session_id), self._runs.keeping(earlier.id):
+            payload = await self._payload(earlier)
+            ran_on = await self._definition_of(earlier)
+            definition = await self._sessions.startable(earlier.session_id)
+            unfinished = await self._lifecycle.parked.load(earlier)
+            priority = min(earlier.priority, max_priority)
+            run = self._starts.new_run(definition, earlier.workflow_id, priority, earlier.concurrency_key)
+            if node_id is not None:
+                plan = definition.plan(run.workflow_id)
+                if all(node.node_id != node_id for node in plan.nodes):
+                    raise NotFound(f"Workflow {run.workflow_id!r} has no node {node_id!r}")
+                rerun = nodes_to_rerun(ran_on.plans.get(run.workflow_id, plan), plan, node_id)
+                run.inherits = earlier.inheritance(rerun)
+            live = self._admit(run, earlier, definition, payload, actor, "run.restart")
+            if unfinished is not None:
+                self._lifecycle.stop(unfinished, StopMode.CANCEL)
+            return await self._starts.confirm(live)
+
+    async def recover(self, aborted: Run, actor: str) -> Accepted:
+        """On the definition that it ran on, with the same message ids."""
+        with self._starts.counting_refusals(aborted.session_id), self._runs.keeping(aborted.id):
+            _require_recoverable(aborted)
+            payload = await self._payload(aborted)
+            definition = await self._definition_of(aborted)
+            async with self._recovering:
+                # Another request may have recovered it, and the store shows that only once it is committed.
+                await self._runs.host.writer.confirm(self._runs.host.writer.latest)
+                aborted = await self._runs.find(aborted.id)
+                _require_recoverable(aborted)
+                self._sessions.get(aborted.session_id)
+                run = self._starts.new_run(definition, aborted.workflow_id, aborted.priority, aborted.concurrency_key)
+                run.attempt, run.origin = aborted.attempt + 1, aborted.origin or aborted.id
+                run.inherits = aborted.inheritance(None)
+                live = self._admit(run, aborted, definition, payload, actor, "run.recover")
+                aborted.recovered_as = run.id
+                self._runs.host.writer.save_run(aborted)
+            return await self._starts.confirm(live)
+
+    def _admit(
+        self, run: Run, earlier: Run, definition: Definition, payload: bytes, actor: str, action: str
+    ) -> LiveRun:
+        run.restart_of = earlier.id
+        live = self._starts.admit(run, definition, payload)
+        self._audit.record(actor, action, run.session_id, {"executionId": earlier.id, "newExecutionId": run.id})
+        return live
+
+    async def _payload(self, run: Run) -> bytes:
+        writer = self._runs.host.writer
+        await writer.confirm(writer.latest)  # It may hold the run's first record, or its deletion.
+        payload = await self._runs.host.store.payload(run.id)
+        if payload is None:
+            raise NotFound(f"Run {run.id} is no longer stored")
+        return payload
+
+    async def _definition_of(self, run: Run) -> Definition:
+        definitions = self._sessions.definitions
+        return await definitions.load(definitions.get(run.session_id, run.definition_version))
+
+
+def _require_recoverable(run: Run) -> None:
+    if run.status is not Status.ABORTED:
+        raise Conflict(f"Only an ABORTED run can be recovered, and this one is {run.status}")
+    if run.recovered_as is not None:
+        raise Conflict(f"This run has already been recovered, as {run.recovered_as}")
+    if run.parent_id is not None:
+        raise Conflict(f"This is a child run: recover {run.root_id}, which carries it on")

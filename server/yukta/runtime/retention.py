@@ -1,0 +1,189 @@
+"""Deletes what the store no longer has to keep.
+
+A step is a few reads and one light batch, which joins the ordinary commits. The next step waits for that commit, so a
+start is never behind more than one. Sessions are visited as their runs end, and all of them in a slow round.
+"""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Sequence
+
+from yukta.admission import rates
+from yukta.contracts.durations import millis
+from yukta.contracts.settings import Settings
+from yukta.control import definitions
+from yukta.control.sessions import Session, Sessions
+from yukta.runtime.runs import Runs
+from yukta.store.interface import HEAVY_JOURNAL, LEFTOVER_KIND, ExpiredRow, Retention, StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+_ABORTED_KEPT_MS = 7 * 24 * 3_600_000
+
+_TICK_S = 2.0
+_BREATH_S = 0.005
+"""Between steps, so that a backlog leaves the database to others part of the time."""
+_ROUND_VISITS_PER_TICK = 2
+"""Bounds the cost of an idle server, however many sessions it has."""
+_ENDED_RUNS_PER_VISIT = 100
+
+_STEP_WEIGHT = 4 * 2**20
+_STEP_ROWS = 1000
+_FIRST_PAGE = 125
+_STEP_DEFINITIONS = 8
+
+
+class Cleaner:
+    def __init__(self, runs: Runs, sessions: Sessions, settings: Settings) -> None:
+        self._runs = runs
+        self._sessions = sessions
+        self._store = runs.host.store
+        self._writer = runs.host.writer
+        self._now_ms = runs.host.now_ms
+        self._run_ttl_ms = millis(settings.tracker.cleanup_ttl)
+        self._key_ttl_ms = millis(settings.start.idempotency_ttl)
+        self._log_ttl_ms = settings.logs.store.retention.default_period_minutes * 60_000
+        self._retained_runs = settings.execution_log.retained_runs
+        self._round: deque[str] = deque()
+        self._due: dict[str, int] = {}
+        """Sessions in turn, each with the number of runs to ask for."""
+        self._logs_due = self._leftovers_due = False
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        loop = asyncio.get_running_loop()
+        next_tick = loop.time() + _TICK_S
+        while True:
+            await asyncio.sleep(_BREATH_S if self._has_work else next_tick - loop.time())
+            if not self._has_work or loop.time() >= next_tick:
+                self.look_for_work()
+                next_tick = loop.time() + _TICK_S
+            try:
+                await self.step()
+            except StoreUnavailable as error:
+                log.debug("Clean-up waits for the store (%s)", error)
+                await asyncio.sleep(_TICK_S)
+
+    @property
+    def _has_work(self) -> bool:
+        return bool(self._due) or self._logs_due or self._leftovers_due
+
+    def look_for_work(self) -> None:
+        self._logs_due = self._leftovers_due = True
+        if not self._round:
+            self._round.extend(self._sessions.stored)
+        visits = [self._round.popleft() for _ in range(min(_ROUND_VISITS_PER_TICK, len(self._round)))]
+        visits += [
+            session_id for session_id, ended in self._writer.ended_runs.items() if ended >= _ENDED_RUNS_PER_VISIT
+        ]
+        for session_id in visits:
+            self._writer.ended_runs.pop(session_id, None)
+            self._due.setdefault(session_id, _FIRST_PAGE)
+
+    async def step(self) -> bool:
+        """Give each kind of work one turn. True if there is more."""
+        if self._due:
+            await self._visit(next(iter(self._due)))
+        if self._leftovers_due:
+            self._leftovers_due = await self._delete_leftovers()
+        if self._logs_due:
+            rows = await self._store.expired_logs(self._now_ms() - self._log_ttl_ms, _STEP_ROWS)
+            self._logs_due = await self._delete_rows(rows)
+        return self._has_work
+
+    async def _visit(self, session_id: str) -> None:
+        page = self._due.pop(session_id)
+        session = self._sessions.stored.get(session_id)
+        if session is None:
+            return
+        deleted, more = await self._delete_runs(session, page)
+        if await self._delete_definitions(session) or more:
+            # Weighing runs costs too, so ask for few while they are heavy.
+            self._due[session_id] = min(2 * deleted + 1, _STEP_ROWS)
+
+    async def _delete_runs(self, session: Session, page: int) -> tuple[int, bool]:
+        """How many, and whether more may be due."""
+        expired = await self._store.expired_runs(session.definition.session_id, self._retention(session), page)
+        if not expired or not self._is_current(session):
+            return 0, False
+        # The store knows most of these, but neither those that were restarted just now, nor the first of a chain.
+        needed = {heir.inherits.run_id for heir in self._runs.heirs.values() if heir.inherits}.union(self._runs.kept)
+        run_ids: list[str] = []
+        weight = 0
+        for run in expired:
+            if run.id in needed:
+                continue
+            run_ids.append(run.id)
+            if run.journal_weight >= HEAVY_JOURNAL:
+                # The run goes first, so that nobody reads half a journal. The note outlasts a crash.
+                self._writer.put_document(LEFTOVER_KIND, run.id, b"{}")
+                self._leftovers_due = True
+            else:
+                weight += run.journal_weight
+            weight += run.weight
+            if weight >= _STEP_WEIGHT:
+                break
+        if not run_ids:
+            return 0, False
+        await self._writer.delete(runs=run_ids).wait()
+        for run_id in run_ids:
+            self._runs.forget(run_id)
+        return len(run_ids), len(expired) == page or weight >= _STEP_WEIGHT
+
+    def _retention(self, session: Session) -> Retention:
+        now_ms, limits = self._now_ms(), self._runs.scheduler.limits
+        rate_limited = limits.max_starts_per_minute or any(entry.max_starts_per_minute for entry in limits.workflows)
+        return Retention(
+            beyond_newest=0 if session.deleted else self._retained_runs,
+            ended_before_ms=now_ms - self._run_ttl_ms,
+            submitted_before_ms=now_ms - (rates.WINDOW_MS if rate_limited else 0),
+            keyed_ended_before_ms=now_ms - self._key_ttl_ms,
+            aborted_before_ms=now_ms - _ABORTED_KEPT_MS,
+        )
+
+    async def _delete_definitions(self, session: Session) -> bool:
+        """Those older than any in use, and a deleted session along with its last one. True if more may be due."""
+        session_id, version, deleted = session.definition.session_id, session.definition.version, session.deleted
+        first, current = definitions.key_of(session_id, 0), definitions.key_of(session_id, version)
+        keys = await self._store.document_keys(definitions.KIND, first, current, _STEP_DEFINITIONS)
+        if not keys and not deleted:
+            return False
+        await self._writer.latest.wait()  # Now the store has every run that was accepted on an older version.
+        in_use = await self._store.oldest_definition_in_use(session_id)
+        if not self._is_current(session):
+            return False
+        unused = [key for key in keys if in_use is None or key < definitions.key_of(session_id, in_use)]
+        more = len(unused) == _STEP_DEFINITIONS
+        if deleted and in_use is None and not more:
+            unused.append(current)
+            self._sessions.forget(session_id)
+            self._writer.ended_runs.pop(session_id, None)
+        for key in unused:
+            self._writer.put_document(definitions.KIND, key, None)
+        await self._writer.latest.wait()
+        return more
+
+    def _is_current(self, session: Session) -> bool:
+        """False once it has been applied again, which may happen during any read."""
+        return self._sessions.stored.get(session.definition.session_id) is session
+
+    async def _delete_leftovers(self) -> bool:
+        notes = await self._store.documents(LEFTOVER_KIND, 1)
+        for run_id, _ in notes:
+            if not await self._delete_rows(await self._store.leftover_rows(run_id, _STEP_ROWS)):
+                await self._writer.put_document(LEFTOVER_KIND, run_id, None).wait()
+        return bool(notes)
+
+    async def _delete_rows(self, rows: Sequence[ExpiredRow]) -> bool:
+        """As many as fit in a step. True if more may be due."""
+        places: list[tuple[str, int]] = []
+        weight = 0
+        for row in rows:
+            places.append((row.run_id, row.last_sequence))
+            weight += row.weight
+            if weight >= _STEP_WEIGHT:
+                break
+        if places:
+            await self._writer.delete(journal_rows=places).wait()
+        return len(rows) == _STEP_ROWS or len(places) < len(rows)

@@ -1,0 +1,162 @@
+"""Where a term's runs are: in memory, or else in the store. A run leaves memory only once the store has all of it."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from yukta.admission.arrivals import RecentArrivals
+from yukta.admission.scheduler import Scheduler
+from yukta.contracts.errors import NotFound, Refused
+from yukta.contracts.statuses import RefusalReason
+from yukta.engine.host import Host
+from yukta.eventloop.waiters import wake
+from yukta.run.record import Run
+from yukta.runtime.live import LiveRun
+from yukta.store.commit import Commit
+from yukta.store.records import from_row
+from yukta.workflow.ids import RunIds, is_run_id
+
+
+class Runs:
+    def __init__(self, host: Host, scheduler: Scheduler, cached_finished: int) -> None:
+        self.host = host
+        self.scheduler = scheduler
+        self.arrivals = RecentArrivals(host.now_ms())
+        self.ids = RunIds()
+        self.live: dict[str, LiveRun] = {}
+        """All unfinished runs but the parked, which are here only while they are due or being steered."""
+        self.running: dict[str, LiveRun] = {}
+        """Children too."""
+        self.heirs: dict[str, Run] = {}
+        """Those that have yet to copy an earlier run's progress."""
+        self.kept: list[str] = []
+        """Runs that a restart is being made from, which the clean-up must leave."""
+        self.unrunnable: dict[str, str] = {}
+        """Why this server cannot run them, by run id. They wait for a server that can."""
+        self.suspects_waiting: set[str] = set()
+        self.closed = False
+        self._cache_size = cached_finished
+        self._finished: OrderedDict[str, Run] = OrderedDict()
+        self._readers: dict[int, set[str]] = {}
+        self._end_waiters: dict[str, list[asyncio.Future[None]]] = {}
+        self._watchers: dict[str, list[asyncio.Event]] = {}
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise Refused(RefusalReason.NOT_LEADER, "This server is no longer the leader")
+
+    def root_of(self, live: LiveRun) -> LiveRun:
+        return self.live.get(live.run.root_id or "", live)
+
+    async def find(self, run_id: str) -> Run:
+        """As it is in memory, which may be ahead of the store. A parked run is a copy, and will not change."""
+        self.require_open()
+        while (run := self._in_memory(run_id)) is None:
+            with self.departures() as departed:
+                row = await self.host.store.run(run_id) if is_run_id(run_id) else None
+            self.require_open()
+            if row is None:
+                raise NotFound(f"There is no run {run_id[:64]!r}")
+            if run_id not in departed:
+                return self._in_memory(run_id) or from_row(row)
+        return run
+
+    def _in_memory(self, run_id: str) -> Run | None:
+        live = self.live.get(run_id)
+        return live.run if live else self._finished.get(run_id)
+
+    @contextmanager
+    def departures(self) -> Iterator[set[str]]:
+        """The parked runs that come into memory and leave it again during a read, which may then have an old row."""
+        departed: set[str] = set()
+        self._readers[id(departed)] = departed
+        try:
+            yield departed
+        finally:
+            del self._readers[id(departed)]
+
+    @contextmanager
+    def keeping(self, run_id: str) -> Iterator[None]:
+        self.kept.append(run_id)
+        try:
+            yield
+        finally:
+            self.kept.remove(run_id)
+
+    def track(self, live: LiveRun) -> None:
+        run = live.run
+        self.live[run.id] = live
+        if run.inherits is not None:
+            self.heirs[run.id] = run
+        if run.parent_id is not None and (parent := self.live.get(run.parent_id)) is not None:
+            parent.children = parent.children or {}
+            parent.children[run.id] = live
+
+    def save(self, live: LiveRun) -> Commit:
+        live.commit = self.host.writer.save_run(live.run)
+        self.changed(live.run.id)
+        return live.commit
+
+    def let_go(self, live: LiveRun) -> None:
+        """It has ended or is parked, and that is committed."""
+        run = live.run
+        self.live.pop(run.id, None)
+        if run.parking is not None or live.woken is not None:
+            for departed in self._readers.values():
+                departed.add(run.id)
+        if run.finished:
+            self._finished[run.id] = run
+            if len(self._finished) > self._cache_size:
+                self._finished.popitem(last=False)
+            wake(self._end_waiters.get(run.id, [])[:])
+            self.changed(run.id)
+
+    def forget(self, run_id: str) -> None:
+        self._finished.pop(run_id, None)
+
+    def changed(self, run_id: str) -> None:
+        for watcher in self._watchers.get(run_id, ()):
+            watcher.set()
+
+    @contextmanager
+    def watching(self, run_id: str) -> Iterator[asyncio.Event]:
+        """The event is set whenever the run changes, wherever it is."""
+        self._watchers.setdefault(run_id, []).append(watcher := asyncio.Event())
+        try:
+            yield watcher
+        finally:
+            self._watchers[run_id].remove(watcher)
+            if not self._watchers[run_id]:
+                del self._watchers[run_id]
+
+    async def until_ended(self, run: Run, timeout_s: float | None = None) -> None:
+        """Until its end is committed. Returns early at the timeout, or when the term ends."""
+        if self.closed or (run.finished and run.id not in self.live):
+            return
+        loop = asyncio.get_running_loop()
+        waiters = self._end_waiters.setdefault(run.id, [])
+        waiters.append(waiter := loop.create_future())
+        timer = None if timeout_s is None else loop.call_later(timeout_s, wake, [waiter])
+        try:
+            await waiter
+        finally:
+            if timer is not None:
+                timer.cancel()
+            waiters.remove(waiter)
+            if not waiters:
+                del self._end_waiters[run.id]
+
+    def close(self) -> None:
+        """The term is over. Nothing is written: the next leader finds every run as it was last committed."""
+        self.closed = True
+        for live in self.live.values():
+            if live.execution is not None:
+                live.execution.abandon()
+            if live.preparing is not None:
+                live.preparing.cancel()
+        for waiters in self._end_waiters.values():
+            wake(waiters[:])
+        for run_id in self._watchers:
+            self.changed(run_id)
+        self.live, self.running = {}, {}

@@ -1,0 +1,148 @@
+"""Answers a start: with a new run, with the run of an earlier request, or with a refusal."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+from yukta.contracts import payloads
+from yukta.contracts.durations import millis
+from yukta.contracts.errors import KeyReused, Refused
+from yukta.contracts.settings import Settings
+from yukta.contracts.statuses import RefusalReason, Status
+from yukta.control.definitions import Definition
+from yukta.control.drain import Drain
+from yukta.control.sessions import Sessions
+from yukta.metrics import OTHER
+from yukta.run.record import Run
+from yukta.runtime.lifecycle import Lifecycle
+from yukta.runtime.live import LiveRun
+from yukta.store.commit import Commit
+from yukta.store.interface import RunRow, StoreUnavailable
+from yukta.store.writer import STALL_S
+
+_Key = tuple[str, str, str]
+
+
+@dataclass(slots=True)
+class StartRequest:
+    session_id: str
+    workflow_id: str
+    payload: bytes
+    """JSON from `payloads.encode`."""
+    priority: int = 0
+    concurrency_key: str | None = None
+    idempotency_key: str | None = None
+
+
+class Accepted(NamedTuple):
+    run_id: str
+    status: Status
+    """A committed one."""
+    replayed: bool
+
+
+class Starts:
+    def __init__(self, lifecycle: Lifecycle, sessions: Sessions, drain: Drain, settings: Settings) -> None:
+        self.shutting_down = False
+        self.has_successor = False
+        self._lifecycle = lifecycle
+        self._runs = lifecycle.runs
+        self._host = lifecycle.runs.host
+        self._sessions = sessions
+        self._drain = drain
+        self._key_ttl_ms = millis(settings.start.idempotency_ttl)
+        # Keys live in the store, so they cost no memory. These two cover the time until they get there.
+        self._key_locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
+        self._uncommitted_keys: dict[_Key, tuple[Commit, str]] = {}
+
+    async def start(self, request: StartRequest) -> Accepted:
+        """Returns once the run is committed."""
+        with self.counting_refusals(request.session_id):
+            if request.idempotency_key is not None:
+                return await self._start_once(request, request.idempotency_key)
+            return await self.confirm(self._accept(request, await self._sessions.startable(request.session_id)))
+
+    @contextmanager
+    def counting_refusals(self, session_id: str) -> Iterator[None]:
+        try:
+            yield
+        except StoreUnavailable as error:
+            self._count_refusal(RefusalReason.STORE_UNAVAILABLE, session_id)
+            raise Refused(RefusalReason.STORE_UNAVAILABLE, f"The leader cannot read its store: {error}") from None
+        except Refused as refusal:
+            self._count_refusal(refusal.reason, session_id)
+            raise
+
+    def _count_refusal(self, reason: RefusalReason, session_id: str) -> None:
+        self._host.metrics.count_refusal(reason, session_id if session_id in self._sessions.stored else OTHER)
+
+    def admit(self, run: Run, definition: Definition, payload: bytes) -> LiveRun:
+        """The checks that every kind of start passes, in the order of their refusal reasons."""
+        self._runs.require_open()
+        self._host.writer.require_available()
+        if self.has_successor:
+            raise Refused(RefusalReason.NOT_LEADER, "This server is handing over to another")
+        if self.shutting_down:
+            raise Refused(RefusalReason.SHUTDOWN, "The server is shutting down and takes no new runs", 5)
+        if self._drain.active:
+            raise Refused(RefusalReason.DRAINING, "An admin has started a drain; the server takes no new runs", 30)
+        live = self._lifecycle.accept(run, definition, payload)
+        self._host.metrics.accepted.inc()
+        return live
+
+    async def confirm(self, live: LiveRun) -> Accepted:
+        status = live.run.status
+        await self._host.writer.confirm(live.commit, live.run.id)
+        return Accepted(live.run.id, status, False)
+
+    def new_run(self, definition: Definition, workflow_id: str, priority: int, concurrency_key: str | None) -> Run:
+        definition.plan(workflow_id)
+        now_ms = self._host.now_ms()
+        run_id = self._runs.ids.next(now_ms)
+        return Run(
+            run_id,
+            definition.session_id,
+            workflow_id,
+            definition.version,
+            now_ms,
+            priority=priority,
+            concurrency_key=concurrency_key,
+        )
+
+    def _accept(self, request: StartRequest, definition: Definition) -> LiveRun:
+        run = self.new_run(definition, request.workflow_id, request.priority, request.concurrency_key)
+        run.idempotency_key = request.idempotency_key
+        return self.admit(run, definition, request.payload)
+
+    async def _start_once(self, request: StartRequest, idempotency_key: str) -> Accepted:
+        key = (request.session_id, request.workflow_id, idempotency_key)
+        store, writer = self._host.store, self._host.writer
+        lock = self._key_locks.setdefault(key, asyncio.Lock())
+        async with lock:
+            writer.require_available()
+            if key in self._uncommitted_keys:
+                await writer.confirm(*self._uncommitted_keys[key])
+            first = await self._first_run_with(key)
+            if first is None:
+                live = self._accept(request, await self._sessions.startable(request.session_id))
+                self._uncommitted_keys[key] = live.commit, live.run.id
+                live.commit.then(lambda: self._forget_key(key))
+        if first is None:
+            return await self.confirm(live)
+        payload = await store.payload(first.id) or request.payload
+        if payload != request.payload and not payloads.same_value(*map(payloads.decode, (payload, request.payload))):
+            raise KeyReused(f"This Idempotency-Key was used for run {first.id}, with a different payload")
+        return Accepted(first.id, Status(first.status), True)
+
+    async def _first_run_with(self, key: _Key) -> RunRow | None:
+        try:
+            async with asyncio.timeout(STALL_S):
+                return await self._host.store.run_with_key(*key, self._host.now_ms() - self._key_ttl_ms + 1)
+        except TimeoutError:
+            raise StoreUnavailable(f"no answer in {STALL_S:g} s") from None
+
+    def _forget_key(self, key: _Key) -> None:
+        del self._uncommitted_keys[key]

@@ -1,0 +1,143 @@
+"""One term of leadership. All that belongs to it is made here, and thrown away when it ends."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from yukta.admission.scheduler import Scheduler
+from yukta.contracts.errors import Refused
+from yukta.contracts.limits import Limits
+from yukta.control.audit import Audit
+from yukta.control.drain import Drain
+from yukta.control.limits import LiveLimits
+from yukta.control.services import Services
+from yukta.control.session_files import SessionFiles
+from yukta.control.sessions import Sessions
+from yukta.dispatch.dispatcher import Dispatcher
+from yukta.dispatch.views import show_workers
+from yukta.engine.host import Host
+from yukta.queries.explain import show_usage
+from yukta.queries.preview import Previews
+from yukta.queries.reads import Reads
+from yukta.queries.streams import Streams
+from yukta.run.events import HandOver
+from yukta.runtime.lifecycle import Lifecycle
+from yukta.runtime.live import LiveRun
+from yukta.runtime.recovery import find_unrunnable, record_clean_end, recover_runs
+from yukta.runtime.restarts import Restarts
+from yukta.runtime.retention import Cleaner
+from yukta.runtime.runs import Runs
+from yukta.runtime.starts import Starts
+from yukta.runtime.steering import Steering
+from yukta.runtime.supervisor import RunSupervisor
+from yukta.runtime.suspects import Suspects
+from yukta.store.interface import Store
+from yukta.store.retry import retry_until_available
+from yukta.store.writer import Writer
+
+_WIND_DOWN_POLL_S = 0.01
+
+
+class Term:
+    """The API calls `starts`, `reads`, `streams`, `steering`, `restarts`, `sessions`, `limits` and `drain`."""
+
+    def __init__(self, services: Services, store: Store, epoch: int, took_over: bool) -> None:
+        settings, now_ms, scheduler = services.settings, services.now_ms, Scheduler(Limits())
+        self.epoch = epoch
+        self._services = services
+        self._took_over = took_over
+        self._writer = Writer(store, epoch, now_ms, self)
+        lease_s = settings.workers.lease.total_seconds()
+        self.dispatcher = Dispatcher(self._writer, epoch, now_ms, lease_s, lambda run: run in self.runs.running)
+        host = Host(store, self._writer, epoch, now_ms, services.metrics, settings.limits.max_message, self.dispatcher)
+
+        self.audit = Audit(host)
+        self.sessions = Sessions(services, host, self.audit, scheduler.sessions.__contains__)
+        self.session_files = SessionFiles(services.sessions_dir, self.sessions)
+        self.runs: Runs = Runs(host, scheduler, settings.results.max_executions)
+        self.lifecycle = Lifecycle(self.runs, self.sessions.definitions, settings, self._supervise)
+        self._suspects = Suspects(self.lifecycle, settings.restart.max_resumes)
+        self.limits = LiveLimits(host, scheduler, self.audit, settings.execution.limits(), self._limits_changed)
+        self.drain = Drain(host, self.audit, self.lifecycle.parked.hold)
+        self.starts = Starts(self.lifecycle, self.sessions, self.drain, settings)
+        self.steering = Steering(self.lifecycle, self.audit)
+        self.restarts = Restarts(self.lifecycle, self.sessions, self.starts, self.audit)
+        self.cleaner = Cleaner(self.runs, self.sessions, settings)
+        self.previews = Previews(self.runs)
+        self.reads = Reads(self.runs, self.sessions.definitions, self.drain)
+        self.streams = Streams(self.runs, self.reads)
+        self.dispatcher.on_free_worker = self.steering.hasten
+
+    @property
+    def stalled(self) -> bool:
+        return self._writer.stalled
+
+    async def run(self, on_ready: Callable[[], object]) -> None:
+        """Recover, call `on_ready`, and serve until cancelled. Raises Fenced when another server has taken over."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._writer.run())
+                await self._recover()
+                tasks.create_task(find_unrunnable(self.lifecycle))
+                tasks.create_task(self.lifecycle.wake_due_runs())
+                tasks.create_task(self.session_files.watch())
+                tasks.create_task(self.cleaner.run())
+                tasks.create_task(self.dispatcher.watch())
+                on_ready()
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        finally:
+            self.lifecycle.close()
+            self.limits.close()
+            self.dispatcher.close()
+            self.streams.closed.set()
+            self._services.metrics.show_no_usage()
+
+    async def _recover(self) -> None:
+        await retry_until_available(self.audit.load)
+        await retry_until_available(self.sessions.load)
+        await retry_until_available(self.limits.load)
+        await retry_until_available(lambda: self.drain.load(self._took_over))
+        await retry_until_available(lambda: self.dispatcher.load(self.runs.host.store))
+        await recover_runs(self.lifecycle, self.sessions.definitions, self._services.settings.restart.auto_resume)
+        await self.session_files.synchronize()
+        show_usage(self.runs)
+        show_workers(self.dispatcher, self._services.metrics)
+        self.lifecycle.launching = True
+        self.lifecycle.advance()
+
+    async def wind_down(self, grace_s: float, successor: bool) -> None:
+        """Take no new runs, give running work its grace, and commit. Queued and parked runs stay as they are."""
+        self.starts.shutting_down, self.starts.has_successor = True, successor
+        self.lifecycle.launching = False
+        # A successor that resumes runs needs only the side effects under way to finish, not the whole runs.
+        hand_over = successor and self._services.settings.restart.auto_resume
+        with suppress(TimeoutError):
+            async with asyncio.timeout(grace_s):
+                while not self.stalled and (self._hold_runs() if hand_over else self.runs.running):
+                    await asyncio.sleep(_WIND_DOWN_POLL_S)
+        record_clean_end(self.runs.host)
+        with suppress(Refused):
+            await self._writer.confirm(self._writer.latest)
+
+    def _hold_runs(self) -> bool:
+        """True while a side effect is still under way."""
+        executions = [live.execution for live in self.runs.running.values() if live.execution is not None]
+        for execution in executions:
+            execution.handle(HandOver())
+        return any(execution.state.side_effects_in_flight for execution in executions)
+
+    def _supervise(self, live: LiveRun) -> RunSupervisor:
+        return RunSupervisor(self.lifecycle, self._suspects, live)
+
+    def _limits_changed(self) -> None:
+        self.lifecycle.parked.park_refused()
+        self.lifecycle.advance()
+
+    def committed(self, duration_s: float) -> None:
+        self._services.metrics.commit_latency.observe(duration_s)
+
+    def rejected(self, run_id: str, cause: str) -> None:
+        self._services.metrics.dropped_state.inc()
+        if (live := self.runs.live.get(run_id)) is not None:
+            self.lifecycle.fail(live, f"the database refused the run's record: {cause}")

@@ -1,0 +1,94 @@
+"""A validated workflow in the form that the engine runs. All of its runs share it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from yukta.contracts.errors import Problem
+from yukta.workflow.options import Checkpoint, EngineOptions, Slot
+from yukta.workflow.protocol import ERROR_PORT, Attempt, NodeError, Output, Processor, Role, Waiter
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """All the edges from one node to one child."""
+
+    child: int
+    """An index into `Plan.nodes`."""
+    ports: frozenset[str]
+    """The ports that its edges name."""
+    any_port: bool
+    """One of its edges names no port, and so carries every port but `error`."""
+
+    def carries(self, port: str) -> bool:
+        return port in self.ports or (self.any_port and port != ERROR_PORT)
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """What a worker needs to run a node."""
+
+    pool: str
+    options_json: bytes
+
+    @property
+    def reads_start(self) -> bool:
+        """Otherwise the start payload need not travel with each message."""
+        return b"${" in self.options_json and b"start" in self.options_json
+
+
+class Absent(Processor):
+    """Stands for a placed type that only the workers have. It is planned as a user's node with side effects."""
+
+    side_effects = True
+    ports = None
+
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
+        raise NodeError("this node type is not installed on the server")
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedNode:
+    index: int
+    node_id: str
+    type: str
+    processor: Processor
+    options: EngineOptions
+    attempt_timeout_ms: int
+    """The lesser of `engine.elementTimeoutMs` and `timeoutSeconds`; 0 for none."""
+    parents: tuple[int, ...]
+    links: tuple[Link, ...]
+    placed: Placed | None
+    recorded: bool = field(init=False)
+    """Its progress is in the journal. A trigger's never is, since the start payload says it all."""
+    is_trigger: bool = field(init=False)
+    waiter: Waiter | None = field(init=False)
+    """Its processor, if the run does its waiting for it."""
+    releases: bool = field(init=False)
+    """Its waits let the run be parked."""
+
+    def __post_init__(self) -> None:
+        processor, role = self.processor, self.processor.role
+        recorded = role is Role.TERMINAL or (role is Role.PROCESSOR and self.options.checkpoint is Checkpoint.ALL)
+        object.__setattr__(self, "recorded", recorded)
+        object.__setattr__(self, "is_trigger", role is Role.TRIGGER)
+        object.__setattr__(self, "waiter", processor if isinstance(processor, Waiter) and not self.placed else None)
+        object.__setattr__(self, "releases", (self.options.slot or processor.slot) is Slot.RELEASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    workflow_id: str
+    nodes: tuple[PlannedNode, ...]
+    """In the order of the document."""
+    warnings: tuple[Problem, ...] = ()
+    """What is accepted but will not do what it seems to."""
+    unrecorded: frozenset[str] = field(init=False)
+    has_unrecorded_steps: bool = field(init=False)
+    may_idle: bool = field(init=False)
+    """It has a wait that releases, or a child that may have one."""
+
+    def __post_init__(self) -> None:
+        unrecorded = [node for node in self.nodes if not node.recorded]
+        object.__setattr__(self, "unrecorded", frozenset(node.node_id for node in unrecorded))
+        object.__setattr__(self, "has_unrecorded_steps", not all(node.is_trigger for node in unrecorded))
+        object.__setattr__(self, "may_idle", any(node.releases or node.processor.calls_children for node in self.nodes))

@@ -1,0 +1,139 @@
+"""What the engine and a node expect of each other."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol
+
+from yukta.contracts import payloads
+from yukta.workflow.options import Slot
+
+DEFAULT_PORT = "default"
+ERROR_PORT = "error"
+MAX_CHILD_DEPTH = 5
+MAX_RETRY_AFTER_MS = 3_600_000
+
+
+class NodeError(Exception):
+    """Fails an attempt. Its text is shown to the user as it is."""
+
+    def __init__(self, *args: object, retry_after_ms: int = 0, metadata: Mapping[str, int | str] | None = None) -> None:
+        super().__init__(*args)
+        self.retry_after_ms = min(retry_after_ms, MAX_RETRY_AFTER_MS)
+        """The shortest wait before another attempt."""
+        self.metadata = dict(metadata or {})
+        """After the last attempt, added to the node's metadata and to the message on the port `error`."""
+
+
+class Output(NamedTuple):
+    """A message on its way out of a node. Payloads travel as JSON, so no node can alter another's input."""
+
+    json: bytes
+    port: str = DEFAULT_PORT
+    metadata: Mapping[str, Any] | None = None
+    """Added to the metadata of the input."""
+
+
+def output(payload: object, port: str = DEFAULT_PORT, metadata: Mapping[str, Any] | None = None) -> Output:
+    try:
+        return Output(payloads.encode(payload), port, metadata)
+    except payloads.NotJson as error:
+        raise NodeError(f"the node's output is not JSON: {error}") from None
+
+
+class ChildOutcome(NamedTuple):
+    run_id: str
+    status: str
+    error: str | None
+    results: Sequence[Any]
+
+
+class Attempt(Protocol):
+    """One try at one message."""
+
+    @property
+    def number(self) -> int:
+        """From 1; raised by each retry."""
+
+    @property
+    def message_id(self) -> str:
+        """The same on every retry, resume and recover."""
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A fresh copy, with `executionId`, `sessionId`, `workflowId` and what earlier nodes added."""
+
+    @property
+    def epoch(self) -> int:
+        """Rises with each new leader: a fencing token for outside systems."""
+
+    @property
+    def start_json(self) -> bytes:
+        """The run's start payload."""
+
+    def log(self, line: str, level: str = "INFO") -> None:
+        """Add a line to the run's log. Call it on the event loop. Raises NodeError to end a flood."""
+
+    async def emit(self, output: Output) -> None:
+        """Send an output before the attempt ends. Waits while the nodes behind are full."""
+
+    async def run_child(self, workflow_id: str, payload: bytes) -> ChildOutcome:
+        """Run another workflow of the session to its end, on this run's slot."""
+
+
+class Role(Enum):
+    TRIGGER = auto()
+    """Has no parents; is given the start payload as its one message."""
+    PROCESSOR = auto()
+    TERMINAL = auto()
+    """Has no children; what it returns are the run's results."""
+
+
+class Batching(NamedTuple):
+    size: int
+    """0 is no limit."""
+    timeout_ms: int
+    """From a batch's first message. 0 is no limit."""
+    emit_empty: bool
+    """An input that ends with no message at all gives one empty batch."""
+
+
+class Processor(ABC):
+    """A configured node. All runs of its workflow share it, so it keeps no state between messages."""
+
+    role = Role.PROCESSOR
+    side_effects = False
+    """If so, an attempt begins only when all that the run did before it is committed."""
+    instant = False
+    """It only reshapes or routes, so it keeps working while its run drains."""
+    passes_through = False
+    """Its one output is its input, so the engine need not call it."""
+    calls_children = False
+    slot: Slot | None = None
+    """Its default for `engine.slot`."""
+    concurrency = 1
+    """Messages in progress at once. Above 1, the processor may not use `Attempt.emit`."""
+    ports: frozenset[str] | None = frozenset({DEFAULT_PORT})
+    """Where it may emit, or None if that is not known in advance."""
+    batching: Batching | None = None
+    """If set, the engine gathers messages, and the payload is the JSON array of theirs."""
+
+    @abstractmethod
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
+        """Handle one payload. What is returned is recorded together with the fact that the message is done."""
+
+
+class Waiter(Processor):
+    """Holds each message until a time, and passes it on unchanged. The run keeps the time, so no code has to wait."""
+
+    limit: str
+    """What users are told that it waits for."""
+    duration_ms: int | None = None
+    """If it is the same for every message. Otherwise `due_ms` is asked."""
+
+    async def due_ms(self, json: bytes, attempt: Attempt, now_ms: int) -> int:
+        return now_ms + (self.duration_ms or 0)
+
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
+        """Only a worker calls this."""
+        raise NodeError("this node type cannot run on a worker")
