@@ -9,6 +9,7 @@ const TONES = {
   PAUSED: "warn",
   STOPPING: "warn",
   WAITING: "warn",
+  PARKED: "parked",
   FAILURE: "bad",
   TIMED_OUT: "bad",
   ABORTED: "bad",
@@ -73,12 +74,14 @@ export function toast(text) {
 const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const timeOfDay = new Intl.DateTimeFormat(undefined, CLOCK);
 const dayAndTime = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...CLOCK });
+const dateAndTime = new Intl.DateTimeFormat(undefined, { year: "numeric", month: "short", day: "numeric", ...CLOCK });
 
-/** Local time, with the date unless it is today. The exact instant is its tooltip. */
+/** Local time, with the day and the year where they are not today's. The exact instant is its tooltip. */
 export function time(iso) {
   if (!iso) return h("span", { class: "muted" }, "–");
-  const date = new Date(iso);
-  const format = date.toDateString() === new Date().toDateString() ? timeOfDay : dayAndTime;
+  const [date, today] = [new Date(iso), new Date()];
+  const withDay = date.getFullYear() === today.getFullYear() ? dayAndTime : dateAndTime;
+  const format = date.toDateString() === today.toDateString() ? timeOfDay : withDay;
   return h("time", { datetime: iso, title: iso }, format.format(date));
 }
 

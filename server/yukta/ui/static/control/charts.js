@@ -13,7 +13,7 @@ export class Charts {
   #samples = [];
   #last = null;
 
-  add(running, queued, cap, metrics) {
+  add(counts, metrics) {
     const totals = Object.fromEntries([...metrics.matchAll(REFUSALS)].map(([, reason, n]) => [reason, Number(n)]));
     const now = performance.now();
     const last = this.#last ?? { totals, at: now };
@@ -23,13 +23,13 @@ export class Charts {
       rates[reason] = (Math.max(0, total - (last.totals[reason] ?? 0)) * 1000) / Math.max(now - last.at, 1000);
     }
     this.#last = { totals, at: now };
-    this.#samples = [...this.#samples.slice(1 - SAMPLES), { running, queued, cap, rates }];
+    this.#samples = [...this.#samples.slice(1 - SAMPLES), { ...counts, rates }];
     this.#draw();
   }
 
   #draw() {
     const samples = this.#samples;
-    const { running, queued, cap, rates } = samples.at(-1);
+    const { running, queued, parked, cap, rates } = samples.at(-1);
     const series = (read, colour, name) => ({ values: samples.map(read), colour, name });
     const reasons = Object.keys(rates).filter((reason) => samples.some((sample) => sample.rates[reason]));
     const refused = Object.values(rates).reduce((sum, rate) => sum + rate, 0);
@@ -39,6 +39,7 @@ export class Charts {
         ...(cap ? [{ ...series((sample) => sample.cap, "var(--muted)"), dashed: true }] : []),
       ]),
       chart("Queued", queued.toLocaleString(), "waiting", [series((sample) => sample.queued, "var(--warn)")]),
+      chart("Parked", parked.toLocaleString(), "with no slot", [series((sample) => sample.parked, "var(--parked)")]),
       chart(
         "Refused",
         refused.toFixed(refused && refused < 10 ? 1 : 0),

@@ -67,9 +67,9 @@ export default async function (main, { me, signal }) {
 
   const readQuick = reading(
     () => [read("/api/scheduler/limits"), read("/metrics")],
-    ({ data: { running, queued, ...limits } }, metrics) => {
+    ({ data: { running, queued, parked, ...limits } }, metrics) => {
       serverCap = limits.maxConcurrent;
-      charts.add(running, queued, serverCap, metrics.text);
+      charts.add({ running, queued, parked, cap: serverCap }, metrics.text);
       show("limits", limitsPanel, limits);
       showUsage();
     },

@@ -21,21 +21,23 @@ export const more = (drawn, total, isCut = false) =>
 
 /** A bar is full only when the cap that holds the session is. */
 export function usagePanel({ usage, isCut, serverCap }) {
-  const sessions = usage.filter((row) => row.workflowId === null).sort((a, b) => b.running - a.running || b.queued - a.queued);
+  const sessions = usage.filter((row) => row.workflowId === null).sort((a, b) => b.running - a.running || b.queued - a.queued || b.parked - a.parked);
   const rows = sessions.slice(0, SESSION_ROWS).map((row) => {
     const cap = Math.min(row.cap || Infinity, serverCap || Infinity);
+    const runs = (text, filters) => h("a", { href: `#/runs?${new URLSearchParams({ sessionId: row.sessionId, ...filters })}` }, text);
     return [
-      h("a", { href: `#/runs?${new URLSearchParams({ sessionId: row.sessionId })}` }, row.sessionId),
+      runs(row.sessionId),
       row.held || cap === Infinity
         ? h("span", { class: row.held ? "held" : "muted" }, row.held ? "on hold" : "no cap")
         : h("progress", { value: row.running, max: cap, "aria-label": "Slots in use" }),
       row.cap ? `${row.running} of ${row.cap}` : String(row.running),
       row.queued.toLocaleString(),
+      row.parked ? runs(row.parked.toLocaleString(), { parked: true, child: false }) : "0",
     ];
   });
   return [
     h("h2", {}, "Usage by session"),
-    rows.length ? table(["Session", "Slots", "Running", "Queued"], rows) : empty("Idle", "No session that this key sees has an unfinished run."),
+    rows.length ? table(["Session", "Slots", "Running", "Queued", "Parked"], rows) : empty("Idle", "No session that this key sees has an unfinished run."),
     more(rows.length, sessions.length, isCut),
   ];
 }
@@ -68,15 +70,17 @@ function summary({ action, sessionId, detail }) {
 export function serverPanel({ drain, leader }, context) {
   async function onclick() {
     if (drain.draining) return act(context, "The drain has ended", "DELETE", "/api/admin/drain", {});
-    if (await confirm("Refuse every new start? Running and waiting runs still finish.")) {
+    if (await confirm("Refuse every new start? Running and queued runs still finish. Parked runs stay parked until the drain ends.")) {
       await act(context, "Draining", "POST", "/api/admin/drain", {});
     }
   }
-  const draining = drain.idle ? "Drained: nothing is left" : `Draining: ${drain.running + drain.queued} runs left`;
+  const drained = drain.parked ? "Drained: only parked runs are left" : "Drained: nothing is left";
+  const draining = drain.idle ? drained : `Draining: ${drain.running + drain.queued} runs left`;
   return [
     heading("Server", context.isAdmin && h("button", { id: "drain", onclick }, drain.draining ? "End drain" : "Drain")),
     facts([
       ["Starts", drain.draining ? draining : "Accepted"],
+      ...(drain.draining && drain.parked ? [["Parked until it ends", drain.parked.toLocaleString()]] : []),
       ["Leader", leader.identity],
       ["Epoch", String(leader.epoch)],
       ["Standby", leader.standby ?? "None"],

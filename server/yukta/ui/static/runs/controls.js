@@ -10,6 +10,8 @@ const STOPS = [
   ["Cancel run", "CANCEL", "Cancel this run? Work in flight is interrupted."],
   ["Kill", "KILL", "Kill this run? Its slot is freed at once, without waiting for its nodes to clean up."],
 ];
+// Nothing of a parked run is in flight and it holds no slot, so every kind of stop does the same.
+const WHILE_PARKED = "End this parked run now, without finishing its wait?";
 const WITHDRAW = ["Stop", "DRAIN", "Take this run out of the queue? If it starts first, its work in flight finishes."];
 
 /** `current()` gives the run. It is asked at each click, because a button outlives the state that it was drawn for. */
@@ -42,7 +44,7 @@ export function controls(current, me, signal) {
     const live = isUnfinished(run);
     const stops = run.status === "QUEUED" ? [WITHDRAW] : STOPS.slice(STOPS.findIndex(([, mode]) => mode === run.stopMode) + 1);
     const stop = ([label, mode, question]) =>
-      button(label, "stop", { ask: (now) => [question, costToParent(now)], params: { mode }, danger: true });
+      button(label, "stop", { ask: (now) => [now.parked ? WHILE_PARKED : question, costToParent(now)], params: { mode }, danger: true });
     return h(
       "div",
       { class: "page-actions" },

@@ -3,6 +3,7 @@
 import { badge, h, time } from "../dom.js";
 import { childrenLink, startsChildren } from "./children.js";
 import { elapsed, facts, failure, isUnrunnable, parentLink, runLink } from "./parts.js";
+import { isDue, timeLeft, waitText } from "./waits.js";
 
 /** A clock that still runs is read at `asOf`, or now. */
 export function runFacts(run, asOf) {
@@ -19,26 +20,38 @@ export function runFacts(run, asOf) {
 }
 
 export function whyItWaits(run) {
-  const { position, blockedBy, estimatedStartTime } = run.waiting;
-  const blocker = ({ message, holders }) =>
-    h("li", {}, message, holders.length > 0 && h("div", { class: "holders muted" }, "Held by", ...holders.map(runLink)));
+  const { position, blockedBy, estimatedStartTime, until } = run.waiting;
+  const holders = (ids) => ids.length > 0 && h("div", { class: "holders muted" }, "Held by", ...ids.map(runLink));
+  const blocker = (each) => h("li", {}, waitText(each), holders(each.holders));
   const notes = [
+    run.parked && parkedNote(run),
+    !run.parked && until && !run.parentExecutionId && "It is not parked, so it keeps its slot while it waits.",
     isUnrunnable(run) &&
       "Nothing of it runs meanwhile. It goes on by itself once a server that has all its node types leads: check the server's --nodes.",
     run.status === "QUEUED" && run.controlState === "PAUSED" && "It keeps its place, and will begin paused.",
   ];
   return h(
     "section",
-    { class: "card page-card run-waiting" },
+    { class: "card page-card run-waiting", "data-parked": run.parked },
     h("h2", {}, "Why it waits"),
     h("ul", {}, blockedBy.length ? blockedBy.map(blocker) : h("li", {}, "No limit is in its way.")),
     notes.map((note) => note && h("p", { class: "muted" }, note)),
     facts([
       ["Place in the queue", !isUnrunnable(run) && position],
       ["Estimated start", estimatedStartTime && time(estimatedStartTime)],
+      ["Due since", run.parked && isDue(until) && time(until)],
     ]),
   );
 }
+
+function parkedNote({ controlState, waiting }) {
+  const parked = "It is parked, and holds no slot.";
+  if (controlState === "PAUSED") return `${parked} It is also paused, so it does not wake until it is resumed.`;
+  return `${parked} It goes on ${isDue(waiting.until) ? "as soon as it may take one" : "when its wait is over and one is free"}.`;
+}
+
+/** In a parked run, no node is at work. */
+export const isParked = (task, run) => run.parked && task.status === "RUNNING";
 
 // Such a node ended before this run was made.
 const isReplayed = (task, run) => run.restartOf && Date.parse(task.endTime) < Date.parse(run.submitTime);
@@ -47,13 +60,14 @@ const isReplayed = (task, run) => run.restartOf && Date.parse(task.endTime) < Da
 export function remarkOn(task, run) {
   if (isReplayed(task, run)) return "replayed";
   if (task.metadata.error) return run.status === "SUCCESS" ? "tolerated" : null;
-  if (task.metadata.waiting) return "no worker";
+  if (task.metadata.waitingFor === "worker") return "no worker";
+  if (task.metadata.waitingUntil) return timeLeft(task.metadata.waitingUntil);
   return task.metadata.failed ? `${task.metadata.failed} failed` : null;
 }
 
 export function taskDetail(task, run, asOf, restart) {
   const { nodeId, module, status, startTime, endTime, metadata } = task;
-  const { error, ...counts } = metadata;
+  const { error, waiting, waitingFor, waitingUntil, ...counts } = metadata;
   const label = (name) => name[0].toUpperCase() + name.slice(1).replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
   const notes = [
     isReplayed(task, run) && "It did not run again: this is its record from an earlier run.",
@@ -63,11 +77,12 @@ export function taskDetail(task, run, asOf, restart) {
   return h(
     "div",
     { class: "node-detail" },
-    h("div", { class: "page-head" }, h("div", { class: "page-title" }, h("h3", {}, nodeId), badge(status)), restart),
+    h("div", { class: "page-head" }, h("div", { class: "page-title" }, h("h3", {}, nodeId), badge(status), isParked(task, run) && badge("PARKED")), restart),
     facts([
       ["Type", module],
       ["Elapsed", elapsed(startTime, endTime ?? run.endTime ?? asOf)],
       ...Object.entries(counts).map(([name, value]) => [label(name), value]),
+      ["Waiting", waiting && waitText({ message: waiting, until: waitingUntil })],
     ]),
     error && failure(error),
     notes.map((note) => note && h("p", { class: "muted" }, note)),

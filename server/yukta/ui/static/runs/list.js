@@ -3,11 +3,12 @@
 import { get, poll } from "../api.js";
 import { empty, h, problem, table, time } from "../dom.js";
 import { elapsed, field, legible, parentLink, refill, runAddress, runLink, statusBadges, workflowLink } from "./parts.js";
+import { waitText } from "./waits.js";
 
 const PAGE_SIZE = 50;
 const REFRESH_MS = 3000;
 const STATUSES = ["QUEUED", "RUNNING", "SUCCESS", "FAILURE", "STOPPED", "CANCELLED", "TIMED_OUT", "ABORTED"];
-const FILTERS = ["sessionId", "workflowId", "status", "child", "parentExecutionId", "since", "until"];
+const FILTERS = ["sessionId", "workflowId", "status", "parked", "child", "parentExecutionId", "since", "until"];
 const KINDS = [["", "Shown"], ["false", "Hidden"], ["true", "Only those"]];
 
 export default function (main, { query, me, signal }) {
@@ -69,6 +70,7 @@ function filterForm(filters) {
     field("Session", text("sessionId")),
     field("Workflow", text("workflowId")),
     field("Status", choice("status", [["", "Any"], ...STATUSES.map((status) => [status, status])])),
+    field("Parked runs", choice("parked", KINDS)),
     field("Child runs", choice("child", KINDS)),
     filters.parentExecutionId && field("Child of", text("parentExecutionId")),
     field("Since", moment("since")),
@@ -98,6 +100,7 @@ function runTable(runs) {
         {},
         runLink(run.executionId),
         run.parentExecutionId && h("div", { class: "run-parent" }, "Child of ", parentLink(run), ` at ${run.parentNodeId}`),
+        run.status === "RUNNING" && run.waiting && h("div", { class: "run-wait" }, waitText(run.waiting.blockedBy[0])),
         run.error && h("div", { class: "run-error", title: run.error }, legible(run.error)),
       ),
       workflowLink(run.sessionId, run.workflowId),

@@ -12,7 +12,7 @@ export const isUnrunnable = (run) => run.waiting?.blockedBy.some(({ limit }) => 
 /** The status, and what it alone would hide. A stop overrides a pause. */
 export function statusBadges(run) {
   const steered = run.stopMode ? "STOPPING" : run.controlState === "PAUSED" && "PAUSED";
-  const more = isUnfinished(run) ? [steered, isUnrunnable(run) && "WAITING"] : [];
+  const more = isUnfinished(run) ? [run.parked && "PARKED", steered, isUnrunnable(run) && "WAITING"] : [];
   return h("span", { class: "badges" }, [run.status, ...more].filter(Boolean).map(badge));
 }
 

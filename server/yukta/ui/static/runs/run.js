@@ -5,7 +5,7 @@ import { h, problem, time } from "../dom.js";
 import { drawGraph } from "../graph.js";
 import { childList, startsChildren } from "./children.js";
 import { controls } from "./controls.js";
-import { remarkOn, runFacts, taskDetail, whyItWaits } from "./details.js";
+import { isParked, remarkOn, runFacts, taskDetail, whyItWaits } from "./details.js";
 import { logCard } from "./log.js";
 import { failure, isUnfinished, refill, statusBadges, whileShown, workflowLink } from "./parts.js";
 import { resultsCard } from "./results.js";
@@ -66,7 +66,7 @@ export default async function (main, { id, query, me, signal }) {
       detail,
       task ? taskDetail(task, run, lostAt, steer.forNode(selected)) : h("p", { class: "muted" }, "Select a node for its details."),
     );
-    graph.show(run.tasks.map((one) => ({ ...one, remark: remarkOn(one, run) })));
+    graph.show(run.tasks.map((one) => ({ ...one, status: isParked(one, run) ? "PARKED" : one.status, remark: remarkOn(one, run) })));
   }
 
   function show(latest) {
