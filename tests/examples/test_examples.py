@@ -1,6 +1,7 @@
 """The sessions in examples/, served as `make run` serves them."""
 
 from collections import Counter
+from datetime import datetime, timedelta
 
 import pytest
 from aiohttp import web
@@ -64,6 +65,18 @@ async def test_sensors_lose_previews_but_no_alarm(examples):
     [throttle] = [task for task in ended["tasks"] if task["nodeId"] == "throttle"]
     assert len(previews) + throttle["metadata"]["dropped"] == 100
     assert previews[-2:] == [98, 99]
+
+
+async def test_a_reminder_waits_with_no_slot(serve):
+    api = (await serve(nodes=["examples.nodes"], arguments=["--sessions", "examples/sessions"])).api
+    await api.post("/api/scheduler/limits?maxConcurrent=1")
+    later = await api.started("reminders", "remind", {"name": "Ada"})
+    soon = await api.started("reminders", "remind", {"name": "Grace", "after": "10ms"})
+    await api.finished(soon)
+    assert await api.results("reminders", soon) == [{"reminder": "Grace, your basket is still waiting"}]
+    run = (await api.get(f"/api/executions/{later}")).data
+    sleeps = datetime.fromisoformat(run["waiting"]["until"]) - datetime.fromisoformat(run["startTime"])
+    assert run["parked"] and timedelta(days=3) <= sleeps < timedelta(days=3, minutes=1)
 
 
 async def test_words_are_counted_in_python(examples):
