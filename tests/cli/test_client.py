@@ -67,7 +67,9 @@ async def test_both_clients_give_answers_of_the_declared_types(call, gated, work
         assert_is(value, typing.get_args(steps)[2])
         return value
 
-    await typed("apply_session", session("quick", greet=chain()))
+    await typed(
+        "apply_session", session("quick", greet=chain(), nap=chain({"type": "SLEEP", "config": {"duration": "3d"}}))
+    )
     await typed("validate_workflow", chain({"type": "NO_SUCH"}))
     await typed("start", "shop", "work")
     waiting = await typed("start", "quick", "greet", {"name": "Ada"})
@@ -94,6 +96,12 @@ async def test_both_clients_give_answers_of_the_declared_types(call, gated, work
     ledger.open()
     assert (await typed("wait", waiting["executionId"]))["status"] == "SUCCESS"
     assert (await typed("results", waiting["executionId"]))["events"][0]["payload"] == {"name": "Ada"}
+
+    sleeper = (await typed("start", "quick", "nap"))["executionId"]
+    await server.api.finished(await server.api.started("quick", "greet"))  # The only slot was given back.
+    [parked] = await typed("executions", parked=True)
+    assert (parked["executionId"], parked["waiting"]["limit"]) == (sleeper, "sleep")
+    assert [run["workflowId"] for run in await typed("executions", session_id="quick", parked=False)] == ["greet"] * 2
     await server.kill()
     with pytest.raises(Unreachable) as unreachable:
         await call(server, "whoami")

@@ -13,13 +13,13 @@ drain = group("Refuse new starts while the rest finish.", "drain start", "drain 
 
 @command(drain, "start", "drain start")
 def start(context: Context) -> None:
-    """Refuse new starts. Waiting runs still run."""
+    """Refuse new starts. Queued runs still run, and parked runs stay parked."""
     show(context, connect(context).start_drain(), _print_drain)
 
 
 @command(drain, "status", "drain status -o json | jq .idle")
 def status(context: Context) -> None:
-    """Show whether any run is left."""
+    """Show whether any run is left. Parked runs need not be waited for."""
     show(context, connect(context).drain_status(), _print_drain)
 
 

@@ -1,5 +1,6 @@
 """The `yukta` program. Commands import what they need when they run, so that every command starts quickly."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -84,6 +85,7 @@ def _explanation(error: YuktaError | typer.TyperException) -> list[str]:
 
 
 def main() -> None:
+    gc.freeze()  # The imported modules are never garbage, and scanning them slows a short command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -1,10 +1,10 @@
 """Runs, as text."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from yukta.cli.output import note, print_fields, print_json, print_table, say
-from yukta.client.answers import Accepted, LogLine, Results, Run, Task, Waiting
+from yukta.cli.times import duration, relative
+from yukta.client.answers import Accepted, Blocker, LogLine, Results, Run, Task, Waiting
 from yukta.client.operations import is_finished
 from yukta.contracts.statuses import ControlState, Status
 
@@ -37,11 +37,14 @@ def print_run(run: Run) -> None:
 
 
 def print_runs(runs: Sequence[Run]) -> None:
-    print_table(
-        ["RUN", "SESSION", "WORKFLOW", "STATUS", "SUBMITTED", "DURATION"],
-        ([r["executionId"], r["sessionId"], r["workflowId"], _status(r), r["submitTime"], _duration(r)] for r in runs),
-        "No runs.",
-    )
+    headings = ["RUN", "SESSION", "WORKFLOW", "STATUS", "SUBMITTED", "DURATION"]
+    rows = [
+        [r["executionId"], r["sessionId"], r["workflowId"], _status(r), r["submitTime"], _duration(r)] for r in runs
+    ]
+    if any(map(_due, runs)):
+        headings.append("WAITS UNTIL")
+        rows = [[*row, _due(run)] for row, run in zip(rows, runs, strict=True)]
+    print_table(headings, rows, "No runs.")
 
 
 def print_why(run: Run) -> None:
@@ -54,13 +57,15 @@ def print_why(run: Run) -> None:
             "Run": run["executionId"],
             "Status": _status(run),
             "Position": waiting["position"],
-            "Estimated start": waiting["estimatedStartTime"] or "unknown",
+            "Estimated start": None if run["startTime"] else waiting["estimatedStartTime"] or "unknown",
+            "Waits until": _due(run),
+            "Slot": "none while it is parked" if run.get("parked") else None,
         }
     )
     say()
     print_table(
         ["LIMIT", "USED", "MAX", "WHY", "HELD BY"],
-        ([b["limit"], b["used"], b["max"], b["message"], b["holders"]] for b in waiting["blockedBy"]),
+        ([b["limit"], b["used"], b["max"], _cause(b), b["holders"]] for b in waiting["blockedBy"]),
     )
 
 
@@ -95,23 +100,29 @@ def progress(run: Run) -> str:
 
 
 def blockers(waiting: Waiting) -> str:
-    return "; ".join(blocker["message"] for blocker in waiting["blockedBy"])
+    return "; ".join(map(_cause, waiting["blockedBy"]))
+
+
+def _cause(blocker: Blocker) -> str:
+    if not (until := blocker.get("until")):
+        return blocker["message"]
+    message = blocker["message"] if until in blocker["message"] else f"{blocker['message']} until {until}"
+    return f"{message} ({relative(until)})"
+
+
+def _due(run: Run) -> str | None:
+    """When its first timed wait ends. A time in the past means that something else keeps it from going on."""
+    until = run["waiting"].get("until") if run["waiting"] else None
+    return until and f"{until} ({relative(until)})"
 
 
 def _status(run: Run | Accepted) -> str:
     if run.get("endTime"):
         return run["status"]
-    if run.get("stopMode"):
-        return f"{run['status']} (STOPPING)"
-    return f"{run['status']} (PAUSED)" if run.get("controlState") == ControlState.PAUSED else run["status"]
+    paused = "PAUSED" if run.get("controlState") == ControlState.PAUSED else None
+    remarks = ["PARKED" if run.get("parked") else None, "STOPPING" if run.get("stopMode") else paused]
+    return f"{run['status']} ({', '.join(filter(None, remarks))})" if any(remarks) else run["status"]
 
 
 def _duration(span: Run | Task) -> str | None:
-    if span["startTime"] is None:
-        return None
-    end = datetime.fromisoformat(span["endTime"]) if span["endTime"] else datetime.now(UTC)
-    seconds = max(0, (end - datetime.fromisoformat(span["startTime"])).total_seconds())
-    if seconds < 60:
-        return f"{seconds * 1000:.0f}ms" if seconds < 1 else f"{seconds:.1f}s"
-    minutes, seconds = divmod(int(seconds), 60)
-    return f"{minutes}m{seconds}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60}m"
+    return duration(span["startTime"], span["endTime"])

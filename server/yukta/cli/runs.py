@@ -1,27 +1,15 @@
 """`yukta workflow`, `yukta logs` and `yukta result`."""
 
 import json
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from yukta.cli import run_views as views
-from yukta.cli.output import note, print_json, print_table, say
-from yukta.cli.shared import (
-    Limit,
-    SessionFilter,
-    SessionId,
-    WorkflowId,
-    command,
-    connect,
-    group,
-    seconds,
-    show,
-    wants_json,
-)
-from yukta.client import Client
+from yukta.cli.output import note, print_table, say
+from yukta.cli.shared import Limit, SessionFilter, SessionId, WorkflowId, command, connect, group, show, show_first
+from yukta.cli.times import moment
 from yukta.client.answers import Accepted
 from yukta.contracts.errors import BadInput, NotFound, YuktaError
 from yukta.contracts.statuses import Status, StopMode
@@ -32,12 +20,13 @@ workflow.add_typer(executions, name="executions")
 
 RunId = Annotated[str, Argument(metavar="ID")]
 RunName = Annotated[list[str], Argument(metavar="[SESSION] ID", help="The run's id. Its session may come first.")]
-Wait = Annotated[bool, Option("--wait", help="Show progress until the run ends. Exit 0 only for SUCCESS.")]
+Wait = Annotated[bool, Option("--wait", help="Follow the run to its end, also if it parks. Exit 0 only for SUCCESS.")]
 Mode = Annotated[StopMode, Option(case_sensitive=False, help="DRAIN lets work in flight finish.")]
 WorkflowFilter = Annotated[str | None, Option("--workflow", metavar="WORKFLOW", help="Only this workflow.")]
 Statuses = Annotated[list[str] | None, Option("--status", metavar="STATUS", help="Only this status. May be repeated.")]
 Since = Annotated[str | None, Option(metavar="TIME", help="Submitted since: 2026-01-05T09:30Z, or 2h for 2 hours ago.")]
 Until = Annotated[str | None, Option(metavar="TIME", help="Submitted before.")]
+Parked = Annotated[bool | None, Option("--parked/--no-parked", help="Only parked runs, or none of them.")]
 
 
 @command(
@@ -58,8 +47,7 @@ def start(
     wait: Wait = False,
 ) -> None:
     """Start a run."""
-    client = connect(context)
-    accepted = client.start(
+    accepted = connect(context).start(
         session,
         workflow,
         _payload(payload, payload_file),
@@ -67,20 +55,19 @@ def start(
         priority=priority,
         concurrency_key=concurrency_key,
     )
-    _report(context, client, accepted, wait)
+    _report(context, accepted, wait)
 
 
 @command(workflow, "status", "workflow status $ID", "workflow status shop $ID --wait")
 def status(context: Context, run: RunName, wait: Wait = False) -> None:
     """Show a run and its nodes."""
-    client = connect(context)
     if wait:
-        _follow(context, client, _run_id(client, run))
+        _follow(context, _run_id(context, run))
     else:
-        show(context, client.execution(_run_id(client, run)), views.print_run)
+        show(context, connect(context).execution(_run_id(context, run)), views.print_run)
 
 
-@command(workflow, "history", "workflow history shop --status FAILURE --since 2h")
+@command(workflow, "history", "workflow history shop --status FAILURE --since 2h", "workflow history shop --parked")
 def history(
     context: Context,
     session: SessionId,
@@ -89,24 +76,23 @@ def history(
     since: Since = None,
     until: Until = None,
     limit: Limit = 100,
+    parked: Parked = None,
 ) -> None:
     """List a session's runs, newest first."""
     connect(context).session(session)  # A mistyped session is an error, not an empty list.
-    search(context, session, workflow, status, since, until, limit)
+    search(context, session, workflow, status, since, until, limit, parked)
 
 
 @command(workflow, "pause", "workflow pause $ID")
 def pause(context: Context, run: RunName) -> None:
-    """Pause a run. It keeps its slot."""
-    client = connect(context)
-    show(context, client.pause(_run_id(client, run)), views.print_status)
+    """Pause a run. It keeps its slot, unless it is parked."""
+    show(context, connect(context).pause(_run_id(context, run)), views.print_status)
 
 
 @command(workflow, "resume", "workflow resume $ID")
 def resume(context: Context, run: RunName) -> None:
     """Resume a paused run, or recover an ABORTED one."""
-    client = connect(context)
-    show(context, client.resume(_run_id(client, run)), views.print_status)
+    show(context, connect(context).resume(_run_id(context, run)), views.print_status)
 
 
 @command(workflow, "stop", "workflow stop shop greet --mode CANCEL")
@@ -125,6 +111,7 @@ def search(
     since: Since = None,
     until: Until = None,
     limit: Limit = 100,
+    parked: Parked = None,
     parent: Annotated[str | None, Option(metavar="ID", help="Only the children of this run.")] = None,
     child: Annotated[bool | None, Option("--child/--no-child", help="Only child runs, or none of them.")] = None,
 ) -> None:
@@ -133,15 +120,14 @@ def search(
         session_id=session,
         workflow_id=workflow,
         status=status or (),
-        since=_moment(since),
-        until=_moment(until),
+        since=moment(since),
+        until=moment(until),
         parent_execution_id=parent,
         child=child,
+        parked=parked,
         limit=limit + 1,
     )
-    show(context, runs[:limit], views.print_runs)
-    if len(runs) > limit:
-        note("There are more: raise --limit.")
+    show_first(context, limit, runs, views.print_runs)
 
 
 # Unknown options are let through so that -5 is a number.
@@ -168,20 +154,18 @@ def restart(
     wait: Wait = False,
 ) -> None:
     """Start a new run with the same payload."""
-    client = connect(context)
-    _report(context, client, client.restart(run, node), wait)
+    _report(context, connect(context).restart(run, node), wait)
 
 
 @command(executions, "recover", "workflow executions recover $ID --wait")
 def recover(context: Context, run: RunId, wait: Wait = False) -> None:
     """Carry an ABORTED run on, as a new run."""
-    client = connect(context)
-    _report(context, client, client.recover(run), wait)
+    _report(context, connect(context).recover(run), wait)
 
 
 @command(executions, "why", "workflow executions why $ID")
 def why(context: Context, run: RunId) -> None:
-    """Say why a run waits."""
+    """Say what a run waits for, and until when."""
     show(context, connect(context).execution(run), views.print_why)
 
 
@@ -191,32 +175,27 @@ def logs(
     follow: Annotated[bool, Option("--follow/--no-follow", "-f", help="Go on until the run ends.")] = True,
 ) -> None:
     """Print a run's log. With -o json, one object a line."""
-    client = connect(context)
-    for line in client.logs(_run_id(client, run), follow=follow):
-        if wants_json(context):
-            print_json(line, indent=None)
-        else:
-            views.print_log_line(line)
+    for line in connect(context).logs(_run_id(context, run), follow=follow):
+        show(context, line, views.print_log_line, indent=None)
 
 
 def result(context: Context, run: RunName) -> None:
     """Print a run's results, one JSON value a line."""
-    client = connect(context)
-    show(context, client.results(_run_id(client, run)), views.print_results)
+    show(context, connect(context).results(_run_id(context, run)), views.print_results)
 
 
-def _report(context: Context, client: Client, accepted: Accepted, wait: bool) -> None:
+def _report(context: Context, accepted: Accepted, wait: bool) -> None:
     if wait:
         # Said first, so that the id is known even if the wait is cut short.
         note(f"{accepted['executionId']} accepted")
-        _follow(context, client, accepted["executionId"])
+        _follow(context, accepted["executionId"])
     else:
         show(context, accepted, views.print_status)
 
 
-def _follow(context: Context, client: Client, run_id: str) -> None:
+def _follow(context: Context, run_id: str) -> None:
     shown = None
-    for run in client.watch(run_id):
+    for run in connect(context).watch(run_id):
         if (line := views.progress(run)) != shown and run["endTime"] is None:
             note(shown := line)
     show(context, run, views.print_run)
@@ -224,11 +203,11 @@ def _follow(context: Context, client: Client, run_id: str) -> None:
         raise YuktaError(": ".join(filter(None, [f"run {run_id} ended {run['status']}", run["error"]])))
 
 
-def _run_id(client: Client, name: list[str]) -> str:
+def _run_id(context: Context, name: list[str]) -> str:
     *session, run_id = name
     if len(session) > 1:
         raise BadInput.at("", "expected a run's id, or a session and a run's id")
-    if session and client.execution(run_id)["sessionId"] != session[0]:
+    if session and connect(context).execution(run_id)["sessionId"] != session[0]:
         raise NotFound(f"Session {session[0]!r} has no run {run_id!r}")
     return run_id
 
@@ -244,12 +223,3 @@ def _payload(text: str | None, file: Path | None) -> object:
     from yukta.config.documents import read_document
 
     return read_document(file)
-
-
-def _moment(text: str | None) -> datetime | str | None:
-    """The server judges what is not an age."""
-    age_s = seconds(text) if text and text[-1].isalpha() else None
-    if age_s is None:
-        return text
-    now = datetime.now(UTC)
-    return now - timedelta(seconds=min(age_s, now.timestamp()))

@@ -6,18 +6,11 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
+from yukta.cli.limit_edits import lasting_edit, overridden_sessions, parked_bounds, read_limits, with_bounds
 from yukta.cli.output import note, pairs, print_fields, print_table, say
 from yukta.cli.run_views import blockers
-from yukta.cli.shared import Limit, SessionFilter, blaming, command, connect, group, show
-from yukta.client.answers import (
-    LimitsInForce,
-    LimitsOverride,
-    LimitsPreview,
-    LimitsWarning,
-    QueuedRun,
-    ReplayFigures,
-    Usage,
-)
+from yukta.cli.shared import Limit, SessionFilter, command, connect, group, naming_file, show, show_first
+from yukta.client import answers
 from yukta.contracts.errors import BadInput
 
 scheduler = group("See and change what may run.", "scheduler limits", "scheduler queue")
@@ -39,6 +32,7 @@ _FIELD_OF_OPTION = {
     "queue_capacity": "queueCapacity",
     "queue_capacity_per_session": "queueCapacityPerSession",
     "queue_capacity_per_workflow": "queueCapacityPerWorkflow",
+    "max_parked_per_session": "maxParkedPerSession",
     "queue_timeout": "queueTimeout",
     "priority_aging": "priorityAging",
 }
@@ -61,6 +55,7 @@ def show_limits(context: Context) -> None:
     "scheduler limits set --max-concurrent 20 --max-per-workflow 5 --on-limit QUEUE",
     "scheduler limits set --max-concurrent 50 --for 30m",
     "scheduler limits set --max-concurrent 50 --for 30m --dry-run",
+    "scheduler limits set --max-parked-per-session 1000 --max-parked shop=50000",
     "scheduler limits set --lift 'sessions[shop].hold'",
 )
 def set_limits(
@@ -78,6 +73,10 @@ def set_limits(
     queue_capacity: Annotated[int | None, _count("Waiting runs, in all.")] = None,
     queue_capacity_per_session: Annotated[int | None, _count("Waiting runs of one session.")] = None,
     queue_capacity_per_workflow: Annotated[int | None, _count("Waiting runs of one workflow.")] = None,
+    max_parked_per_session: Annotated[int | None, _count("Parked runs of one session. More keep their slots.")] = None,
+    max_parked: Annotated[
+        list[str] | None, Option(metavar="SESSION=N", help="The same, as an exception for this session. Repeatable.")
+    ] = None,
     queue_timeout: Annotated[str | None, Option(metavar="TIME", help="Longest a run may wait.")] = None,
     priority_aging: Annotated[str | None, Option(metavar="TIME", help="Waiting runs gain a point this often.")] = None,
     file: Annotated[Path | None, Option("--file", "-f", metavar="FILE", help=_FILE_HELP)] = None,
@@ -92,19 +91,29 @@ def set_limits(
 ) -> None:
     """Change some limits and keep the rest. 0 is no limit."""
     flags = {field: value for name, field in _FIELD_OF_OPTION.items() if (value := context.params[name]) is not None}
-    fields = (_read_limits(file) if file else {}) | flags
-    if not (fields or lift or remove):
+    fields = (read_limits(file) if file else {}) | flags
+    bounds = parked_bounds(max_parked or ())
+    if not (fields or bounds or lift or remove):
         raise BadInput.at("", "name a limit, such as --max-concurrent 20; for the longest run, use --run-timeout")
-    client = connect(context)
-    with blaming(file, but_for={*flags, "for", "lift", "remove"}):
+    if bounds and "sessions" in fields:
+        raise BadInput.at("--max-parked", f"{file} lists the sessions' exceptions too: put maxParked there")
+    client, revision, exceptions = connect(context), None, {"sessions": with_bounds((), bounds)} if bounds else {}
+    if bounds and lasts is None:
+        before = client.limits()
+        exceptions, revision = lasting_edit(before, bounds), before["revision"]
+    with naming_file(file, from_flags={*flags, "for", "lift", "remove"}):
         edit: dict[str, Any] = {"lasts": lasts, "lift": lift or (), "remove": remove or ()}
         if dry_run:
-            show(context, client.preview_set_limits(fields, **edit), _print_plan)
+            show(context, client.preview_set_limits(fields | exceptions, **edit), _print_plan)
             return
-        state = client.set_limits(fields, **edit)
+        state = client.set_limits(fields | exceptions, revision=revision, **edit)
     show(context, state, _print_limits)
-    if lasts is None and state["override"] and (covered := sorted(fields.keys() & state["override"]["fields"].keys())):
-        note(f"Warning: the override still lies on top of {', '.join(covered)}. To take it off, use --lift.")
+    if lasts is None and state["override"]:
+        bounded = {entry["sessionId"] for entry in overridden_sessions(state) if "maxParked" in entry}
+        covered = sorted(fields.keys() & state["override"]["fields"].keys())
+        covered += [f"sessions[{name}].maxParked" for name in bounds if name in bounded]
+        if covered:
+            note(f"Warning: the override still lies on top of {', '.join(covered)}. To take it off, use --lift.")
 
 
 @command(
@@ -123,10 +132,7 @@ def reset_limits(
 @command(scheduler, "queue", "scheduler queue --session shop")
 def queue(context: Context, session: SessionFilter = None, limit: Limit = 100) -> None:
     """List the waiting runs in order, with why each waits."""
-    runs = connect(context).queue(session_id=session, limit=limit + 1)
-    show(context, runs[:limit], _print_queue)
-    if len(runs) > limit:
-        note("There are more: raise --limit.")
+    show_first(context, limit, connect(context).queue(session_id=session, limit=limit + 1), _print_queue)
 
 
 @command(scheduler, "usage", "scheduler usage")
@@ -139,39 +145,18 @@ def usage(context: Context, session: SessionFilter = None) -> None:
 def plan(context: Context, file: Annotated[Path, Option("--file", "-f", metavar="FILE", help=_FILE_HELP)]) -> None:
     """Show what other limits would do, and change nothing."""
     client = connect(context)
-    with blaming(file):
-        show(context, client.preview_limits(_read_limits(file)), _print_plan)
+    with naming_file(file):
+        show(context, client.preview_limits(read_limits(file)), _print_plan)
 
 
-def _read_limits(file: Path) -> dict[str, Any]:
-    """Manifests of other kinds, such as the server's own, are passed over."""
-    from yukta.config.documents import read_documents
-
-    documents = read_documents(file)
-    match [document for document in documents if not _is_other_manifest(document.value)]:
-        case [] if documents:
-            kinds = [f"{value['kind']!r} (line {line})" for line, value in documents[:5] if isinstance(value, dict)]
-            raise BadInput.at(str(file), f"expected kind: SchedulerLimits, but found {', '.join(kinds)}")
-        case [(_, {"kind": _, "spec": dict(spec)})]:
-            return {name: value for name, value in spec.items() if name != "serverRef"}
-        case [(_, dict(fields))] if "kind" not in fields:
-            return fields
-        case [_, (line, _), *_]:
-            raise BadInput.at(str(file), f"line {line}: a second set of limits begins here; give one at a time")
-    raise BadInput.at(str(file), "expected a limits document, or a SchedulerLimits manifest with a spec")
-
-
-def _is_other_manifest(document: object) -> bool:
-    return isinstance(document, dict) and document.get("kind", "SchedulerLimits") != "SchedulerLimits"
-
-
-def _print_limits(state: LimitsInForce) -> None:
+def _print_limits(state: answers.LimitsInForce) -> None:
     document: Mapping[str, Any] = state
     override = state["override"]
     print_fields(
         {
             "Running": state["running"],
             "Queued": state["queued"],
+            "Parked": state.get("parked"),
             "Source": " ".join(filter(None, [state["source"], state["managedBy"]])),
             "Revision": state["revision"],
             "Override": override and _summary(override),
@@ -182,9 +167,8 @@ def _print_limits(state: LimitsInForce) -> None:
         print_table(
             ["PART", "UNTIL", "BY", "OVERRIDES"], ([p["id"], p["until"], p["actor"], pairs(p["fields"])] for p in parts)
         )
-    rows = [
-        [field, "off" if document[field] in (0, "0", "0s") else document[field]] for field in _FIELD_OF_OPTION.values()
-    ]
+    values = {field: document[field] for field in _FIELD_OF_OPTION.values() if field in document}
+    rows = [[field, "off" if value in (0, "0", "0s") else value] for field, value in values.items()]
     for entry in map(dict, state["sessions"] + state["workflows"]):
         name = "/".join(entry.pop(key) for key in ("sessionId", "workflowId") if key in entry)
         rows.append([f"for {name}", pairs(entry)])
@@ -193,42 +177,29 @@ def _print_limits(state: LimitsInForce) -> None:
     _warn(state["warnings"])
 
 
-def _summary(override: LimitsOverride) -> str:
+def _summary(override: answers.LimitsOverride) -> str:
     if (count := len(override.get("parts", ()))) > 1:
         return f"{count} parts, the last to end at {override['until']}"
     return f"{pairs(override['fields'])} by {override['actor']} until {override['until']}"
 
 
-def _print_queue(runs: Sequence[QueuedRun]) -> None:
-    print_table(
-        ["#", "RUN", "SESSION", "WORKFLOW", "PRIORITY", "WAITS FOR"],
-        (
-            [
-                r["waiting"]["position"],
-                r["executionId"],
-                r["sessionId"],
-                r["workflowId"],
-                r["priority"],
-                blockers(r["waiting"]),
-            ]
-            for r in runs
-        ),
-        "Nothing is queued.",
-    )
+def _print_queue(runs: Sequence[answers.QueuedRun]) -> None:
+    rows = []
+    for run in runs:
+        names, waiting = (run["executionId"], run["sessionId"], run["workflowId"]), run["waiting"]
+        rows.append([waiting["position"], *names, run["priority"], blockers(waiting)])
+    print_table(["#", "RUN", "SESSION", "WORKFLOW", "PRIORITY", "WAITS FOR"], rows, "Nothing is queued.")
 
 
-def _print_usage(rows: Sequence[Usage]) -> None:
-    print_table(
-        ["SESSION", "WORKFLOW", "RUNNING", "QUEUED", "CAP"],
-        (
-            [u["sessionId"], u["workflowId"], u["running"], u["queued"], "held" if u["held"] else u["cap"] or None]
-            for u in rows
-        ),
-        "Nothing is running or queued.",
-    )
+def _print_usage(usages: Sequence[answers.Usage]) -> None:
+    rows = []
+    for used in usages:
+        cap = "held" if used["held"] else used["cap"] or None
+        rows.append([used["sessionId"], used["workflowId"], used["running"], used["queued"], cap, used.get("parked")])
+    print_table(["SESSION", "WORKFLOW", "RUNNING", "QUEUED", "CAP", "PARKED"], rows, "Nothing is running or queued.")
 
 
-def _print_plan(preview: LimitsPreview) -> None:
+def _print_plan(preview: answers.LimitsPreview) -> None:
     window, current, proposed = preview["window"], preview["current"], preview["proposed"]
     print_fields(
         {
@@ -269,7 +240,7 @@ def _value(value: object) -> object:
     return pairs(value) if isinstance(value, dict) else value
 
 
-def _figures(replay: ReplayFigures) -> dict[str, int | None]:
+def _figures(replay: answers.ReplayFigures) -> dict[str, int | None]:
     return {
         "Started": replay["started"],
         "Peak running": replay["peakRunning"],
@@ -282,11 +253,11 @@ def _figures(replay: ReplayFigures) -> dict[str, int | None]:
     }
 
 
-def _by_session(replay: ReplayFigures) -> list[int | str]:
+def _by_session(replay: answers.ReplayFigures) -> list[int | str]:
     figures = [sum(replay["refusals"].values()), replay["queueWaitP50Ms"], replay["queueWaitP95Ms"]]
     return ["-" if figure is None else figure for figure in figures]
 
 
-def _warn(warnings: Sequence[LimitsWarning]) -> None:
+def _warn(warnings: Sequence[answers.LimitsWarning]) -> None:
     for warning in warnings:
         note(f"Warning: {warning['message']}")

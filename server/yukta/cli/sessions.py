@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from yukta.cli.output import note, pairs, print_fields, print_json, print_table, say
-from yukta.cli.shared import SessionId, blaming, command, connect, group, read_object, show, wants_json
+from yukta.cli.shared import SessionId, command, connect, group, naming_file, show
 from yukta.client import Client
 from yukta.client.answers import FieldError, Session, Validation
 from yukta.contracts.errors import BadInput, Problem
@@ -20,22 +20,18 @@ File = Annotated[Path, Argument(metavar="FILE", help="JSON or YAML.")]
 def apply(context: Context, file: File) -> None:
     """Create or replace a session."""
     client = connect(context)
-    with blaming(file):
-        show(context, client.apply_session(read_object(file)), _print_session)
+    with naming_file(file):
+        show(context, client.apply_session(_read_object(file)), _print_session)
 
 
 @command(session, "validate", "session validate shop.yaml")
 def validate(context: Context, file: File) -> None:
     """Check a workflow, or each workflow of a session."""
-    client, document = connect(context), read_object(file)
+    client, document = connect(context), _read_object(file)
     is_session = "workflows" in document or "sessionId" in document
-    with blaming(file):
+    with naming_file(file):
         result = _validate_session(client, document) if is_session else client.validate_workflow(document)
-    if wants_json(context):
-        print_json(result)
-    elif result["valid"]:
-        say(result["message"])
-        _warn(result)
+    show(context, result, _print_if_valid)
     if not result["valid"]:
         raise BadInput.at(str(file), result["message"])
 
@@ -89,6 +85,21 @@ def get(
 def delete(context: Context, session: SessionId) -> None:
     """Delete a session that has no unfinished runs."""
     show(context, connect(context).delete_session(session), lambda _: say(f"Deleted {session}"))
+
+
+def _read_object(file: Path) -> dict[str, Any]:
+    from yukta.config.documents import read_document
+
+    document = read_document(file)
+    if not isinstance(document, dict):
+        raise BadInput.at(str(file), "expected an object with named fields")
+    return document
+
+
+def _print_if_valid(result: Validation) -> None:
+    if result["valid"]:
+        say(result["message"])
+        _warn(result)
 
 
 def _print_session(details: Session) -> None:

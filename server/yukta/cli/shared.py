@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -13,7 +13,8 @@ from typer import Argument, BadParameter, CallbackParam, Context, Option, Typer
 from typer.core import TyperCommand, TyperGroup
 from typer.main import get_command
 
-from yukta.cli.output import print_json
+from yukta.cli.output import note, print_json
+from yukta.cli.times import seconds
 from yukta.client import Client, ClientError, InvalidRequest
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.labels import API_PORT
@@ -21,21 +22,12 @@ from yukta.contracts.labels import API_PORT
 T = TypeVar("T")
 FunctionT = TypeVar("FunctionT", bound=Callable[..., None])
 
-_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _COMPLETION_TIMEOUT_S = 2
 
 
 class Format(StrEnum):
     TABLE = "table"
     JSON = "json"
-
-
-def seconds(text: str) -> float | None:
-    """Of `30`, `2.5s` or `1h30m`. The settings' own parser would bring pydantic, which is slow to import."""
-    part = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|[smhd]|\Z)"
-    if not re.fullmatch(f"(?:{part})+", text):
-        return None
-    return sum(float(number) * _SECONDS_IN[unit or "s"] for number, unit in re.findall(part, text))
 
 
 def _timeout(text: str) -> float:
@@ -54,7 +46,7 @@ def _option(*names: str, **settings: Any) -> Any:
     return Option(*names, callback=_remember, expose_value=False, **settings)
 
 
-def _declaration(
+def _shared_signature(
     url: Annotated[
         str | None,
         _option(
@@ -78,7 +70,7 @@ def _declaration(
 @cache
 def _shared_options() -> list[Any]:
     holder = Typer(add_completion=False)
-    holder.command()(_declaration)
+    holder.command()(_shared_signature)
     return get_command(holder).params
 
 
@@ -105,7 +97,9 @@ def command(parent: Typer, name: str, *example_lines: str, **settings: Any) -> C
     return parent.command(name, cls=_Command, epilog=examples(*example_lines), **settings)
 
 
+@lru_cache(maxsize=1)
 def connect(context: Context) -> Client:
+    """A command has one client, since a token file that is a pipe can be read only once."""
     given = context.meta
     token = given.get("yukta.token")
     if file := given.get("yukta.token_file"):
@@ -135,36 +129,30 @@ def _read_token(file: str | os.PathLike[str]) -> str:
     return token
 
 
-def wants_json(context: Context) -> bool:
-    return bool(context.meta.get("yukta.output") == Format.JSON)
-
-
-def show(context: Context, data: T, as_text: Callable[[T], None]) -> None:
-    if wants_json(context):
-        print_json(data)
+def show(context: Context, data: T, as_text: Callable[[T], None], indent: int | None = 2) -> None:
+    if context.meta.get("yukta.output") == Format.JSON:
+        print_json(data, indent)
     else:
         as_text(data)
 
 
-def read_object(file: Path) -> dict[str, Any]:
-    from yukta.config.documents import read_document
-
-    document = read_document(file)
-    if not isinstance(document, dict):
-        raise BadInput.at(str(file), "expected an object with named fields")
-    return document
+def show_first(context: Context, limit: int, items: list[T], as_text: Callable[[list[T]], None]) -> None:
+    """Callers ask the server for one item more than `limit`, which tells whether there are more."""
+    show(context, items[:limit], as_text)
+    if len(items) > limit:
+        note("There are more: raise --limit.")
 
 
 @contextmanager
-def blaming(file: Path | None, but_for: Container[str] = ()) -> Iterator[None]:
-    """Names the file in each problem that the server finds, except in those fields, which came from flags."""
+def naming_file(file: Path | None, from_flags: Container[str] = ()) -> Iterator[None]:
+    """Names the file in each problem that the server finds, except in the fields that came from flags."""
     try:
         yield
     except InvalidRequest as error:
         if file is None:
             raise
         problems = [Problem(each["field"], each["message"]) for each in error.errors] or [Problem("", str(error))]
-        raise BadInput([p if p.field in but_for else Problem(str(file), str(p)) for p in problems]) from None
+        raise BadInput([p if p.field in from_flags else Problem(str(file), str(p)) for p in problems]) from None
 
 
 def _completing(names: Callable[[Client, Context], list[str]]) -> Callable[[Context, str], list[str]]:

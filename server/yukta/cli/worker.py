@@ -2,11 +2,11 @@
 
 import os
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from typer import Option
 
 from yukta.cli.serve import ConfigFile, Definitions, NodeModules
+from yukta.client.servers import is_server_url
 from yukta.contracts.errors import BadInput
 
 
@@ -22,7 +22,9 @@ def worker(
     from yukta.config.loading import load_settings
     from yukta.config.logs import set_up_logging
 
-    urls = [_checked(url.strip().rstrip("/")) for url in server.split(",")]
+    urls = [url.strip().rstrip("/") for url in server.split(",")]
+    if not all(map(is_server_url, urls)):
+        raise BadInput.at("--server", "expected http://HOST:PORT or https://HOST:PORT, or several with commas between")
     pool = _pool_name(pool)
     set_up_logging()
     settings = load_settings(config, os.environ, define or ())
@@ -42,13 +44,3 @@ def _pool_name(name: str) -> str:
         return TypeAdapter[str](Id).validate_python(name)
     except ValidationError as error:
         raise BadInput(problems_of(error, "--pool")) from None
-
-
-def _checked(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username:
-            return url
-    except ValueError:
-        pass
-    raise BadInput.at("--server", "expected http://HOST:PORT or https://HOST:PORT, or several with commas between")

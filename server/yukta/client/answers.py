@@ -68,11 +68,9 @@ class Waiting(TypedDict):
     estimatedStartTime: str | None
 
 
-class Run(TypedDict):
-    executionId: str
+class Run(Accepted):
     sessionId: str
     workflowId: str
-    status: str
     parked: bool
     priority: int
     submitTime: str
@@ -143,7 +141,14 @@ class LimitsWarning(TypedDict):
     message: str
 
 
-class LimitsInForce(TypedDict):
+class RunCounts(TypedDict):
+    running: int
+    """Runs that hold a slot. A parked run holds none."""
+    queued: int
+    parked: int
+
+
+class LimitsInForce(RunCounts):
     maxConcurrent: int
     maxConcurrentPerSession: int
     maxConcurrentPerWorkflow: int
@@ -159,9 +164,6 @@ class LimitsInForce(TypedDict):
     priorityAging: str
     sessions: list[dict[str, Any]]
     workflows: list[dict[str, Any]]
-    running: int
-    queued: int
-    parked: int
     revision: int
     source: str
     managedBy: str | None
@@ -179,12 +181,9 @@ class QueuedRun(TypedDict):
     waiting: Waiting
 
 
-class Usage(TypedDict):
+class Usage(RunCounts):
     sessionId: str
     workflowId: str | None
-    running: int
-    queued: int
-    parked: int
     cap: int
     held: bool
 
@@ -237,11 +236,8 @@ class LimitsPreview(TypedDict):
     warnings: list[LimitsWarning]
 
 
-class DrainState(TypedDict):
+class DrainState(RunCounts):
     draining: bool
-    running: int
-    queued: int
-    parked: int
     idle: bool
 
 

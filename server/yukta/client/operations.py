@@ -19,7 +19,7 @@ _DRAIN = "/api/admin/drain"
 _PAGE = 1000
 _LONGEST_HOLD_S = 30
 _QUIET_POLL_S = 5
-# About 30 s of backoff: whoever follows a run that exists should not be shaken off by a takeover.
+# These retries take about 30 s, so that following a run outlasts a takeover.
 _FOLLOWER_RETRIES = 12
 
 
@@ -120,20 +120,21 @@ class Operations:
         until: datetime | str | None = None,
         parent_execution_id: str | None = None,
         child: bool | None = None,
+        parked: bool | None = None,
         limit: int | None = 100,
     ) -> Steps[list[answers.Run]]:
-        """Newest first. `since` and `until` bound the submit time. `child` keeps only children, or leaves them out."""
+        """Newest first. `since` and `until` bound the submit time. `child` and `parked` keep or drop such runs."""
         query = {"sessionId": session_id, "workflowId": workflow_id, "status": status, "since": since, "until": until}
-        family = {"parentExecutionId": parent_execution_id, "child": child}
-        return self._list("/api/executions", {**query, **family}, limit)
+        kinds = {"parentExecutionId": parent_execution_id, "child": child, "parked": parked}
+        return self._list("/api/executions", {**query, **kinds}, limit)
 
     @operation
     def wait(self, execution_id: str, timeout_s: int | None = None) -> Steps[answers.Run]:
-        """The run once it has ended, or as it is after about `timeout_s`."""
+        """The run once it has ended, or as it is after about `timeout_s`. A parked run has not ended."""
         run = yield from self._execution(execution_id)
         left_s = float("inf") if timeout_s is None else timeout_s
         while left_s > 0 and not is_finished(run):
-            run = yield from self._next_look(execution_id, min(left_s, _LONGEST_HOLD_S))
+            run = yield from self._await_end(execution_id, min(left_s, _LONGEST_HOLD_S))
             left_s -= _LONGEST_HOLD_S
         return run
 
@@ -143,7 +144,7 @@ class Operations:
         run, hold_s = (yield from self._execution(execution_id)), 1
         yield Emit(run)
         while not is_finished(run):
-            before, run = run, (yield from self._next_look(execution_id, hold_s))
+            before, run = run, (yield from self._await_end(execution_id, hold_s))
             hold_s = min(hold_s + 1, _QUIET_POLL_S) if run == before else 1
             if run != before:
                 yield Emit(run)
@@ -162,7 +163,7 @@ class Operations:
             if not more:
                 if not follow or is_finished(run):
                     return
-                run = yield from self._next_look(execution_id, 1)
+                run = yield from self._await_end(execution_id, _QUIET_POLL_S if run.get("parked") else 1)
 
     @operation
     def results(self, execution_id: str) -> Steps[answers.Results]:
@@ -311,7 +312,8 @@ class Operations:
     def _execution(self, execution_id: str) -> Steps[answers.Run]:
         return self._data("GET", path("/api/executions/{}", execution_id))
 
-    def _next_look(self, execution_id: str, hold_s: float) -> Steps[answers.Run]:
+    def _await_end(self, execution_id: str, hold_s: float) -> Steps[answers.Run]:
+        """The server answers when the run ends, or after `hold_s`."""
         route, query = path("/api/executions/{}", execution_id), {"wait": f"{round(hold_s * 1000)}ms"}
         return self._data("GET", route, query, held_s=hold_s, min_retries=_FOLLOWER_RETRIES)
 

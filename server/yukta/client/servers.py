@@ -88,7 +88,7 @@ class Servers:
                 if error.status == 429 or not _may_retry(error, repeatable):
                     raise
                 errors.append(error)
-        raise _most_telling(errors)
+        raise _error_to_report(errors)
 
 
 def _may_retry(error: ClientError, repeatable: bool) -> bool:
@@ -101,8 +101,8 @@ def _changed_nothing(error: ClientError) -> bool:
     return error.status == 429 or error.reason == RefusalReason.NOT_LEADER
 
 
-def _most_telling(errors: Sequence[ClientError]) -> ClientError:
-    """A doubt about the outcome must not hide behind a standby's plain no."""
+def _error_to_report(errors: Sequence[ClientError]) -> ClientError:
+    """An attempt that may have taken effect matters more to the caller than a standby's refusal."""
     if all(isinstance(error, Unreachable) for error in errors):
         return Unreachable("; ".join(map(str, errors)), sent=not all(map(_changed_nothing, errors)))
     return min(errors, key=lambda error: (_changed_nothing(error), error.status is None))
@@ -136,15 +136,18 @@ def _encoded(body: object) -> bytes | None:
         raise InvalidRequest(f"the request cannot be written as JSON: {error}") from None
 
 
-def _checked_url(url: str) -> str:
+def is_server_url(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        plain = url.isascii() and url.isprintable() and not set(url) & set(" @?#")
-        if plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url.rstrip("/")
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and not parts.username
     except ValueError:
-        pass
-    raise InvalidRequest("a server's URL is http://HOST:PORT or https://HOST:PORT; put commas between several")
+        return False
+
+
+def _checked_url(url: str) -> str:
+    if not (is_server_url(url) and url.isascii() and url.isprintable()) or set(url) & set(" @?#"):
+        raise InvalidRequest("a server's URL is http://HOST:PORT or https://HOST:PORT; put commas between several")
+    return url.rstrip("/")
 
 
 def header_value(what: str, text: str) -> str:
