@@ -2,7 +2,8 @@
 
     .venv/bin/python -m perf.peers [--repeats 5] [SYSTEM:VARIANT ...]
 
-Not in the default set, being slow: dbos:default, temporal:default and prefect:default.
+Not in the default set, being slow: dbos:default, temporal:default and prefect:default. For yukta:release, install
+the version to compare with in a virtualenv, and name its interpreter in YUKTA_RELEASE_PYTHON.
 """
 
 import argparse

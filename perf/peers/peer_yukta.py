@@ -20,11 +20,12 @@ def start_body(steps, hold=0):
 class Peer:
     has_limit, backlog = True, 300
 
-    def __init__(self, variant):  # local | remote (the steps run on a worker)
+    def __init__(self, variant):  # local | remote (the steps run on a worker) | release (local, on another version)
+        self.python = os.environ["YUKTA_RELEASE_PYTHON" if variant == "release" else "YUKTA_PYTHON"]
         self.remote = variant == "remote"
 
     async def start(self, lab):
-        self.port, yukta = free_port(), [os.environ["YUKTA_PYTHON"], "-m", "yukta"]
+        self.port, yukta = free_port(), [self.python, "-m", "yukta"]
         url = f"http://{HOST}:{self.port}"
         env = {"YUKTA_API_KEY": KEY, "YUKTA_WORKERS_TOKEN": "workers", "YUKTA_RATE_LIMIT_PER_MINUTE": "0"}
         serve = [*yukta, "serve", f"--port={self.port}", f"--database-url={lab.postgres()}", NODES]

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from perf.harness import verdict
 
-LOCAL, REMOTE = "yukta:local", "yukta:remote"
+LOCAL, REMOTE, RELEASE = "yukta:local", "yukta:remote", "yukta:release"
 COLUMNS = {
     "W1 runs/s": ("w1", "rate"),
     "W10 runs/s": ("w10", "rate"),
@@ -60,6 +60,9 @@ def _verdicts(medians):
     if "W1 p50 ms" in medians.get(LOCAL, {}) and of_peers("W1 p50 ms"):
         ratio = medians[LOCAL]["W1 p50 ms"] / min(of_peers("W1 p50 ms"))
         yield verdict(ratio <= 1 / 3, f"{LOCAL}, W1 p50: {ratio:.2f} of the best peer's (target: a third)")
+    for column in ("W1 runs/s", "W10 runs/s") if {LOCAL, RELEASE} <= medians.keys() else ():
+        ratio = medians[LOCAL][column] / medians[RELEASE][column]
+        yield verdict(ratio >= 1, f"{column}: {ratio:.2f} times the release's (target: no slower)")
     if {"wrk:yukta", "wrk:floor"} <= medians.keys():
         ratio = medians["wrk:yukta"]["W1 runs/s"] / medians["wrk:floor"]["W1 runs/s"]
         yield verdict(ratio >= 1 / 5, f"under wrk, completed runs are {ratio:.2f} of the floor (target: a fifth)")

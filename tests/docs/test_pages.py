@@ -4,6 +4,7 @@ import pytest
 
 from docs.reference.generate import FOLDER, files
 from tests.support.tools import REPOSITORY
+from yukta.run.states import TRANSITIONS
 
 PAGES = sorted(
     path
@@ -43,3 +44,8 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     assert set(REPOSITORY.glob("docs/**/*.md")) - {path for path, _ in links(REPOSITORY / "README.md")} == set()
+
+
+def test_the_diagram_of_states_is_the_table():
+    lines = "".join(f"    {before} --> {after}: {why}\n" for (before, after), why in TRANSITIONS.items())
+    assert f"stateDiagram-v2\n{lines}```" in (REPOSITORY / "docs/architecture.md").read_text()

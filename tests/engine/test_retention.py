@@ -1,11 +1,11 @@
 import pytest
-from yukta.runtime import retention
 
 from tests.support.rows import run_row
 from tests.support.server import chain, eventually, session
 from tests.support.term import Leader, Valve, graph
 from yukta.contracts.errors import NotFound
 from yukta.control import definitions
+from yukta.runtime import retention
 from yukta.runtime.starts import StartRequest
 from yukta.store.connect import open_store
 from yukta.store.interface import LEFTOVER_KIND, Batch, JournalRow, RunFilter

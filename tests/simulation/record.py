@@ -1,11 +1,15 @@
 """Judges by what the database committed, what nodes ran and what clients were told. It asks no server."""
 
 import asyncio
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from yukta.run.facts import Kind
+
 STEPS = ("first", "second")
+MAX_CRASHES = 3
 _STAGES = {None: 0, "QUEUED": 1, "RUNNING": 2}
 _ENDED = 3
 
@@ -17,6 +21,8 @@ class Order(NamedTuple):
     session_id: str
     workflow_id: str
     priority: int
+    failures: int
+    """Of its second step, which then succeeds."""
 
 
 @dataclass
@@ -25,9 +31,14 @@ class _Run:
     arrival: int
     """The commit that first held it."""
     status: str | None = None
+    parked: bool = False
     ended_in: int | None = None
+    due_ms: int | None = None
+    """When its sleep ends."""
+    slept: bool = False
+    crashes_blamed: bool = False
     began: list = field(default_factory=list)
-    """Step and epoch."""
+    """The step's number and its attempt, and the epoch."""
     completed: set = field(default_factory=set)
 
 
@@ -73,7 +84,16 @@ class Record:
         self.require((epoch, number) not in self._batches, "committed once", f"batch {epoch}.{number}")
         self._batches.add((epoch, number))
         launched = [self._runs[row.id] for row, _ in batch.runs if self._change(row, epoch)]
-        self._check_caps([run.order for run in self._runs.values() if run.status == "RUNNING"], "stored as RUNNING")
+        holders = [run.order for run in self._runs.values() if run.status == "RUNNING" and not run.parked]
+        self._check_caps(holders, "stored as holding a slot")
+        for session_id, parked in Counter(run.order.session_id for run in self._runs.values() if run.parked).items():
+            # A run that wakes has its slot, and is stored as parked until its journal has been read.
+            most = self._setup.max_parked + self._setup.cap - len(holders) if self._setup.max_parked else parked
+            self.require(parked <= most, "caps hold", f"{session_id} has {parked} parked")
+        for row in batch.journal:
+            for entry in json.loads(row.entries):
+                if entry["node"] == "nap":
+                    self._check_sleep(self._runs[row.run_id], entry)
         self._launched_sessions.update(run.order.session_id for run in launched)
         for run in launched:
             self._check_order(run)
@@ -86,10 +106,23 @@ class Record:
         before, after = _STAGES.get(run.status, _ENDED), _STAGES.get(row.status, _ENDED)
         forward = before < after or run.status == row.status
         self.require(forward, "status moves forward", f"{key} went from {run.status} to {row.status}")
-        run.status = str(row.status)
+        parked = row.wake_at_ms is not None
+        self.require(not (run.parked and after == _ENDED), "no run lost", f"{key} ended {row.status} while parked")
+        if parked != run.parked:
+            self.count("parkings" if parked else "wakings", key)
+        run.status, run.parked, run.crashes_blamed = str(row.status), parked, b"max-resumes" in row.detail
         if after == _ENDED and run.ended_in is None:
             run.ended_in = epoch
         return before < after == _STAGES["RUNNING"]
+
+    def _check_sleep(self, run, entry):
+        what = f"{run.order.key} is due at {run.due_ms}, and has {entry}"
+        if entry["kind"] == Kind.WAIT:
+            self.require(run.due_ms is None, "timers are kept", what)
+            run.due_ms = entry["due"]
+        elif entry["kind"] == Kind.STEP:
+            self.require(not run.slept and entry["at"] >= run.due_ms, "timers are kept", what)
+            run.slept = True
 
     def _check_caps(self, orders, how):
         for cap, scopes in (
@@ -120,17 +153,19 @@ class Record:
 
     def step_began(self, run_id, step, epoch):
         run = self._runs.get(run_id)
-        if run is None or run.status == "QUEUED":
+        if run is None or run.status == "QUEUED" or (run.parked and epoch == self._epoch):
             self.require(False, "committed before it runs", f"{step} of {run_id}")
             return
         what = f"{step} of {run.order.key} in epoch {epoch}"
+        if step[1] > 1:
+            self.count("retries", what)
         self.note(f"node begins {what}")
         self.require(run.ended_in is None or epoch < run.ended_in, "started once", f"{what}, after the run's end")
         for other_step, other_epoch in run.began:
             if other_step == step:
                 self.count("steps resumed", what)
                 self.require(self._setup.auto_resume and epoch != other_epoch, "started once", f"{what}, again")
-            elif STEPS.index(other_step) > STEPS.index(step):
+            elif other_step > step:
                 self.require(epoch < other_epoch, "started once", f"{what}, though it was recorded as done")
         run.began.append((step, epoch))
         self._in_a_node[epoch].append(run.order)
@@ -156,6 +191,9 @@ class Record:
         for run in self._runs.values():
             if run.status == "ABORTED" and not self._setup.auto_resume:
                 self.count("aborted runs", run.order.key)
+            elif run.crashes_blamed:
+                self.require(self.counts["takeovers"] >= MAX_CRASHES, "no run lost", f"{run.order.key} is blamed")
             else:
-                done = run.status == "SUCCESS" and run.completed == set(STEPS)
+                attempts = {(0, 1), *((1, 1 + failures) for failures in range(run.order.failures + 1))}
+                done = run.status == "SUCCESS" and run.completed == attempts and run.slept == (run.due_ms is not None)
                 self.require(done, "no run lost", f"{run.order.key} is {run.status} after {sorted(run.completed)}")

@@ -5,7 +5,6 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from yukta.runtime import recovery
 
 from tests.simulation.database import Database
 from tests.simulation.faults import KINDS
@@ -13,6 +12,9 @@ from tests.simulation.world import simulate, verdict
 from tests.support.seeds import seeds
 from yukta.admission.scheduler import Scheduler
 from yukta.engine.journal import Journal
+from yukta.run.facts import Kind
+from yukta.run.progress import Progress
+from yukta.runtime import recovery
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.store.writer import Writer
 from yukta.workflow.ids import arrival_of
@@ -33,6 +35,9 @@ OUTCOMES = (
     "replayed starts",
     "steps resumed",
     "aborted runs",
+    "retries",
+    "parkings",
+    "wakings",
 )
 
 
@@ -100,6 +105,15 @@ def forget_finished_steps(monkeypatch):
     monkeypatch.setattr(Journal, "raise_barrier", lambda self: None)
 
 
+def forget_waits(monkeypatch):
+    fold = Progress.fold
+    monkeypatch.setattr(Progress, "fold", lambda self, entry: entry["kind"] == Kind.WAIT or fold(self, entry))
+
+
+def forget_parked_runs(monkeypatch):
+    monkeypatch.setattr(Database, "parked_workflows", lambda self: [])
+
+
 def answer_before_the_commit(monkeypatch):
     async def confirm(*_):
         pass
@@ -117,6 +131,8 @@ def answer_before_the_commit(monkeypatch):
         (serve_the_newest_first, "order kept"),
         (forget_keys, "started once"),
         (forget_finished_steps, "started once"),
+        (forget_waits, "timers are kept"),
+        (forget_parked_runs, "everything ends"),
         (answer_before_the_commit, "no run lost"),
     ],
 )

@@ -13,7 +13,7 @@ from tests.simulation.faults import Faults
 from tests.simulation.loop import Process, Stuck, VirtualLoop
 from tests.simulation.network import Network, SimulatedPeers
 from tests.simulation.record import STEPS, Order, Record
-from tests.support.term import graph
+from tests.support.term import graph, sleep
 from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import NotFound, Refused
@@ -23,13 +23,16 @@ from yukta.election.leadership import Leadership
 from yukta.nodes.python.declaration import Declaration
 from yukta.nodes.registry import BUILT_IN_TYPES, NodeRegistry, function_type
 from yukta.runtime.starts import StartRequest
+from yukta.workflow.protocol import NodeError
 
 FAULTS_END_S = 40
-_CALM_S = 180
+_CALM_S = 420
+"""Longer than two clocks can be apart."""
 _CLIENT_PATIENCE_S = 3
 _WALL_CLOCK_MS = 1_800_000_000_000
 _SESSIONS = ("shop", "bank")
 _WORKFLOWS = ("pay", "ship")
+_NAPS = ("100ms", "1s", "4s", "12s")
 _LOGGED = {
     "its process has died": "early takeovers",
     "it had lapsed": "takeovers at expiry",
@@ -44,10 +47,11 @@ class Setup(NamedTuple):
     cap: int
     session_cap: int
     workflow_cap: int
+    max_parked: int
 
     @classmethod
     def draw(cls, rng):
-        caps = rng.randint(2, 5), rng.choice([0, 0, 2, 3]), rng.choice([0, 0, 1, 2])
+        caps = rng.randint(2, 5), rng.choice([0, 0, 2, 3]), rng.choice([0, 0, 1, 2]), rng.choice([0, 0, 2])
         return cls(rng.choice([2, 3]), rng.choice([2, 6]), rng.random() < 0.6, *caps)
 
     def settings(self, url):
@@ -55,6 +59,7 @@ class Setup(NamedTuple):
             "max_concurrent": self.cap,
             "max_concurrent_per_session": self.session_cap,
             "max_concurrent_per_workflow": self.workflow_cap,
+            "max_parked_per_session": self.max_parked,
             "shutdown_timeout": "3s",
         }
         ha = {"lease": f"{self.lease_s}s", "advertise_url": url}
@@ -174,7 +179,8 @@ class World(logging.Handler):
         await self.loop.cancel_the_rest()
 
     async def _step(self, payload, ctx):
-        visit = (ctx.metadata["executionId"], ctx.metadata["nodeId"], ctx.epoch)
+        step = STEPS.index(ctx.metadata["nodeId"]), ctx.attempt
+        visit = (ctx.metadata["executionId"], step, ctx.epoch)
         completed = False
         self.record.step_began(*visit)
         try:
@@ -182,26 +188,32 @@ class World(logging.Handler):
             completed = True
         finally:
             self.record.step_left(*visit, completed)
+        if step[0] and ctx.attempt <= self.record.orders[payload["key"]].failures:
+            raise NodeError("as planned")
         return payload
 
     def _plan_burst(self, at_s):
         rng, orders = self.rng, self.record.orders
         for _ in range(rng.randint(2, 10)):
             key = f"k{len(orders)}"
-            orders[key] = Order(key, rng.choice(_SESSIONS), rng.choice(_WORKFLOWS), rng.choice([0, 0, 0, 1, 5]))
+            priority, failures = rng.choice([0, 0, 0, 1, 5]), rng.choice([0, 0, 0, 1, 2])
+            orders[key] = Order(key, rng.choice(_SESSIONS), rng.choice(_WORKFLOWS), priority, failures)
             for _ in range(rng.choice([1, 1, 1, 2])):  # An impatient client sends it twice.
                 self.loop.create_task(self._start(orders[key], at_s + rng.random()))
 
     async def _apply(self, session_id):
-        workflow = graph(f"in>{'>'.join(STEPS)}>out", **{step: {"type": "STEP"} for step in STEPS})
-        document = SessionDocument.model_validate(
-            {"sessionId": session_id, "workflows": dict.fromkeys(_WORKFLOWS, workflow)}
-        )
+        def steps(slot):
+            engine = {"retry": {"maxAttempts": 3, "backoffMs": 1500}, "slot": slot}
+            return {step: {"type": "STEP", "config": {"engine": engine}} for step in STEPS}
+
+        pay = graph("in>first>second>out", **steps("KEEP"))
+        ship = graph("in>first>nap>second>out", nap=sleep("${payload.nap}"), **steps("RELEASE"))
+        document = SessionDocument.model_validate({"sessionId": session_id, "workflows": {"pay": pay, "ship": ship}})
         await self._until_answered(lambda term: term.sessions.apply(document, "admin"))
 
     async def _start(self, order, at_s):
         await asyncio.sleep(at_s)
-        payload = payloads.encode({"key": order.key})
+        payload = payloads.encode({"key": order.key, "nap": _NAPS[int(order.key[1:]) % len(_NAPS)]})
         request = StartRequest(order.session_id, order.workflow_id, payload, order.priority, None, order.key)
         self.record.told(order, await self._until_answered(lambda term: term.starts.start(request)))
 

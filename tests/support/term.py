@@ -1,8 +1,10 @@
 """A leader's term inside the test's own process, on a real SQLite store. Its nodes may be closures of the test."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from itertools import pairwise
 
 import orjson
@@ -11,6 +13,7 @@ import pytest
 from tests.support.server import eventually
 from yukta.contracts import frames, payloads
 from yukta.contracts.documents import SessionDocument
+from yukta.contracts.limits import Limits
 from yukta.contracts.setting_keys import settings_from_keys
 from yukta.contracts.statuses import StopMode
 from yukta.control.services import Services
@@ -19,6 +22,7 @@ from yukta.engine.journal import read_all
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python.declaration import Declaration
 from yukta.nodes.registry import BUILT_IN_TYPES, NodeRegistry, function_type
+from yukta.run.events import Tick
 from yukta.run.facts import Kind
 from yukta.runtime.starts import StartRequest
 from yukta.store.connect import open_store
@@ -37,6 +41,14 @@ def graph(*paths, **nodes):
         for (source, _, port), (target, _, _) in pairwise(stops):
             edges[source, port, target] = {"source": source, "target": target} | ({"sourcePort": port} if port else {})
     return {"nodes": [{"nodeId": name, **node} for name, node in nodes.items()], "edges": list(edges.values())}
+
+
+def sleep(duration=None, **config):
+    return {"type": "SLEEP", "config": config | ({"duration": duration} if duration else {})}
+
+
+def ms(time_text):
+    return round(datetime.fromisoformat(time_text).timestamp() * 1000)
 
 
 async def settle():
@@ -89,6 +101,19 @@ class Leader:
         self.places = False
         """Whether `step` places its node on a worker. That lives in this process too, and outlasts a takeover."""
         self._worker = self._connection = None
+        self._shift_ms = 0
+
+    def now_ms(self):
+        return time.time_ns() // 10**6 + self._shift_ms
+
+    def step_clock(self, ms):
+        """The leader is made to look at once. By itself it would within a second, or a minute for a run in memory."""
+        self._shift_ms += ms
+        if self._task is not None:
+            self.term.lifecycle.parked.timers.hold(self.term.lifecycle.parked.timers.held)
+            for live in list(self.term.runs.running.values()):
+                if live.execution is not None:
+                    live.execution.handle(Tick())
 
     def step(self, function, pure=False, **engine):
         """A node that runs `function`. Make them all before the first `apply`."""
@@ -97,14 +122,18 @@ class Leader:
         return {"type": name, "config": {"engine": engine | ({"placement": {}} if self.places else {})}}
 
     async def lead(self):
-        self.services = Services(settings_from_keys(self.settings), NodeRegistry([*BUILT_IN_TYPES, *self._types]))
+        registry = NodeRegistry([*BUILT_IN_TYPES, *self._types])
+        self.services = Services(settings_from_keys(self.settings), registry, now_ms=self.now_ms)
         self.term = Term(self.services, self.store, await self.store.take_epoch(), took_over=True)
         ready = asyncio.get_running_loop().create_future()
         self._task = asyncio.create_task(self.term.run(lambda: ready.set_result(None)))
         done, _ = await asyncio.wait([ready, self._task], return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
         if self.places:
-            self._connection = asyncio.create_task(self._connect_worker())
+            self.join_worker()
+
+    def join_worker(self):
+        self._connection = asyncio.create_task(self._connect_worker())
 
     async def _connect_worker(self):
         if self._worker is None:
@@ -152,7 +181,19 @@ class Leader:
     async def start(self, work=None, payload=None, **others):
         if work is not None:
             await self.apply(work, **others)
-        return (await self.term.starts.start(StartRequest("shop", "work", payloads.encode(payload or {})))).run_id
+        return await self.start_of("work", payload)
+
+    async def start_of(self, workflow_id, payload=None, **options):
+        request = StartRequest("shop", workflow_id, payloads.encode(payload or {}), **options)
+        return (await self.term.starts.start(request)).run_id
+
+    async def set_limits(self, **fields):
+        await self.term.limits.replace(Limits.model_validate(fields), "test")
+
+    @property
+    def usage(self):
+        scheduler = self.term.runs.scheduler
+        return {"running": scheduler.running, "queued": scheduler.queued, "parked": scheduler.parked}
 
     async def run(self, run_id, wait_s=0):
         """As the API shows it, with `tasks` by node id."""
@@ -162,6 +203,13 @@ class Leader:
     async def finished(self, run_id):
         run = await self.run(run_id, 60)
         assert run["status"] not in ("QUEUED", "RUNNING"), run
+        return run
+
+    async def parked(self, run_id):
+        """Its view, once it is parked and has left memory."""
+        await eventually(lambda: run_id not in self.term.runs.live, interval_s=0.005)
+        run = await self.run(run_id)
+        assert run["parked"], run
         return run
 
     async def committed(self):

@@ -171,6 +171,9 @@ def _metadata(job: Job, output: Output) -> Mapping[str, Any] | None:
 
 def succeed(node: Node, job: Job, outputs: Sequence[Output]) -> None:
     planned = node.planned
+    if job.child_id and job.timeout_at_ms and not planned.recorded:
+        # If the node runs again it finds this child, which has ended in time.
+        node.record(Child(planned.node_id, job.message.key, job.child_id, None))
     job.phase, job.outputs, job.wait, job.timeout_at_ms = Phase.DONE, outputs, None, None
     repeatable = not (planned.processor.side_effects or job.number > 1 or job.failure)
     if (node.full_children or job is not node.jobs[0]) and planned.recorded and not repeatable:
@@ -190,7 +193,7 @@ def fail(node: Node, job: Job, error: NodeError) -> None:
         job.number, job.workers_lost = job.number + 1, 0
         _wait(node, job, wait)
         return
-    job.phase = Phase.DONE
+    job.phase, job.timeout_at_ms = Phase.DONE, None
     cause = cause if job.number == 1 else f"{cause} (after {job.number} attempts)"
     if planned.options.on_error is OnError.FAIL:
         node.notes |= error.metadata

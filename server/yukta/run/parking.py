@@ -10,8 +10,6 @@ from yukta.run.progress import RETRY
 from yukta.workflow.options import Slot
 from yukta.workflow.plan import PlannedNode
 
-SHORTEST_PARKING_MS = 500
-"""A shorter wait is not worth reading the journal again."""
 WORKER_PATIENCE_MS = 1000
 WORKER_CHECK_MS = 30_000
 """A free worker wakes the run sooner, but only the leader that parked it knows that it should."""
@@ -25,6 +23,11 @@ class Idle:
     children: list[str] = field(default_factory=list)
     placed: list[PlannedNode] = field(default_factory=list)
     """One for each attempt that waits for a worker."""
+
+
+def shortest_parking_ms(journal_entries: int) -> int:
+    """A shorter wait is not worth reading the journal again."""
+    return max(500, journal_entries // 5)
 
 
 def idle(nodes: Sequence[Node]) -> Idle | None:
@@ -54,6 +57,9 @@ def _timers_that_matter(node: Node) -> list[str]:
 
 def _rests(node: Node, job: Job, found: Idle) -> bool:
     planned, now_ms = node.planned, node.shared.now_ms
+    if job.phase is Phase.SUSPENDED:
+        # A SPLITTER can split its input again, and skip what it has sent. Users' own code cannot be left half way.
+        return planned.processor.instant and planned.placed is None
     found.due_ms = min(found.due_ms, job.timeout_at_ms or NEVER_MS)
     if job.phase is Phase.CALLING and job.child_id is not None:
         found.children.append(job.child_id)

@@ -5,7 +5,7 @@ from functools import partial
 
 from yukta.contracts.times import NEVER_MS
 from yukta.control.definitions import Definitions
-from yukta.run.parking import SHORTEST_PARKING_MS, Idle
+from yukta.run.parking import Idle, shortest_parking_ms
 from yukta.run.record import Parking, Run
 from yukta.runtime.live import LiveRun
 from yukta.runtime.runs import Runs
@@ -35,7 +35,9 @@ class ParkedRuns:
         now_ms, session_id, idles = self._host.now_ms(), root.run.session_id, self._idles(root)
         if not idles or root.ticket is None or not any(idle.releases for idle in idles.values()):
             return False
-        if any(idle.due_ms < now_ms + SHORTEST_PARKING_MS and not each.run.paused for each, idle in idles.items()):
+        entries = sum(member.execution.journal.sequence for member in idles if member.execution)
+        worth_from_ms = now_ms + shortest_parking_ms(entries)
+        if any(idle.due_ms < worth_from_ms and not member.run.paused for member, idle in idles.items()):
             return False
         if not self._scheduler.may_park(session_id):
             self._refused.setdefault(session_id, {})[root.run.id] = root
