@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from yukta_operator.objects import Json, condition_of, name_of
 from yukta_operator.resources.conditions import Reason, Verdict
 
-PATIENCE = timedelta(seconds=30)
+GRACE = timedelta(seconds=30)
 """How long trouble that often passes by itself counts as progress."""
 
 _PULL_FAILURES = frozenset({"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"})
@@ -15,7 +15,7 @@ _QUOTED_CHARACTERS = 400
 
 
 def diagnose(pod: Json, now: datetime, warning: str | None, pool: str | None = None) -> Verdict | None:
-    """None while there is reason to hope. `warning` is the latest that Kubernetes has recorded for the pod."""
+    """None while the pod may still come up. `warning` is the latest that Kubernetes has recorded for the pod."""
     name = name_of(pod)
     spec = f"spec.workerPools[{pool}]" if pool else "spec"
     statuses = pod.get("status", {}).get("containerStatuses", ())
@@ -26,7 +26,7 @@ def diagnose(pod: Json, now: datetime, warning: str | None, pool: str | None = N
     scheduled = condition_of(pod, "PodScheduled")
     running = container.get("state", {}).get("running")
     ready_changed = condition_of(pod, "Ready").get("lastTransitionTime")
-    if now - datetime.fromisoformat(ready_changed or pod["metadata"]["creationTimestamp"]) < PATIENCE:
+    if now - datetime.fromisoformat(ready_changed or pod["metadata"]["creationTimestamp"]) < GRACE:
         return None
     if scheduled.get("status") == "False":
         cause = scheduled.get("message", "no node fits").rstrip(". ")
@@ -53,11 +53,11 @@ def _container_failure(pod: str, container: Json, spec: str) -> Verdict | None:
         return Verdict(Reason.POD_NOT_STARTED, f"Pod {pod} does not start: {cause}. Check {spec}.podTemplate.")
     if waiting.get("reason") == "CrashLoopBackOff" or ("terminated" in state and container["restartCount"] >= 2):
         ending = state.get("terminated") or container.get("lastState", {}).get("terminated", {})
-        return Verdict(Reason.POD_CRASHING, f"Pod {pod} keeps exiting. {_last_words(pod, ending, spec)}")
+        return Verdict(Reason.POD_CRASHING, f"Pod {pod} keeps exiting. {_exit_cause(pod, ending, spec)}")
     return None
 
 
-def _last_words(pod: str, ending: Json, spec: str) -> str:
+def _exit_cause(pod: str, ending: Json, spec: str) -> str:
     if ending.get("reason") == "OOMKilled":
         return f"It ran out of memory: raise {spec}.resources.limits.memory."
     last_line = ending.get("message", "").strip().rpartition("\n")[2][:_QUOTED_CHARACTERS]

@@ -52,12 +52,12 @@ def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -
         return kopf.AiohttpSession(server=configuration.host, aiohttp_session=_watching_session(configuration))
 
     async def server_changed(event: kopf.RawEvent, memo: kopf.Memo, namespace: str, name: str, **_: Any) -> None:
-        if _is_news(event, memo):
+        if _needs_reconciling(event, memo):
             servers.wake(ServerKey(namespace, name))
             limits.wake(ServerKey(namespace, name))
 
     async def limits_changed(event: kopf.RawEvent, memo: kopf.Memo, namespace: str, spec: kopf.Spec, **_: Any) -> None:
-        if _is_news(event, memo):
+        if _needs_reconciling(event, memo):
             # When serverRef changes, the server that it used to name loses these limits.
             server = spec["serverRef"]["name"]
             for name in {server, memo.get("server", server)}:
@@ -102,9 +102,9 @@ def _watching_session(configuration: Configuration) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(connector=connector, proxy=configuration.proxy, middlewares=[with_current_token])
 
 
-def _is_news(event: kopf.RawEvent, memo: kopf.Memo) -> bool:
-    """False for the echo of a status write."""
+def _needs_reconciling(event: kopf.RawEvent, memo: kopf.Memo) -> bool:
+    """False for an event that only a status write has caused."""
     generation = dict(event["object"]["metadata"])["generation"]
-    is_echo = event["type"] == "MODIFIED" and memo.get("generation") == generation
+    only_status = event["type"] == "MODIFIED" and memo.get("generation") == generation
     memo["generation"] = generation
-    return not is_echo
+    return not only_status

@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Protocol
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from yukta_operator.kube import KubeError, KubeUnreachable
+from yukta.kubernetes_api import KubeError
 from yukta_operator.objects import Kind, ServerKey
 
 _DEADLINE_S = 120
@@ -23,15 +22,14 @@ _WATCHED = Gauge("yukta_operator_watched", "1 for each of those servers.", ["kin
 log = logging.getLogger(__name__)
 
 
-class Reconciler(Protocol):
-    async def reconcile(self) -> float | None:
-        """Returns the seconds until it wants to run again, or None when nothing is left to look after."""
+Reconcile = Callable[[], Awaitable[float | None]]
+"""Returns the seconds until it wants to run again, or None when nothing is left to look after."""
 
 
 class Loops:
     """Wake-ups that arrive during a reconciliation fold into one more."""
 
-    def __init__(self, kind: Kind, new_reconciler: Callable[[ServerKey], Reconciler]) -> None:
+    def __init__(self, kind: Kind, new_reconciler: Callable[[ServerKey], Reconcile]) -> None:
         self._kind = kind.name
         self._new_reconciler = new_reconciler
         self._running: dict[ServerKey, tuple[asyncio.Event, asyncio.Task[None]]] = {}
@@ -53,18 +51,18 @@ class Loops:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _loop(self, key: ServerKey, woken: asyncio.Event) -> None:
-        reconciler = self._new_reconciler(key)
+        reconcile = self._new_reconciler(key)
         _WATCHED.labels(self._kind, key.namespace, key.name).set(1)
         backoff_s = _FIRST_BACKOFF_S
         while True:
             woken.clear()
             try:
                 with self._duration.time():
-                    delay_s = await asyncio.wait_for(reconciler.reconcile(), _DEADLINE_S)
+                    delay_s = await asyncio.wait_for(reconcile(), _DEADLINE_S)
                 backoff_s = _FIRST_BACKOFF_S
             except Exception as error:
                 self._errors.inc()
-                is_a_bug = not isinstance(error, KubeError | KubeUnreachable)
+                is_a_bug = not isinstance(error, KubeError)
                 log.warning("%s %s: retrying in %.1f s: %s", self._kind, key, backoff_s, error, exc_info=is_a_bug)
                 delay_s, backoff_s = backoff_s, min(2 * backoff_s, _LONGEST_BACKOFF_S)
             if delay_s is not None:

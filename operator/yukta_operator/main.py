@@ -12,12 +12,12 @@ from importlib.metadata import version
 import aiohttp
 import kopf
 from kubernetes.aio.client.api_client import ApiClient
-from kubernetes.aio.config.config_exception import ConfigException
 
 from yukta.contracts.labels import METRICS_PORT
+from yukta.kubernetes_api import KubeError, connect
 from yukta_operator.crd_upgrade import apply_crds
 from yukta_operator.handlers import kopf_registry, kopf_settings
-from yukta_operator.kube import Kube, KubeError, KubeUnreachable, load_configuration
+from yukta_operator.kube import Kube
 from yukta_operator.loops import Loops
 from yukta_operator.manifests.names import OPERATOR
 from yukta_operator.manifests.pod import IMAGE_USER_ID, ImageDefaults
@@ -41,7 +41,7 @@ def main() -> None:
     logging.getLogger("kopf.objects").setLevel(logging.WARNING)
     try:
         asyncio.run(_run(options))
-    except (ConfigException, KubeError, KubeUnreachable, OSError) as error:
+    except (KubeError, OSError) as error:
         sys.exit(f"yukta-operator: {error}")
 
 
@@ -93,8 +93,8 @@ async def _discover(kube: Kube) -> set[str]:
             if await kube.serves(Kind.YuktaServer, Kind.SchedulerLimits):
                 return await kube.api_versions()
             log.warning("Waiting for the CRDs. If they are not installed, run `kubectl apply -f crds/`.")
-        except (KubeError, KubeUnreachable) as error:
-            if isinstance(error, KubeError) and error.status < HTTPStatus.TOO_MANY_REQUESTS:
+        except KubeError as error:
+            if error.status and error.status < HTTPStatus.TOO_MANY_REQUESTS:
                 raise
             log.warning("Waiting for the Kubernetes API: %s", error)
         await asyncio.sleep(_START_PAUSE_S)
@@ -102,7 +102,7 @@ async def _discover(kube: Kube) -> set[str]:
 
 async def _run(options: argparse.Namespace) -> None:
     only_crds = options.command == "apply-crds"
-    async with ApiClient(await load_configuration(proxy_outside_pod=only_crds)) as client:
+    async with await connect(as_user=True, obey_proxy_variables=only_crds) as client:
         if only_crds:
             await apply_crds(Kube(client))
         else:
@@ -119,8 +119,8 @@ async def _operate(client: ApiClient, options: argparse.Namespace) -> None:
         # No cap on connections: each server needs three at most, and those that hang must not hold up the others.
         http = await stack.enter_async_context(aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)))
         autoscaler = Autoscaler(kube, http)
-        servers = Loops(Kind.YuktaServer, lambda key: ServerReconciler(key, kube, http, images, autoscaler))
-        limits = Loops(Kind.SchedulerLimits, lambda key: LimitsReconciler(key, kube, http))
+        servers = Loops(Kind.YuktaServer, lambda key: ServerReconciler(key, kube, http, images, autoscaler).reconcile)
+        limits = Loops(Kind.SchedulerLimits, lambda key: LimitsReconciler(key, kube, http).reconcile)
         stack.push_async_callback(autoscaler.close)
         stack.push_async_callback(servers.close)
         stack.push_async_callback(limits.close)

@@ -9,7 +9,6 @@ from pydantic import ValidationError
 from yukta.contracts.limits import Limits
 from yukta.contracts.problems import problems_of
 from yukta_operator.objects import Json, name_of
-from yukta_operator.resources.conditions import Reason, Verdict
 
 _EXCEPTION_KEYS = {"sessions": ("sessionId",), "workflows": ("sessionId", "workflowId")}
 
@@ -18,7 +17,7 @@ _EXCEPTION_KEYS = {"sessions": ("sessionId",), "workflows": ("sessionId", "workf
 class Merged:
     document: Json = field(default_factory=dict)
     """Only what some resource sets, so that the server's settings decide the rest."""
-    left_out: dict[str, list[Verdict]] = field(default_factory=dict)
+    conflicts: dict[str, list[str]] = field(default_factory=dict)
     """By resource name: why each of its entries that is not in the document was left out."""
     good_specs: dict[str, Json] = field(default_factory=dict)
     """By resource name: the spec that was merged, which is an earlier one if today's is invalid."""
@@ -43,8 +42,9 @@ def merge(resources: Iterable[Json]) -> Merged:
             spec = resource.get("status", {}).get("lastGoodSpec", {})
         merged.good_specs[name] = spec
         for entry, field_name, value in _entries(spec):
-            if objection := _conflict(entry, merged.setters):
-                merged.left_out.setdefault(name, []).append(objection)
+            if older := merged.setters.get(entry):
+                conflict = f"{entry} is already set by the older SchedulerLimits {older}"
+                merged.conflicts.setdefault(name, []).append(conflict)
                 continue
             merged.setters[entry] = name
             if field_name in _EXCEPTION_KEYS:
@@ -55,19 +55,13 @@ def merge(resources: Iterable[Json]) -> Merged:
 
 
 def _entries(spec: Json) -> Iterator[tuple[str, str, Any]]:
-    """Each thing that stands or falls alone: its name, its field, and that field's value with nothing else in it."""
+    """Each thing that can conflict by itself: its name, its field, and that field's value with nothing else in it."""
     for field_name, value in spec.items():
         if keys := _EXCEPTION_KEYS.get(field_name):
             for exception in value:
                 yield f"{field_name}[{'/'.join(exception[key] for key in keys)}]", field_name, [exception]
         else:
             yield field_name, field_name, value
-
-
-def _conflict(entry: str, setters: dict[str, str]) -> Verdict | None:
-    if entry not in setters:
-        return None
-    return Verdict(Reason.CONFLICT, f"{entry} is already set by the older SchedulerLimits {setters[entry]}")
 
 
 def _entry_of(warning: Json) -> str:
@@ -77,7 +71,7 @@ def _entry_of(warning: Json) -> str:
 
 
 def _problem(spec: Json) -> str | None:
-    """The schema cannot check everything, such as a duration's range, and one team's slip must not block the others."""
+    """The schema cannot check everything, such as a duration's range, and one bad spec must not block the others."""
     try:
         Limits.model_validate(spec)
     except ValidationError as error:

@@ -4,7 +4,8 @@ import logging
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from yukta_operator.kube import Kube, KubeError, KubeUnreachable
+from yukta.kubernetes_api import KubeError
+from yukta_operator.kube import Kube
 from yukta_operator.manifests.names import OPERATOR
 from yukta_operator.objects import Json, Kind, condition_of, name_of
 from yukta_operator.resources.conditions import OVERRIDDEN, Overridden, State, Verdict
@@ -19,7 +20,9 @@ class Severity(StrEnum):
     WARNING = "Warning"
 
 
-def status_for(resource: Json, verdict: Verdict, figures: Json, now: str, overridden: Overridden | None = None) -> Json:
+def _status_for(
+    resource: Json, verdict: Verdict, figures: Json, now: str, overridden: Overridden | None = None
+) -> Json:
     generation = resource["metadata"]["generation"]
 
     def condition(kind: str, status: str, reason: str, message: str) -> Json:
@@ -48,7 +51,7 @@ async def write_status(
     kube: Kube, resource: Json, verdict: Verdict, figures: Json, overridden: Overridden | None = None
 ) -> None:
     """Writes nothing if nothing changed. A new verdict, or a change of override, is also an Event."""
-    status = status_for(resource, verdict, figures, _now(), overridden)
+    status = _status_for(resource, verdict, figures, _now(), overridden)
     if status == resource.get("status"):
         return
     await kube.replace_status(resource, status)
@@ -81,7 +84,7 @@ async def record_event(kube: Kube, resource: Json, severity: Severity, reason: s
     }
     try:
         await kube.create(event)
-    except (KubeError, KubeUnreachable) as error:
+    except KubeError as error:
         log.warning("%s: the Event was not recorded: %s", subject, error)
 
 

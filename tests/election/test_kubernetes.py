@@ -15,8 +15,9 @@ from tests.support.cluster import wait_for
 from tests.support.ports import free_port
 from tests.support.relay import relay_to
 from yukta.contracts.labels import ROLE_LABEL, SERVER_LABEL, pod_of_holder
-from yukta.election import kubernetes
+from yukta.election.kubernetes import KubernetesLease
 from yukta.election.lease import Holder, LeaseUnavailable
+from yukta.kubernetes_api import KubernetesApi, connect
 
 LEASE = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "main", "labels": {"a": "b"}}}
 RBAC = "rbac.authorization.k8s.io"
@@ -104,9 +105,9 @@ def scene(api_namespace, monkeypatch, tmp_path):
 
 async def test_the_lease_is_swapped_only_if_unchanged(scene):
     scene.enter("main-0")
-    async with await kubernetes.connect() as client:
-        namespace = kubernetes.Namespace(client, scene.cluster.namespace, 30)
-        ours, theirs = (kubernetes.KubernetesLease(namespace, "main") for _ in range(2))
+    async with await connect() as client:
+        api, namespace = KubernetesApi(client, 30), scene.cluster.namespace
+        ours, theirs = (KubernetesLease(api, namespace, "main") for _ in range(2))
         empty = await ours.read()
         assert empty.holder is None and await theirs.read() == empty
 
@@ -120,7 +121,7 @@ async def test_the_lease_is_swapped_only_if_unchanged(scene):
         assert scene.cluster.get("lease", "main")["metadata"]["labels"] == {"a": "b"}
 
         with pytest.raises(LeaseUnavailable, match=r"403.*other"):
-            await kubernetes.KubernetesLease(namespace, "other").read()
+            await KubernetesLease(api, namespace, "other").read()
 
 
 async def test_a_pod_ignores_its_proxy_and_follows_its_token_as_it_rotates(scene, monkeypatch, tmp_path):
@@ -134,8 +135,8 @@ async def test_a_pod_ignores_its_proxy_and_follows_its_token_as_it_rotates(scene
     monkeypatch.delenv("KUBECONFIG")
     monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("no_proxy", "127.0.0.0/8")
-    async with await kubernetes.connect() as client:
-        lease = kubernetes.KubernetesLease(kubernetes.Namespace(client, scene.cluster.namespace, 30), "main")
+    async with await connect() as client:
+        lease = KubernetesLease(KubernetesApi(client, 30), scene.cluster.namespace, "main")
         with pytest.raises(LeaseUnavailable, match="401"):
             await lease.read()
         token.write_text(scene.token)

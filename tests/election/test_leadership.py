@@ -138,9 +138,9 @@ async def test_a_server_waits_for_a_database_that_it_can_write(candidates):
     with Postgres(settings={"default_transaction_read_only": "on"}) as postgres:
         postgres.stop()
         server = await candidates.start(postgres.url())
-        await until(lambda: server._store_trouble._cause)
+        await until(lambda: server._store_failures._cause)
         await asyncio.to_thread(postgres.start)
-        await until(lambda: "read-only" in server._store_trouble._cause)
+        await until(lambda: "read-only" in server._store_failures._cause)
         assert not server.ready
         postgres.sql("ALTER SYSTEM SET default_transaction_read_only = off")
         postgres.sql("SELECT pg_reload_conf()")

@@ -11,7 +11,7 @@ def resource(name, second, **spec):
 def test_only_what_is_set_is_sent_and_zero_counts_as_set():
     merged = merge([resource("a", 0, maxConcurrent=0, sessions=[{"sessionId": "shop"}])])
     assert merged.document == {"maxConcurrent": 0, "sessions": [{"sessionId": "shop"}]}
-    assert merged.left_out == {}
+    assert merged.conflicts == {}
 
 
 def test_the_older_stands_and_only_that_entry_of_the_newer_is_left_out():
@@ -29,7 +29,7 @@ def test_the_older_stands_and_only_that_entry_of_the_newer_is_left_out():
             "workflows": [greet | {"hold": True}, bill],
             "sessions": [{"sessionId": "shop"}],
         }
-        assert {name: [each.message for each in entries] for name, entries in merged.left_out.items()} == {
+        assert merged.conflicts == {
             "a-team": [
                 "maxConcurrent is already set by the older SchedulerLimits platform",
                 "workflows[shop/greet] is already set by the older SchedulerLimits platform",

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from yukta_operator.diagnosis import PATIENCE, diagnose
+from yukta_operator.diagnosis import GRACE, diagnose
 from yukta_operator.pods import Fleet, is_ready
 from yukta_operator.resources.conditions import Reason
 from yukta_operator.rollout import Replace, WaitFor, next_step
@@ -84,7 +84,7 @@ NO_NODE = {"conditions": [{"type": "PodScheduled", "status": "False", "message":
 def test_trouble_is_named_at_once_or_when_it_has_lasted(status, warning, at_once, reason, cause):
     troubled = pod("main-0", ready=False, **status)
     assert (diagnose(troubled, CREATED, warning) is not None) == at_once
-    verdict = diagnose(troubled, CREATED + PATIENCE, warning)
+    verdict = diagnose(troubled, CREATED + GRACE, warning)
     assert verdict.reason is reason
     assert cause in verdict.message
 

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import time
-from dataclasses import dataclass
 
 import aiohttp
 from prometheus_client import Gauge
@@ -31,20 +30,14 @@ _UNAPPLIED = Gauge(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Confirmed:
-    """What the leader last accepted."""
-
-    request: tuple[Json, str]
-    revision: int
-
-
 class LimitsReconciler:
     def __init__(self, key: ServerKey, kube: Kube, http: aiohttp.ClientSession) -> None:
         self._key = key
         self._kube = kube
         self._http = http
-        self._confirmed: _Confirmed | None = None
+        self._confirmed: tuple[Json, str] | None = None
+        """The request that the leader last accepted."""
+        self._confirmed_revision = 0
         self._usage: Json = {}
         self._usage_due_at = 0.0
 
@@ -75,7 +68,7 @@ class LimitsReconciler:
                 kept = {"lastGoodSpec": merged.good_specs[name_of(resource)]}
                 await write_status(self._kube, resource, blocked.verdict, kept, unknown)
             return _retry_delay_s(blocked)
-        unapplied.set(sum(self._verdict(name_of(each), merged, []).reason is not Reason.ENFORCED for each in resources))
+        unapplied.set(len(merged.invalid.keys() | merged.conflicts.keys()))
         if time.monotonic() >= self._usage_due_at:
             self._usage = {"running": in_force["running"], "queued": in_force["queued"]}
             self._usage_due_at = time.monotonic() + _USAGE_PERIOD_S
@@ -90,13 +83,13 @@ class LimitsReconciler:
 
     async def _push(self, leader: Leader, document: Json, managed_by: str) -> Json:
         """Returns the limits in force. Only reads, if they are still the ones that the leader confirmed."""
-        if self._confirmed and self._confirmed.request == (document, managed_by):
+        if self._confirmed == (document, managed_by):
             in_force = await leader.limits()
-            if (in_force["source"], in_force["revision"]) == (LimitsSource.KUBERNETES, self._confirmed.revision):
+            if (in_force["source"], in_force["revision"]) == (LimitsSource.KUBERNETES, self._confirmed_revision):
                 return in_force
         self._confirmed = None
         in_force = await leader.replace_limits(document, managed_by)
-        self._confirmed = _Confirmed((document, managed_by), in_force["revision"])
+        self._confirmed, self._confirmed_revision = (document, managed_by), in_force["revision"]
         return in_force
 
     async def _release(self, server: Json, lease: Json | None) -> float:
@@ -125,14 +118,14 @@ class LimitsReconciler:
     def _verdict(self, name: str, merged: Merged, warnings: list[str]) -> Verdict:
         if problem := merged.invalid.get(name):
             return Verdict(Reason.INVALID_SPEC, f"{problem}. Correct it; until then status.lastGoodSpec stands.")
-        note = f" Check {_some(warnings)}." if warnings else ""
-        if left_out := merged.left_out.get(name):
-            shown = _some([each.message for each in left_out])
-            return Verdict(left_out[0].reason, f"{shown}. Change or remove what is named; the rest is enforced.{note}")
+        note = f" Check {_first_few(warnings)}." if warnings else ""
+        if conflicts := merged.conflicts.get(name):
+            cure = "Change or remove what is named; the rest is enforced"
+            return Verdict(Reason.CONFLICT, f"{_first_few(conflicts)}. {cure}.{note}")
         return Verdict(Reason.ENFORCED, f"The leader of {self._key.name} enforces these limits.{note}")
 
 
-def _some(messages: list[str]) -> str:
+def _first_few(messages: list[str]) -> str:
     more = f"; and {len(messages) - _SHOWN_ENTRIES} more" if len(messages) > _SHOWN_ENTRIES else ""
     return "; ".join(messages[:_SHOWN_ENTRIES]) + more
 

@@ -26,7 +26,7 @@ class PoolHealth:
 
     @property
     def stalls(self) -> bool:
-        """A working pool that has outgrown the cluster for now needs nobody to act."""
+        """Nobody has to act on a working pool whose further pods do not fit the cluster for now."""
         return self.trouble is not None and not (self.ready and self.trouble.reason is Reason.UNSCHEDULABLE)
 
     def figures(self) -> Json:

@@ -13,8 +13,9 @@ from pydantic import ValidationError
 
 from yukta.contracts.errors import BadInput
 from yukta.contracts.problems import problems_of
+from yukta.kubernetes_api import KubeError
 from yukta_operator.diagnosis import diagnose
-from yukta_operator.kube import Kube, KubeError
+from yukta_operator.kube import Kube
 from yukta_operator.leader import Leader
 from yukta_operator.manifests import names, owned
 from yukta_operator.manifests.config import Config, build_config, build_worker_config
@@ -135,7 +136,7 @@ class ServerReconciler:
             written = [await self._objects.write(each, live) for each, live in zip(manifests, found, strict=True)]
         except KubeError as error:
             if error.status in _FINAL_REFUSALS:
-                raise Blocked(Reason.REFUSED, f"Kubernetes refused an object of this server: {error}.") from error
+                raise Blocked(Reason.REFUSED, f"Kubernetes refused an object of this server: {error.cause}.") from error
             raise
         if spec.pod_count == 1:
             budget = await self._kube.get(Kind.PodDisruptionBudget, self._namespace, self._name)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from yukta.election.elector import Elector
-from yukta.election.leader_watch import Peers, Vigil
+from yukta.election.failure_log import FailureLog
+from yukta.election.leader_watch import LeaderWatch, Peers
 from yukta.election.lease import Holder, Lease, LeaseUnavailable
-from yukta.election.trouble import Trouble
 
 log = logging.getLogger("yukta.election")
 
@@ -26,7 +26,7 @@ class Timing:
 
     @property
     def poll_s(self) -> float:
-        """Between a standby's looks, and so the longest that a released lease lies idle."""
+        """Between a standby's reads of the lease, and so the longest that a released lease stays free."""
         return min(self.lease_s / 12, 0.5)
 
     @property
@@ -45,8 +45,8 @@ class Campaign:
         self._me = me
         self._elector = elector
         self._timing = Timing(me.duration_s)
-        self._vigil = Vigil(peers, elector, self._timing.poll_s)
-        self._trouble = Trouble("use the lease")
+        self._watch = LeaderWatch(peers, elector, self._timing.poll_s)
+        self._failures = FailureLog("use the lease")
         self._may_hold = False
 
     async def win(self, could_lead: Callable[[], Awaitable[bool]]) -> None:
@@ -58,10 +58,10 @@ class Campaign:
                 if (rival := self._elector.rival) and rival != announced:
                     log.info("Standing by: %s holds the lease", rival.identity)
                     announced = rival
-                self._vigil.watch(rival)
-                await self._vigil.rest(min(self._elector.claim_in_s() or self._timing.poll_s, self._timing.poll_s))
+                self._watch.follow(rival)
+                await self._watch.pause(min(self._elector.claim_in_s() or self._timing.poll_s, self._timing.poll_s))
         finally:
-            self._vigil.watch(None)
+            self._watch.follow(None)
 
     async def _try_to_claim(self, could_lead: Callable[[], Awaitable[bool]]) -> bool:
         if not await could_lead():
@@ -72,10 +72,10 @@ class Campaign:
             rival, died = self._elector.rival, self._elector.rival_died
             won = self._elector.claim_in_s() == 0 and await self._swap(self._me)
         except LeaseUnavailable as error:
-            self._trouble.report(error)
+            self._failures.report(error)
             self._elector.lose_contact()
             return False
-        self._trouble.clear()
+        self._failures.clear()
         if won and rival:
             log.warning(
                 "Took the lease from %s: %s", rival.identity, "its process has died" if died else "it had lapsed"
@@ -83,7 +83,7 @@ class Campaign:
         return won
 
     async def keep(self, fit: Callable[[], bool]) -> NoReturn:
-        """Renew while `fit`. Only seeing another holder ends it: silence deposes nobody, as the epoch guards writes."""
+        """Renew while `fit`. Only another holder ends it. An outage need not, since the epoch guards writes."""
         while True:
             await asyncio.sleep(self._timing.renew_s)
             try:
@@ -94,9 +94,9 @@ class Campaign:
                         raise Deposed(f"{rival.identity} holds the lease")
                     if fit():
                         await self._swap(self._me)
-                self._trouble.clear()
+                self._failures.clear()
             except LeaseUnavailable as error:
-                self._trouble.report(error)
+                self._failures.report(error)
 
     async def release(self) -> None:
         """Spare the successor the wait for expiry, if the lease is still this server's."""

@@ -38,13 +38,18 @@ async def open_election(settings: Settings, store: Store) -> AsyncIterator[Elect
         if isinstance(store, LocalStore):
             stack.enter_context(folder_lock(store.folder))
         if in_pod:
-            from yukta.election import kubernetes  # Only this mode pays for importing the client.
+            # Only this mode pays for importing the client.
+            from yukta.election.kubernetes import KubernetesLease, PodLabels
+            from yukta.kubernetes_api import KubeError, KubernetesApi, connect
 
-            namespace_name = _pod_variable("POD_NAMESPACE")
-            client = await stack.enter_async_context(await kubernetes.connect())
-            namespace = kubernetes.Namespace(client, namespace_name, timing.call_s)
-            lease = kubernetes.KubernetesLease(namespace, settings.ha.lease_name)
-            yield Election(me, elector, lease, kubernetes.PodLabels(namespace, settings.ha.lease_name, name))
+            namespace, server = _pod_variable("POD_NAMESPACE"), settings.ha.lease_name
+            try:
+                api = KubernetesApi(await stack.enter_async_context(await connect()), timing.call_s)
+            except KubeError as error:
+                needs = "yukta.ha.mode=kubernetes needs a service account or KUBECONFIG"
+                raise CannotElect(f"{needs}: {error.cause}") from None
+            labels = PodLabels(api, namespace, server, name)
+            yield Election(me, elector, KubernetesLease(api, namespace, server), labels)
         elif isinstance(store, SharedStore):
             yield Election(me, elector, RowLease(store, timing.call_s))
         elif settings.ha.mode is HaMode.POSTGRES:

@@ -4,7 +4,7 @@ import fcntl
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from yukta.election.lease import CannotElect, Holder, LeaseRecord
@@ -26,18 +26,12 @@ def folder_lock(folder: Path) -> Iterator[None]:
                 ) from None
         except OSError as error:
             raise CannotElect(f"the data directory {folder} cannot be locked: {error.strerror}") from None
-        _sign(file.fileno())
+        with suppress(OSError):  # The name only improves a message. A full disk is the store's to report.
+            os.ftruncate(file.fileno(), 0)
+            os.write(file.fileno(), f"process {os.getpid()} on {socket.gethostname()}".encode())
         # Explicitly, since a forked child would keep the lock alive.
         stack.callback(fcntl.flock, file, fcntl.LOCK_UN)
         yield
-
-
-def _sign(descriptor: int) -> None:
-    try:
-        os.ftruncate(descriptor, 0)
-        os.write(descriptor, f"process {os.getpid()} on {socket.gethostname()}".encode())
-    except OSError:
-        pass  # The name only improves a message. A full disk is the store's to report.
 
 
 class UncontestedLease:

@@ -17,14 +17,14 @@ _POLL_S = 0.02
 _SERVICE_MOVES_S = 3.0
 """A label takes about a second to reach kube-proxy."""
 _QUIET_S = 1.0
-_LONGEST_LINGER_S = 10.0
+_LONGEST_FORWARDING_S = 10.0
 
 
 class Handover:
-    def __init__(self, patience_s: float) -> None:
-        """`patience_s` is the longest that a held `?wait` may keep the process."""
+    def __init__(self, longest_wait_s: float) -> None:
+        """`longest_wait_s` is the longest that a held `?wait` may keep the process."""
         self._loop = asyncio.get_running_loop()
-        self.ends_by = self._loop.time() + max(patience_s, SUCCESSOR_WAIT_S)
+        self.ends_by = self._loop.time() + max(longest_wait_s, SUCCESSOR_WAIT_S)
         self.held_bytes = 0
         self._successor: Holder | None = None
         self._settled = asyncio.Event()
@@ -44,7 +44,7 @@ class Handover:
         await self._settled.wait()
         return self._successor
 
-    async def see_through(self, election: Election, peers: Peers) -> None:
+    async def finish(self, election: Election, peers: Peers) -> None:
         """After the lease is released. Returns when clients have moved on, and nothing is held any more."""
         try:
             with suppress(TimeoutError):
@@ -59,7 +59,7 @@ class Handover:
         began = self._loop.time()
         await asyncio.sleep(_SERVICE_MOVES_S if election.labels else 0)
         while (now := self._loop.time()) < self.ends_by:
-            in_demand = now < min(self._last_arrival + _QUIET_S, began + _LONGEST_LINGER_S)
+            in_demand = now < min(self._last_arrival + _QUIET_S, began + _LONGEST_FORWARDING_S)
             if not in_demand and not self.held_bytes:
                 return
             await asyncio.sleep(_POLL_S)
@@ -69,19 +69,13 @@ async def _serving_successor(election: Election, peers: Peers) -> Holder | None:
     """A standby that was stopped at the same time never comes, which shows within a lease."""
     loop = asyncio.get_running_loop()
     claimed_by = loop.time() + election.me.duration_s
-    holder = None
     while True:
-        if holder is None:
-            with suppress(LeaseUnavailable):
-                holder = (await election.lease.read()).holder
-            if holder == election.me or holder is None:
-                holder = None
-                if loop.time() > claimed_by:
-                    return None
-        if holder is not None:
-            presence = await peers.presence(holder)
-            if presence is Presence.SERVING:
-                return holder
-            if presence is Presence.GONE:
-                return None
+        with suppress(LeaseUnavailable):
+            if (holder := (await election.lease.read()).holder) and holder != election.me:
+                break
+        if loop.time() > claimed_by:
+            return None
         await asyncio.sleep(_POLL_S)
+    while (presence := await peers.presence(holder)) is Presence.UNKNOWN:
+        await asyncio.sleep(_POLL_S)
+    return holder if presence is Presence.SERVING else None

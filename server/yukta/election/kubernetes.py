@@ -1,97 +1,37 @@
 """The lease as a Kubernetes Lease, and the pod label that points the Service at the leader."""
 
-import asyncio
 import itertools
-import json
 import math
-import os
 from datetime import UTC, datetime
+from functools import partial
 from http import HTTPStatus
-from typing import Any
-
-import aiohttp
-from kubernetes.aio import config
-from kubernetes.aio.client.api_client import ApiClient
-from kubernetes.aio.client.configuration import Configuration
 
 from yukta.contracts.labels import GROUP, LEADER_ROLE, ROLE_LABEL, SERVER_LABEL
-from yukta.election.lease import CannotElect, Holder, LeaseRecord, LeaseUnavailable
+from yukta.election.lease import Holder, LeaseRecord, LeaseUnavailable
+from yukta.kubernetes_api import MERGE_PATCH, Json, KubeError, KubernetesApi, object_path
 
 ADVERTISE_URL_ANNOTATION = f"{GROUP}/advertise-url"
 
-_LEASE_PATH = "/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"
-_POD_PATH = "/api/v1/namespaces/{namespace}/pods/{name}"
 _MAX_MISSING_PODS = 3
 
-Json = dict[str, Any]
 
-
-class _Refused(LeaseUnavailable):
-    def __init__(self, status: int, body: bytes) -> None:
-        try:
-            message = json.loads(body)["message"]
-        except (ValueError, LookupError, TypeError):
-            message = body[:200].decode(errors="replace")
-        super().__init__(f"the Kubernetes API answered {status}: {message}")
-        self.status = status
-
-
-async def connect() -> ApiClient:
-    """As the pod's service account, whose token is read again as it rotates; outside a pod, by KUBECONFIG."""
-    # A pod's HTTPS_PROXY is for the world outside, and aiohttp does not match a CIDR in NO_PROXY.
-    configuration = Configuration(client_session_kwargs={"trust_env": False})
+async def _call(api: KubernetesApi, method: str, path: str, body: Json | None = None) -> Json:
     try:
-        if path := os.environ.get("KUBECONFIG"):
-            await config.load_kube_config(  # type: ignore[no-untyped-call]
-                path, client_configuration=configuration, persist_config=False
-            )
-        else:
-            config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
-    except config.ConfigException as error:
-        raise CannotElect(f"yukta.ha.mode=kubernetes needs a service account or KUBECONFIG: {error}") from None
-    return ApiClient(configuration)
-
-
-class Namespace:
-    """Objects as plain JSON: the client's typed models cost a second and 25 MB to import, and drop unknown fields."""
-
-    def __init__(self, client: ApiClient, name: str, deadline_s: float) -> None:
-        self._client = client
-        self._name = name
-        self._deadline_s = deadline_s
-
-    async def call(self, method: str, path: str, name: str, body: Json | None = None) -> Json:
-        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        try:
-            async with asyncio.timeout(self._deadline_s):
-                _, url, headers, _, _ = await self._client.param_serialize(
-                    method,
-                    path,
-                    path_params={"namespace": self._name, "name": name},
-                    header_params={"Accept": "application/json", "Content-Type": content_type},
-                    auth_settings=["BearerToken"],
-                )
-                response = await self._client.call_api(method, url, headers, body)
-                answer = await response.read()  # type: ignore[no-untyped-call]
-            if response.status != HTTPStatus.OK:
-                raise _Refused(response.status, answer)
-            return dict(json.loads(answer))
-        except TimeoutError:
-            raise LeaseUnavailable("the Kubernetes API did not answer in time") from None
-        except (aiohttp.ClientError, OSError, ValueError, config.ConfigException) as error:
-            raise LeaseUnavailable(f"the call to the Kubernetes API failed: {error}") from None
+        return await api.request(method, path, body, MERGE_PATCH if method == "PATCH" else "application/json")
+    except KubeError as error:
+        raise LeaseUnavailable(str(error), error.status) from None
 
 
 class KubernetesLease:
     """The Lease must exist: the right to create one cannot be limited to a name."""
 
-    def __init__(self, namespace: Namespace, name: str) -> None:
-        self._namespace = namespace
-        self._name = name
+    def __init__(self, api: KubernetesApi, namespace: str, name: str) -> None:
+        self._api = api
+        self._path = object_path("coordination.k8s.io/v1", "leases", namespace, name)
         self._latest: Json = {}
 
     async def read(self) -> LeaseRecord:
-        return self._record(await self._namespace.call("GET", _LEASE_PATH, self._name))
+        return self._record(await _call(self._api, "GET", self._path))
 
     async def swap(self, seen: LeaseRecord, holder: Holder | None) -> LeaseRecord | None:
         metadata = {**self._latest["metadata"], "resourceVersion": seen.version}
@@ -111,8 +51,8 @@ class KubernetesLease:
             annotations[ADVERTISE_URL_ANNOTATION] = holder.advertise_url
         body = {**self._latest, "metadata": metadata, "spec": spec}
         try:
-            return self._record(await self._namespace.call("PUT", _LEASE_PATH, self._name, body))
-        except _Refused as error:
+            return self._record(await _call(self._api, "PUT", self._path, body))
+        except LeaseUnavailable as error:
             if error.status == HTTPStatus.CONFLICT:
                 return None
             raise
@@ -128,8 +68,9 @@ class KubernetesLease:
 
 
 class PodLabels:
-    def __init__(self, namespace: Namespace, server_name: str, pod_name: str) -> None:
-        self._namespace = namespace
+    def __init__(self, api: KubernetesApi, namespace: str, server_name: str, pod_name: str) -> None:
+        self._api = api
+        self._path_of = partial(object_path, "v1", "pods", namespace)
         self._server_name = server_name
         self._pod_name = pod_name
 
@@ -148,7 +89,7 @@ class PodLabels:
                 labels = await self._labels(name)
                 if ROLE_LABEL in labels and labels.get(SERVER_LABEL) == self._server_name:
                     await self._set_role(name, None)
-            except _Refused as error:
+            except LeaseUnavailable as error:
                 if error.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
                     raise
                 missing += 1  # A pod that is being replaced leaves a gap.
@@ -156,8 +97,8 @@ class PodLabels:
                     return
 
     async def _labels(self, pod_name: str) -> Json:
-        pod = await self._namespace.call("GET", _POD_PATH, pod_name)
+        pod = await _call(self._api, "GET", self._path_of(pod_name))
         return dict(pod["metadata"].get("labels", {}))
 
     async def _set_role(self, pod_name: str, role: str | None) -> None:
-        await self._namespace.call("PATCH", _POD_PATH, pod_name, {"metadata": {"labels": {ROLE_LABEL: role}}})
+        await _call(self._api, "PATCH", self._path_of(pod_name), {"metadata": {"labels": {ROLE_LABEL: role}}})

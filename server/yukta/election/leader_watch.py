@@ -1,4 +1,4 @@
-"""A standby's connection to the leader. Its end is news of a handover, or the first sign of a death."""
+"""A standby's connection to the leader. When it ends, the leader has handed over or may have died."""
 
 import asyncio
 from contextlib import suppress
@@ -8,8 +8,8 @@ from typing import Protocol
 from yukta.election.elector import Elector
 from yukta.election.lease import Holder
 
-_HURRIED_POLL_S = 0.04
-_HURRY_S = 2.0
+_FAST_POLL_S = 0.04
+_FAST_POLLING_S = 2.0
 
 
 class Presence(Enum):
@@ -34,7 +34,7 @@ class Peers(Protocol):
         """Hold a connection to that very process for as long as it leads."""
 
 
-class Vigil:
+class LeaderWatch:
     """Only a process that was reached can be found gone: a wrong address or a firewall is no sign of death."""
 
     def __init__(self, peers: Peers, elector: Elector, retry_s: float) -> None:
@@ -43,44 +43,41 @@ class Vigil:
         self._retry_s = retry_s
         self._watched: Holder | None = None
         self._task: asyncio.Task[None] | None = None
-        self._news = asyncio.Event()
-        self._hurry_until = 0.0
+        self._disconnected = asyncio.Event()
+        self._fast_until = 0.0
 
-    def watch(self, holder: Holder | None) -> None:
+    def follow(self, holder: Holder | None) -> None:
         if holder != self._watched:
             if self._task is not None:
                 self._task.cancel()
             self._watched = holder
-            self._task = asyncio.create_task(self._keep(holder)) if holder else None
+            self._task = asyncio.create_task(self._stay_connected(holder)) if holder else None
 
-    async def rest(self, duration_s: float) -> None:
-        """Between two looks at the lease. News cuts it short."""
-        if asyncio.get_running_loop().time() < self._hurry_until:
-            duration_s = min(duration_s, _HURRIED_POLL_S)
+    async def pause(self, duration_s: float) -> None:
+        """Between two reads of the lease. It ends early when the connection to the leader does."""
+        if asyncio.get_running_loop().time() < self._fast_until:
+            duration_s = min(duration_s, _FAST_POLL_S)
         with suppress(TimeoutError):
             async with asyncio.timeout(duration_s):
-                await self._news.wait()
-        self._news.clear()
+                await self._disconnected.wait()
+        self._disconnected.clear()
 
-    async def _keep(self, holder: Holder) -> None:
+    async def _stay_connected(self, holder: Holder) -> None:
         while True:
             parting = await self._peers.attend(holder)
             if parting is not Parting.NEVER_MET:
                 self._elector.saw_live_leader = True
-                self._hurry()
+                self._fast_until = asyncio.get_running_loop().time() + _FAST_POLLING_S
+                self._disconnected.set()
             if parting is Parting.RESET:
-                await self._look_for(holder)
+                await self._check_alive(holder)
             await asyncio.sleep(self._retry_s)
 
-    async def _look_for(self, holder: Holder) -> None:
+    async def _check_alive(self, holder: Holder) -> None:
         """A dying process closes its sockets one by one, so the first try may still be accepted."""
-        pause_s = _HURRIED_POLL_S
+        pause_s = _FAST_POLL_S
         while (presence := await self._peers.presence(holder)) is not Presence.SERVING:
             self._elector.gone = holder.identity if presence is Presence.GONE else None
             await asyncio.sleep(pause_s)
             pause_s = min(2 * pause_s, self._retry_s)
         self._elector.gone = None
-
-    def _hurry(self) -> None:
-        self._hurry_until = asyncio.get_running_loop().time() + _HURRY_S
-        self._news.set()

@@ -16,10 +16,10 @@ from yukta.control.services import Services
 from yukta.election.campaign import Campaign, Deposed, Timing
 from yukta.election.connect import Election, open_election
 from yukta.election.elector import HEARTBEAT_S
+from yukta.election.failure_log import FailureLog
 from yukta.election.handover import Handover
 from yukta.election.peers import HttpPeers
 from yukta.election.routing import keep_labels
-from yukta.election.trouble import Trouble
 from yukta.eventloop.waiters import wake
 from yukta.store.interface import Fenced, SharedStore, Store, StoreUnavailable
 from yukta.term import Term
@@ -38,7 +38,7 @@ class Leadership:
         self._role_changed = asyncio.Event()
         self._election: Election | None = None
         self._reaches_store = False
-        self._store_trouble = Trouble("use the database")
+        self._store_failures = FailureLog("use the database")
         self._has_led = False
         self.term: Term | None = None
         """Set only while it is recovered and serving."""
@@ -67,7 +67,7 @@ class Leadership:
         """Returns after `stop`. Raises CannotElect or SchemaTooNew if this server can never lead."""
         async with open_election(self._settings, self._store) as election:
             self._election = election
-            work = [self._take_turns(election)]
+            work = [self._stand_by_and_lead(election)]
             if election.labels:
                 work.append(keep_labels(election.labels, self._serving, self._role_changed, self._timing))
             try:
@@ -75,7 +75,7 @@ class Leadership:
             finally:
                 self._election = None
 
-    async def _take_turns(self, election: Election) -> None:
+    async def _stand_by_and_lead(self, election: Election) -> None:
         campaign = Campaign(election.lease, election.me, election.elector, self.peers)
         pause_s = 0.0
         while not self._stopping.is_set():
@@ -92,13 +92,13 @@ class Leadership:
                 await campaign.release()
                 wake(self.vigils)
             pause_s = 2 * self._timing.poll_s  # Another server gets the first chance.
-        await self._withdraw(election)
+        await self._withdraw_standby(election)
         if self.handover is not None:
-            await self.handover.see_through(election, self.peers)
+            await self.handover.finish(election, self.peers)
 
     async def _stand_by(self, election: Election, campaign: Campaign, pause_s: float) -> None:
         await asyncio.sleep(pause_s)
-        await campaign.win(lambda: self._probe(self._offer(election)))
+        await campaign.win(lambda: self._try_store(self._offer_standby(election)))
 
     async def _serve(self, election: Election) -> None:
         epoch = await self._store.take_epoch()
@@ -133,7 +133,7 @@ class Leadership:
         grace_s = self._settings.execution.shutdown_timeout.total_seconds()
         if successor := await self.standby() is not None:
             log.info("Handing over to a standby")
-            self.handover = Handover(patience_s=grace_s)
+            self.handover = Handover(longest_wait_s=grace_s)
             grace_s = min(grace_s, self._settings.ha.handover_grace.total_seconds())
         await term.wind_down(grace_s, successor)
 
@@ -152,7 +152,7 @@ class Leadership:
 
         while True:
             await asyncio.sleep(min(HEARTBEAT_S, self._timing.renew_s) if watched else self._timing.renew_s)
-            await self._probe(beat())
+            await self._try_store(beat())
 
     def _serving(self) -> bool | None:
         return None if self.handover is not None else self.term is not None
@@ -166,19 +166,19 @@ class Leadership:
             self._services.metrics.leader.set(term is not None)
             self._role_changed.set()
 
-    async def _probe(self, call: Coroutine[Any, Any, None]) -> bool:
+    async def _try_store(self, call: Coroutine[Any, Any, None]) -> bool:
         try:
             async with asyncio.timeout(2 * self._timing.call_s):
                 await call
         except (StoreUnavailable, TimeoutError) as error:
             self._reaches_store = False
-            self._store_trouble.report(error)
+            self._store_failures.report(error)
         else:
             self._reaches_store = True
-            self._store_trouble.clear()
+            self._store_failures.clear()
         return self._reaches_store
 
-    async def _offer(self, election: Election) -> None:
+    async def _offer_standby(self, election: Election) -> None:
         await self._store.check_schema()
         if isinstance(self._store, SharedStore):
             loop = asyncio.get_running_loop()
@@ -186,7 +186,7 @@ class Leadership:
             heartbeat = await self._store.offer_standby(election.me.identity, self._timing.lease_s)
             election.elector.observe_heartbeat(heartbeat, asked_at, loop.time())
 
-    async def _withdraw(self, election: Election) -> None:
+    async def _withdraw_standby(self, election: Election) -> None:
         if isinstance(self._store, SharedStore) and self._reaches_store:
             with suppress(StoreUnavailable, TimeoutError):
                 async with asyncio.timeout(self._timing.call_s):

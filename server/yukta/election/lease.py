@@ -13,6 +13,11 @@ class CannotElect(YuktaError):
 class LeaseUnavailable(Exception):
     """No usable answer. A write may or may not have happened."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        """Of the Kubernetes API's refusal."""
+
 
 @dataclass(frozen=True, slots=True)
 class Holder:

@@ -50,7 +50,7 @@ class HttpPeers:
 
     async def presence(self, holder: Holder) -> Presence:
         try:
-            async with await self._knock(holder) as response:
+            async with await self._open_watch(holder) as response:
                 if response.status == HTTPStatus.OK:
                     return Presence.SERVING
                 return Presence.GONE if response.status == HTTPStatus.GONE else Presence.UNKNOWN
@@ -61,7 +61,7 @@ class HttpPeers:
     async def attend(self, holder: Holder) -> Parting:
         parting = Parting.NEVER_MET
         try:
-            async with await self._knock(holder) as response:
+            async with await self._open_watch(holder) as response:
                 if response.status == HTTPStatus.OK:
                     parting = Parting.RESET
                     log.info("Watching the leader at %s", holder.advertise_url)
@@ -72,7 +72,7 @@ class HttpPeers:
             pass
         return parting
 
-    async def _knock(self, holder: Holder) -> aiohttp.ClientResponse:
+    async def _open_watch(self, holder: Holder) -> aiohttp.ClientResponse:
         url = holder.advertise_url.rstrip("/") + VIGIL_PATH.format(identity=quote(holder.identity, safe=""))
         async with asyncio.timeout(_ANSWER_S):
             return await self.http.get(url, allow_redirects=False, **self.tls_options())

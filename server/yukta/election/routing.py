@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import NoReturn, Protocol
 
 from yukta.election.campaign import Timing
+from yukta.election.failure_log import FailureLog
 from yukta.election.lease import LeaseUnavailable
-from yukta.election.trouble import Trouble
 
 
 class RoleLabels(Protocol):
@@ -25,7 +25,7 @@ async def keep_labels(
 
     `serving` is None during a handover: the label stays until the successor, which by then has its own, clears it.
     """
-    trouble = Trouble("label the leader's pod")
+    failures = FailureLog("label the leader's pod")
     others_cleared = False
     while True:
         if changed.is_set():
@@ -39,9 +39,9 @@ async def keep_labels(
             if serving() and not others_cleared and not changed.is_set():
                 await labels.clear_others()
                 others_cleared = True
-            trouble.clear()
+            failures.clear()
         except LeaseUnavailable as error:
-            trouble.report(error)
+            failures.report(error)
             pause_s = timing.poll_s
         with suppress(TimeoutError):
             async with asyncio.timeout(pause_s):

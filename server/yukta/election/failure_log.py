@@ -5,7 +5,7 @@ import logging
 log = logging.getLogger("yukta.election")
 
 
-class Trouble:
+class FailureLog:
     """Says when something starts to fail, when the cause changes, and when it works again."""
 
     def __init__(self, action: str) -> None:
