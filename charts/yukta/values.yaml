@@ -16,6 +16,7 @@ server:
   # Create a YuktaServer named after the release.
   enabled: true
   # Its spec: see `kubectl explain yuktaserver.spec`. Empty is one pod, with SQLite on a volume claim.
+  # Interrupted runs resume, unless they keep crashing the server: {autoResume: true, maxResumes: 3}.
   spec: {}
 
 limits:

@@ -5,11 +5,18 @@ import yaml
 
 from tests.support.local_cluster import client_program
 from tests.support.release import CHART, package_chart
-from tests.support.tools import run
+from tests.support.tools import REPOSITORY, run
 
 
 def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_chart_has_the_only_copy_of_the_plain_files():
+    """The links point into the chart, since Flux drops links from the source of a chart."""
+    for folder, originals in (("crds", "crds/*"), ("monitoring", "files/*.[jy]*")):
+        assert {link.resolve() for link in (REPOSITORY / folder).iterdir()} == set(CHART.glob(originals))
+    assert [path for path in CHART.rglob("*") if path.is_symlink()] == []
 
 
 def test_the_package_has_the_chart_and_its_licence_and_no_litter(tmp_path):

@@ -162,9 +162,8 @@ def monitoring(**rule_options):
 
 def test_monitoring_is_the_plain_files():
     manifests = render(monitoring=monitoring())
-    cure = "run: cp monitoring/* charts/yukta/files/"
-    assert manifests["PrometheusRule", "main-alerts"]["spec"] == yaml.safe_load(RULES.read_text()), cure
-    assert manifests["ConfigMap", "main-dashboard"]["data"] == {"yukta.json": DASHBOARD.read_text()}, cure
+    assert manifests["PrometheusRule", "main-alerts"]["spec"] == yaml.safe_load(RULES.read_text())
+    assert manifests["ConfigMap", "main-dashboard"]["data"] == {"yukta.json": DASHBOARD.read_text()}
 
 
 def test_alerts_can_be_labelled_linked_and_left_out():

@@ -29,7 +29,7 @@ def spec_schema(crd):
 
 
 def test_the_files_match_the_models():
-    on_disk = {path: path.read_text() for folder in crds.FOLDERS for path in (REPOSITORY / folder).iterdir()}
+    on_disk = {path: path.read_text() for path in (REPOSITORY / crds.FOLDER).iterdir()}
     expected = {REPOSITORY / path: text for path, text in crds.files().items()}
     assert on_disk == expected, "run `python -m yukta_operator.crds`"
 

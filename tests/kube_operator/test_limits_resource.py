@@ -16,7 +16,7 @@ def test_limits_are_ready_only_once_the_leader_has_confirmed_them(cluster, opera
     assert verdict(cluster, MAIN, "Enforced")["type"] == "Ready"
     assert (leader.document, leader.managed_by) == ({"maxConcurrent": 20}, f"{cluster.namespace}/main")
     assert leader.keys == {token_of(cluster, "main-operator")}
-    assert cluster.kubectl("get", MAIN, "--no-headers").stdout.split()[1:6] == ["main", "True", "20", "3", "7"]
+    assert cluster.kubectl("get", MAIN, "--no-headers").stdout.split()[1:7] == ["main", "True", "20", "3", "7", "0"]
 
     leader.refusal = "too many exceptions"
     cluster.apply(limits(maxConcurrent=5))

@@ -49,11 +49,21 @@ def test_every_file_that_the_settings_name_is_mounted():
         ({"settings": {"yukta.ha.lease": "soon"}}, "is not a duration"),
         ({"settings": {f"unknown-{number}": 1 for number in range(3000)}}, "at most 32 KiB"),
         ({"podTemplate": {"env": [{"name": "YUKTA_DATABASE_URL", "value": "x"}]}}, "use spec.database"),
+        ({"maxResumes": 0, "settings": {"yukta.restart.max-resumes": 5}}, "spec.maxResumes sets it"),
+        ({"maxResumes": 1, "podTemplate": {"env": [{"name": "YUKTA_RESTART_MAX_RESUMES"}]}}, "spec.maxResumes sets it"),
     ],
 )
 def test_settings_that_would_break_the_pods_are_refused(fields, cause):
     with pytest.raises(BadInput, match=cause):
         template(**fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "written"), [({}, None), ({"maxResumes": 0}, 0), ({"settings": {"yukta.restart.max-resumes": 5}}, 5)]
+)
+def test_max_resumes_is_written_only_when_it_is_set(fields, written):
+    text = build_config("main", ServerSpec.model_validate(fields)).text
+    assert yaml.safe_load(text).get("yukta.restart.max-resumes") == written
 
 
 def test_the_grace_period_outlasts_the_shutdown_timeout():

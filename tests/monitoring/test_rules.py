@@ -11,6 +11,9 @@ from tests.support.tools import REPOSITORY, run
 from yukta.contracts.statuses import RefusalReason
 
 RISING, FLAT, ONE = "0+5x80", "0x80", "1x80"
+LONG_AGO = "-86400x80"
+RESTARTED = "-86400x50 1500x29"
+"""At minute 25. Prometheus sees the new process half a minute later."""
 
 
 def series(name, values, /, server="a/main", pod=0, **labels):
@@ -25,6 +28,14 @@ def refusals(reason, values, **where):
     return series("yukta_executions_rejected_total", values, reason=reason, **where)
 
 
+def started(values, **where):
+    return series("process_start_time_seconds", values, **where)
+
+
+def aborts(values, **where):
+    return series("yukta_executions_crash_aborted_total", values, **where)
+
+
 def healthy(server):
     return [
         *(series("up", ONE, server, pod) for pod in (0, 1)),
@@ -37,6 +48,8 @@ def healthy(server):
         series("yukta_queue_oldest_seconds", "60x80", server),
         series("yukta_worker_backlog", "9x80", server, pool="gpu"),
         series("yukta_pool_workers", ONE, server, pool="gpu"),
+        started(LONG_AGO, server=server),
+        aborts(FLAT, server=server),
         *(refusals(reason, "7x80", server=server) for reason in RefusalReason),
     ]
 
@@ -90,6 +103,16 @@ CASES = [
     Case("YuktaMessagesDropped", 1, 2, [series("yukta_edge_dropped_total", "_ _ _ 4x80", type="X")], {"type": "X"}),
     Case("YuktaMessagesDropped", 9, 12, [series("yukta_edge_dropped_total", "4x20 5x9", type="X")], {"type": "X"}),
     Case("YuktaRunsUnrunnable", 1, 3, [series("yukta_executions_unrunnable", ONE)]),
+    # A standby takes over. A new pod is first scraped. A process restarts, with the address and the count as before.
+    Case("YuktaRunCrashedServer", 25, 26, [started(LONG_AGO), aborts("0x50 1x29")]),
+    Case("YuktaRunCrashedServer", 25, 26, [started("_x51 1500x29"), aborts("_x51 1x29")]),
+    Case("YuktaRunCrashedServer", 25, 26, [aborts("_x51 1x29")]),
+    Case("YuktaRunCrashedServer", 25, 26, [started(RESTARTED), aborts(ONE)]),
+    *(
+        Case(alert, 25, 26, [started(RESTARTED), refusals(reason, ONE)], {"reason": reason})
+        for alert, reason in (("YuktaQueueFull", "queue_full"), ("YuktaQueueTimeout", "queue_timeout"))
+    ),
+    Case("YuktaStateDropped", 25, 26, [started(RESTARTED), series("yukta_tracker_dropped_total", ONE, type="state")]),
     Case("YuktaStateDropped", 1, 2, [series("yukta_tracker_dropped_total", f"0 0 0 {ONE}", type="state")]),
     Case("YuktaLogLinesDropped", 9, 11, [series("yukta_tracker_dropped_total", RISING, type="log")]),
 ]
@@ -137,6 +160,8 @@ def test_a_routine_handover_fires_nothing(promtool, successor):
         series("yukta_leader", successor, pod=1),
         series("yukta_operator_watched", ONE, kind="YuktaServer"),
         series("yukta_operator_limits_unapplied", "0x10 1 1 0x70"),
+        started(f"-86400x10 {away} 350x70"),
+        aborts(f"0x10 {away} 0x70"),
         refusals("not_leader", "0x9 20 40x70", pod=1),
         refusals("shutdown", f"0x9 3 {away} 0x70"),
         refusals("queue_full", f"50x10 {away} 0x70"),
@@ -144,6 +169,13 @@ def test_a_routine_handover_fires_nothing(promtool, successor):
         series("yukta_pool_workers", "_x11 0 0 2x70", pod=1, pool="gpu"),
     ]
     promtool(inputs, [firing(minute) for minute in range(30)])
+
+
+def test_the_alert_for_an_aborted_run_ends_and_a_failed_scrape_does_not_bring_it_back(promtool):
+    values = "{0}x40 stale {0}x50".format
+    labels = {"alertname": "YuktaRunCrashedServer", "namespace": "a", "yukta_server": "main"}
+    expected = [firing(0, labels), firing(14, labels), *map(firing, range(16, 40))]
+    promtool([started(values(-5)), aborts(values(1))], expected)
 
 
 def test_each_alert_links_to_its_own_section_of_the_runbook():

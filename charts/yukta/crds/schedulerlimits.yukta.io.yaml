@@ -38,6 +38,9 @@ spec:
     - name: Queued
       type: integer
       jsonPath: .status.queued
+    - name: Parked
+      type: integer
+      jsonPath: .status.parked
     - name: Overridden
       type: string
       jsonPath: .status.conditions[?(@.type=="Overridden")].status
@@ -301,6 +304,9 @@ spec:
               queued:
                 type: integer
                 description: Starts that wait; refreshed every 10 seconds.
+              parked:
+                type: integer
+                description: Runs that only wait, and so hold no slot; refreshed every 10 seconds.
               lastGoodSpec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true

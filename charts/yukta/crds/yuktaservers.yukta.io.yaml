@@ -105,6 +105,12 @@ spec:
               autoResume:
                 description: Whether runs that a restart or takeover interrupted carry on by themselves. The default is true.
                 type: boolean
+              maxResumes:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+                description: Abort a run that this many crashes interrupt, with no progress in between. 0 is no limit. The
+                  default is 3.
               settings:
                 description: Server settings by their dotted keys, such as yukta.start.idempotency-ttl. A change replaces
                   the pods.

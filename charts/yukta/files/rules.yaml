@@ -1,5 +1,8 @@
 # Prometheus alerts for Yukta. A server is told apart by the labels `namespace` and `yukta_server`:
-# see docs/monitoring.md. After a change, copy this file to charts/yukta/files/.
+# see docs/monitoring.md.
+#
+# increase() cannot see what a process counted before its first scrape. So an alert on a single event also fires when
+# a process that is younger than the alert's window has counted any.
 groups:
   - name: yukta-leadership
     rules:
@@ -56,7 +59,11 @@ groups:
       # Every session is affected, so one refusal is enough.
       - alert: YuktaQueueFull
         expr: |-
-          sum by (namespace, yukta_server, reason) (increase(yukta_executions_rejected_total{reason="queue_full"}[5m])) > 0
+          sum by (namespace, yukta_server, reason) (
+            increase(yukta_executions_rejected_total{reason="queue_full"}[5m]) > 0
+            or (yukta_executions_rejected_total{reason="queue_full"} > 0
+              and on (namespace, yukta_server, instance) time() - process_start_time_seconds < 300)
+          )
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} refuses starts because its queue is full"
@@ -82,7 +89,11 @@ groups:
 
       - alert: YuktaQueueTimeout
         expr: |-
-          sum by (namespace, yukta_server, reason) (increase(yukta_executions_rejected_total{reason="queue_timeout"}[5m])) > 0
+          sum by (namespace, yukta_server, reason) (
+            increase(yukta_executions_rejected_total{reason="queue_timeout"}[5m]) > 0
+            or (yukta_executions_rejected_total{reason="queue_timeout"} > 0
+              and on (namespace, yukta_server, instance) time() - process_start_time_seconds < 300)
+          )
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} accepted runs that then timed out in the queue"
@@ -177,6 +188,22 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has accepted runs whose workflow it cannot run"
           runbook_url: docs/runbook.md#yuktarunsunrunnable
 
+      # The abort usually comes before the first scrape. The last clause is for a process whose age is unknown, or that
+      # was first scraped late.
+      - alert: YuktaRunCrashedServer
+        expr: |-
+          sum by (namespace, yukta_server) (
+            increase(yukta_executions_crash_aborted_total[15m]) > 0
+            or (yukta_executions_crash_aborted_total > 0
+              and on (namespace, yukta_server, instance) time() - process_start_time_seconds < 900)
+            or (yukta_executions_crash_aborted_total > 0
+              unless max_over_time(yukta_executions_crash_aborted_total[1h] offset 15m))
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} aborted a run that kept crashing it"
+          runbook_url: docs/runbook.md#yuktaruncrashedserver
+
       # A series is born with its first drops, which increase() cannot see.
       - alert: YuktaMessagesDropped
         expr: |-
@@ -191,7 +218,11 @@ groups:
 
       - alert: YuktaStateDropped
         expr: |-
-          sum by (namespace, yukta_server) (increase(yukta_tracker_dropped_total{type="state"}[5m])) > 0
+          sum by (namespace, yukta_server) (
+            increase(yukta_tracker_dropped_total{type="state"}[5m]) > 0
+            or (yukta_tracker_dropped_total{type="state"} > 0
+              and on (namespace, yukta_server, instance) time() - process_start_time_seconds < 300)
+          )
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} could not store a change to a run"

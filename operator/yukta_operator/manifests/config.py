@@ -19,6 +19,7 @@ from yukta_operator.resources.worker_pool import WorkerPool
 
 _MAX_SETTINGS_KIB = 32
 """Checking them takes the time of an operator that other namespaces share."""
+_MAX_RESUMES = "yukta.restart.max-resumes"
 _FIXED = "the operator sets it"
 _NOT_FOR_USERS = {
     "yukta.api-key": "use spec.apiKeys",
@@ -54,7 +55,8 @@ class Config:
 
 def build_config(name: str, spec: ServerSpec) -> Config:
     """Raises BadInput for settings with which a pod would not start."""
-    values = _users_settings(spec.settings, spec.pod_template, _NOT_FOR_USERS) | _own_settings(name, spec)
+    refused = _NOT_FOR_USERS | ({} if spec.max_resumes is None else {_MAX_RESUMES: "spec.maxResumes sets it"})
+    values = _users_settings(spec.settings, spec.pod_template, refused) | _own_settings(name, spec)
     return Config(yaml.safe_dump(values), settings_from_keys(values).execution.shutdown_timeout)
 
 
@@ -98,6 +100,8 @@ def _own_settings(name: str, spec: ServerSpec) -> dict[str, object]:
         "yukta.operator.key-file": f"{KEYS_DIR}/{OPERATOR_KEY_NAME}",
         "yukta.restart.auto-resume": spec.auto_resume,
     }
+    if spec.max_resumes is not None:  # An image of release 0.1.0 does not know the setting.
+        values[_MAX_RESUMES] = spec.max_resumes
     if spec.tls:
         values["yukta.server.tls.cert-file"] = f"{TLS_DIR}/tls.crt"
         values["yukta.server.tls.key-file"] = f"{TLS_DIR}/tls.key"

@@ -70,7 +70,8 @@ class LimitsReconciler:
             return _retry_delay_s(blocked)
         unapplied.set(len(merged.invalid.keys() | merged.conflicts.keys()))
         if time.monotonic() >= self._usage_due_at:
-            self._usage = {"running": in_force["running"], "queued": in_force["queued"]}
+            # A server of release 0.1.0 parks nothing, and does not say so.
+            self._usage = {figure: in_force.get(figure, 0) for figure in ("running", "queued", "parked")}
             self._usage_due_at = time.monotonic() + _USAGE_PERIOD_S
         figures = self._usage | {"maxConcurrent": in_force["maxConcurrent"]}
         overridden = _overridden(in_force.get("override"))

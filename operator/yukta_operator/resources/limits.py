@@ -27,5 +27,7 @@ class LimitsStatus(Status):
     """Runs that hold a slot; refreshed every 10 seconds."""
     queued: int | None = None
     """Starts that wait; refreshed every 10 seconds."""
+    parked: int | None = None
+    """Runs that only wait, and so hold no slot; refreshed every 10 seconds."""
     last_good_spec: Verbatim | None = None
     """The limits of the last valid spec. They stay in force while the spec is invalid."""

@@ -3,6 +3,7 @@
 from pydantic import ConfigDict, Field
 
 from yukta.contracts.base import Model
+from yukta.contracts.limits import Count
 from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, Role
 from yukta_operator.resources.conditions import Status
 from yukta_operator.resources.fields import (
@@ -93,6 +94,8 @@ class ServerSpec(Model):
     """The server's image. The default is the operator's own."""
     auto_resume: bool = True
     """Whether runs that a restart or takeover interrupted carry on by themselves. The default is true."""
+    max_resumes: Count | None = None
+    """Abort a run that this many crashes interrupt, with no progress in between. 0 is no limit. The default is 3."""
     settings: Verbatim = Field(default={})
     """Server settings by their dotted keys, such as yukta.start.idempotency-ttl. A change replaces the pods."""
     sessions_from: SessionsFrom | None = None
