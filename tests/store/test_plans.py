@@ -34,6 +34,11 @@ def listing(**where):
         (SHARED["expired_logs"], ["journal_logs"]),
         (listing(session_ids=["a", "b"]), ["runs_finished", "runs_unfinished"]),
         (listing(statuses=["RUNNING", "ABORTED"]), ["runs_by_status"]),
+        (listing(parked=False), ["runs_succeeded", "runs_by_status", "runs_awake"]),
+        (listing(parked=True), ["runs_by_status"]),
+        (listing(session_ids=["a"], parked=False), ["runs_finished", "runs_awake"]),
+        (listing(session_ids=["a"], statuses=["RUNNING"]), ["runs_awake", "runs_parked"]),
+        (listing(session_ids=["a"], statuses=["SUCCESS"]), ["runs_finished"]),
         (WRITES["delete_journals"].replace("{rows}", "($1), ($2)"), ["journal_1"]),
         (WRITES["delete_journal_rows"].replace("{rows}", "($1, $2), ($3, $4)"), ["journal_1"]),
     ],
@@ -45,5 +50,7 @@ def test_it_searches_an_index(sql, indexes):
             connection.executescript(migration.script)
         arguments = dict.fromkeys(re.findall(r"\$(\d+)", sql), 1)
         plan = "\n".join(row[3] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", arguments))
-    assert not re.search(r"SCAN (yukta_|run|parent|rerun)(?!ning)", plan), plan
-    assert all(f"yukta_{index} " in plan for index in indexes), plan
+    # These two indexes hold only rows that match, so a page is read from their end.
+    searched = re.sub(r"SCAN yukta_runs USING INDEX yukta_runs_(awake|succeeded)", "", plan)
+    assert not re.search(r"SCAN (yukta_|run|parent|rerun)(?!ning)", searched), plan
+    assert all(re.search(rf"yukta_{index}\b", plan) for index in indexes), plan

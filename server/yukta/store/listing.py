@@ -12,6 +12,8 @@ from yukta.store.statements import RUN_COLUMNS
 _FINISHED = "status NOT IN ('QUEUED', 'RUNNING')"
 _UNFINISHED = "status IN ('QUEUED', 'RUNNING')"
 _UNSUCCESSFUL = "status <> 'SUCCESS'"
+_AWAKE = "status = 'RUNNING' AND wake_at_ms IS NULL"
+_PARKED = "wake_at_ms IS NOT NULL"
 
 _MAX_MERGED_SESSIONS = 32
 
@@ -35,18 +37,12 @@ def listing_query(where: RunFilter, limit: int) -> tuple[str, list[object]] | No
     common = [f"{comparison} {bind(value)}" for comparison, value in comparisons.items() if value is not None]
     if where.is_child is not None:
         common.append(f"parent_id IS {'NOT ' * where.is_child}NULL")
-    if where.parked is not None:
-        common.append(f"wake_at_ms IS {'NOT ' * where.parked}NULL")
-    # Only the enum's own words reach the text: a parameter would hide from the planner which index applies.
-    statuses = None if where.statuses is None else [status for status in Status if status in where.statuses]
-    if where.parked:
-        statuses = [Status.RUNNING] * (statuses is None or Status.RUNNING in statuses)
     sessions = None if where.session_ids is None else [bind(session) for session in set(where.session_ids)]
 
     if sessions is not None and len(sessions) <= _MAX_MERGED_SESSIONS:
-        ranges = [f"session_id = {session} AND {part}" for session in sessions for part in _session_ranges(statuses)]
+        ranges = [f"session_id = {session} AND {part}" for session in sessions for part in _ranges(where, True)]
     else:
-        ranges = ["TRUE"] if statuses is None else [_status_range(status) for status in statuses]
+        ranges = _ranges(where, False)
         if sessions is not None:
             common.append(f"session_id IN ({', '.join(sessions)})")
     if not ranges:
@@ -60,14 +56,21 @@ def listing_query(where: RunFilter, limit: int) -> tuple[str, list[object]] | No
     return f"{' UNION ALL '.join(pages)} ORDER BY id DESC LIMIT $1", arguments
 
 
-def _status_range(status: Status) -> str:
-    return f"status = '{status}'" if status is Status.SUCCESS else f"status = '{status}' AND {_UNSUCCESSFUL}"
+def _ranges(where: RunFilter, in_session: bool) -> list[str]:
+    """Conditions that each match an index, and together the filter's `statuses` and `parked`."""
+    if where.statuses is None and where.parked is None:
+        return [_FINISHED, _UNFINISHED] if in_session else ["TRUE"]
+    if where.statuses is None and in_session and not where.parked:
+        return [_FINISHED, _status_range(Status.QUEUED, in_session), _AWAKE]
+    # Only the enum's own words reach the text: a parameter would hide from the planner which index applies.
+    statuses = [status for status in Status if where.statuses is None or status in where.statuses]
+    ranges = [_status_range(status, in_session) for status in statuses if status is not Status.RUNNING]
+    if Status.RUNNING not in statuses:
+        return [] if where.parked else ranges
+    parked = _PARKED if in_session else f"{_status_range(Status.RUNNING, in_session)} AND {_PARKED}"
+    return {True: [parked], False: [*ranges, _AWAKE], None: [*ranges, _AWAKE, parked]}[where.parked]
 
 
-def _session_ranges(statuses: list[Status] | None) -> list[str]:
-    if statuses is None:
-        return [_FINISHED, _UNFINISHED]
-    return [
-        f"{_status_range(status)} AND {_UNFINISHED if status in (Status.QUEUED, Status.RUNNING) else _FINISHED}"
-        for status in statuses
-    ]
+def _status_range(status: Status, in_session: bool) -> str:
+    condition = f"status = '{status}'" if status is Status.SUCCESS else f"status = '{status}' AND {_UNSUCCESSFUL}"
+    return f"{condition} AND {_UNFINISHED if status is Status.QUEUED else _FINISHED}" if in_session else condition

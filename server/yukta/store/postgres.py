@@ -81,6 +81,9 @@ class PostgresStore(SqlStore, SharedStore):
         await self._confirm(rows)
         return rows
 
+    async def parked_workflows(self) -> Sequence[tuple[str, str, int, int]]:
+        return [tuple(row) for row in await self._fetch(_SQL["parked_workflows"])]
+
     async def journal(self, run_id: str, kinds: int, after_sequence: int, max_bytes: int) -> Sequence[JournalRow]:
         rows = await super().journal(run_id, kinds, after_sequence, max_bytes)
         await self._confirm(rows)

@@ -13,6 +13,14 @@ FOR NO KEY UPDATE;
 -- One batch. The function is in the migrations. It writes nothing for a repeated batch, which alone would not wait.
 SELECT yukta_commit_2($1, $2, $3, $4, $5, $6, $7, $8, $9) FROM ({await_replica}) AS locked;
 
+-- name: parked_workflows
+-- As in shared.sql, but from the counts that are kept.
+SELECT session_id, workflow_id, runs, (
+    SELECT min(wake_at_ms) FROM yukta_runs
+    WHERE session_id = parked.session_id AND workflow_id = parked.workflow_id
+      AND wake_at_ms IS NOT NULL AND parent_id IS NULL)
+FROM yukta_parked AS parked;
+
 -- name: backend_pid
 -- A pooler greets its clients with a made-up process id, which differs from this one.
 SELECT pg_backend_pid();

@@ -11,7 +11,43 @@ CREATE INDEX yukta_runs_awake ON yukta_runs (id) WHERE status = 'RUNNING' AND wa
 CREATE INDEX yukta_runs_timers ON yukta_runs (session_id, workflow_id, wake_at_ms, id)
     WHERE wake_at_ms IS NOT NULL AND parent_id IS NULL;
 CREATE INDEX yukta_runs_parked_keys ON yukta_runs (id) WHERE parked_key IS NOT NULL;
+-- Lists find a session's parked runs, and runs that have succeeded, without passing over all other parked runs.
+CREATE INDEX yukta_runs_parked ON yukta_runs (session_id, id) WHERE wake_at_ms IS NOT NULL;
+CREATE INDEX yukta_runs_succeeded ON yukta_runs (id) WHERE status = 'SUCCESS';
 CREATE INDEX yukta_runs_children ON yukta_runs (parent_id, id) WHERE parent_id IS NOT NULL;
+
+-- The number of each workflow's rows in yukta_runs_timers, which would take a new leader too long to count.
+CREATE TABLE yukta_parked (
+    session_id  TEXT COLLATE "C" NOT NULL,
+    workflow_id TEXT COLLATE "C" NOT NULL,
+    runs        BIGINT NOT NULL,
+    PRIMARY KEY (session_id, workflow_id)
+);
+
+CREATE FUNCTION yukta_count_parked() RETURNS TRIGGER LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    remaining BIGINT;
+BEGIN
+    IF NEW.wake_at_ms IS NOT NULL THEN
+        INSERT INTO yukta_parked AS parked VALUES (NEW.session_id, NEW.workflow_id, 1)
+        ON CONFLICT (session_id, workflow_id) DO UPDATE SET runs = parked.runs + 1;
+    ELSE
+        UPDATE yukta_parked SET runs = runs - 1 WHERE session_id = OLD.session_id AND workflow_id = OLD.workflow_id
+        RETURNING runs INTO remaining;
+        IF remaining = 0 THEN
+            DELETE FROM yukta_parked WHERE session_id = OLD.session_id AND workflow_id = OLD.workflow_id;
+        END IF;
+    END IF;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER yukta_parked_inserted AFTER INSERT ON yukta_runs FOR EACH ROW
+    WHEN (NEW.wake_at_ms IS NOT NULL AND NEW.parent_id IS NULL) EXECUTE FUNCTION yukta_count_parked();
+CREATE TRIGGER yukta_parked_updated AFTER UPDATE ON yukta_runs FOR EACH ROW
+    WHEN ((OLD.wake_at_ms IS NULL) <> (NEW.wake_at_ms IS NULL) AND NEW.parent_id IS NULL)
+    EXECUTE FUNCTION yukta_count_parked();
+CREATE TRIGGER yukta_parked_deleted AFTER DELETE ON yukta_runs FOR EACH ROW
+    WHEN (OLD.wake_at_ms IS NOT NULL AND OLD.parent_id IS NULL) EXECUTE FUNCTION yukta_count_parked();
 
 -- Writes one batch, and returns false if the caller has been fenced off. Being a single statement, it holds no lock
 -- while it waits for its client, so a frozen leader cannot block a takeover.
