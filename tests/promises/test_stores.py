@@ -13,7 +13,9 @@ from yukta.run.facts import Kind
 from yukta.store.migrations import load_migrations
 
 VERSIONS = {int(folder.name): folder for folder in (REPOSITORY / "tests/store/versions").glob("[0-9]*")}
+LATER = sorted(VERSIONS)[1:]
 REOPENED = "2020-01-01T00:05:00.000Z"
+MINUTE_MS = 60_000
 TEN_YEARS_MS = 3650 * 86_400_000
 IN_FLIGHT = {"charge 4", "work heavy", "work paused", "work recovered", "work aborted"}
 LINE = ["pay urgent", "mail urgent", "pay raised", "mail raised", "pay old", "mail old", "mail served"]
@@ -27,11 +29,15 @@ class Stored(Scene):
         self.execute((VERSIONS[version] / f"{self.database}.sql").read_text(encoding="utf-8"))
         self.record = json.loads((VERSIONS[version] / f"{self.database}.json").read_text())
         self.runs = self.record["runs"]
+        self.server = None
 
     async def open(self, serve, later_ms=0):
         """The server's clock stands still, so neither today's date nor a slow machine changes an answer."""
         now_ms = self.record["opensMs"] + later_ms
-        self.api = (await serve(RESUMING, **self.server_options(frozen_ms=now_ms))).api
+        if self.server:
+            await self.server.kill()
+        self.server = await serve(RESUMING, **self.server_options(frozen_ms=now_ms))
+        self.api = self.server.api
         assert (await self.api.get("/api/whoami")).json["timestamp"] == format_time(now_ms)
         return self.api
 
@@ -118,6 +124,7 @@ async def test_every_answer_is_as_recorded_and_the_unfinished_runs_go_on(stored,
 
 
 @on_both_databases
+@pytest.mark.parametrize("stored", [1, *(pytest.param(v, marks=pytest.mark.long) for v in LATER)], indirect=True)
 async def test_ten_years_later_what_had_a_term_has_lapsed_and_the_rest_goes_on(stored, serve):
     stored.end_stalls()
     api = await stored.open(serve, TEN_YEARS_MS)
@@ -133,3 +140,34 @@ async def test_ten_years_later_what_had_a_term_has_lapsed_and_the_rest_goes_on(s
     due = f"SELECT run_id FROM yukta_journal WHERE {old_logs} OR run_id = '{stored.runs['swept']}'"
     await eventually(lambda: not stored.column(due), interval_s=0.2)
     assert json.dumps(await stored.results("awkward")) == json.dumps([AWKWARD])
+
+
+@on_both_databases
+@pytest.mark.parametrize("stored", LATER, indirect=True)
+async def test_each_wait_ends_at_the_time_that_was_stored(stored, serve):
+    runs = stored.runs
+
+    async def parked_are(*names):
+        listed = (await stored.api.get("/api/executions?parked=true")).data
+        assert {run["executionId"] for run in listed} == {runs[name] for name in names}
+        return True
+
+    api = await stored.open(serve, 30 * MINUTE_MS)
+    assert "deadline" in (await api.finished(runs["late"]))["error"]
+    assert "nobody answers" in (await api.finished(runs["retrying"]))["error"]
+    assert await eventually(lambda: api.results("shop", runs["gathering"]))
+    await eventually(lambda: parked_are("sleeper", "dormant", "parent", "child", "gathering"))
+    (blocker,) = (await api.run(runs["excluded"]))["waiting"]["blockedBy"]
+    assert (blocker["limit"], blocker["used"]) == ("workflows[].maxConcurrentPerKey", 1)
+
+    api = await stored.open(serve, 60 * MINUTE_MS)
+    assert await stored.results("sleeper") == [{"name": "sleeper", "stalls": False}]
+    assert [child["executionId"] for child in await stored.results("parent")] == [runs["child"]]
+    batches = await stored.results("gathering")
+    assert [batch["items"] for batch in batches] == [[{"after": "0ms"}], [{"after": "1h"}]]
+    await eventually(lambda: parked_are("dormant", "excluded"))
+    await stored.act("dormant", "resume")
+    assert await stored.results("dormant") == [{"name": "dormant", "stalls": False}]
+    effects = [name for name, _ in stored.effects if name.startswith(("doze", "rise", "call"))]
+    assert sorted(effects) == ["call retrying", "doze excluded", "rise dormant", "rise parent", "rise sleeper"]
+    assert effects.index("rise sleeper") < effects.index("doze excluded")

@@ -1,4 +1,4 @@
-"""Made the folder `1`, by driving a real server and killing it: `python -m tests.store.versions.make FOLDER`.
+"""Made the newest folder, by driving a real server and killing it: `python -m tests.store.versions.make FOLDER`.
 
 A stored version is never made again. For a later one, add what is new to `live`, and name a new folder.
 """
@@ -27,10 +27,15 @@ from tests.support.worker import WorkerProcess
 # Long ago, so that no test can pass only because the store is fresh.
 BEGINS_MS = int(datetime(2020, 1, 1, tzinfo=UTC).timestamp() * 1000)
 OPENS_MS = BEGINS_MS + 300_000
+HALF_HOUR_MS = 1_800_000
 
 
-def effect(node_id):
-    return {"nodeId": node_id, "type": "EFFECT"}
+def effect(node_id, **engine):
+    return {"nodeId": node_id, "type": "EFFECT"} | ({"config": {"engine": engine}} if engine else {})
+
+
+def sleep(duration, **engine):
+    return {"type": "SLEEP", "config": {"duration": duration, "engine": engine}}
 
 
 def shop(version):
@@ -44,6 +49,12 @@ def shop(version):
         {"type": "SPLITTER", "config": {"itemsPath": "payload.parcels"}},
         {"type": "SUB_WORKFLOW", "config": {"workflowId": "work", "concurrency": 2}},
     )
+    gather = chain(
+        {"type": "SPLITTER", "config": {"itemsPath": "payload.items"}},
+        sleep("${payload.after}"),
+        {"type": "AGGREGATE", "config": {"size": 10, "timeoutMs": HALF_HOUR_MS, "engine": {"slot": "RELEASE"}}},
+    )
+    backoff = {"maxAttempts": 2, "backoffMs": HALF_HOUR_MS, "maxBackoffMs": HALF_HOUR_MS}
     workflows = {
         "echo": chain(),
         "work": chain(effect("work")),
@@ -53,6 +64,11 @@ def shop(version):
         "line": chain(effect("pay"), stamp, effect("mail")),
         "ship": ship,
         "pack": pack,
+        "nap": chain(effect("doze"), sleep("1h"), effect("rise")),
+        "nest": chain({"type": "SUB_WORKFLOW", "config": {"workflowId": "nap"}}),
+        "insist": chain(effect("call", retry=backoff)),
+        "overdue": chain(sleep("1d", deadlineMs=HALF_HOUR_MS)),
+        "gather": gather,
     }
     return session("shop", **workflows) | {"name": "Café", "tags": {"team": "it's ours"}}
 
@@ -61,12 +77,14 @@ LIMITS = {
     "maxConcurrent": 20,
     "maxStartsPerMinute": 1000,
     "queueCapacity": 100,
-    "sessions": [{"sessionId": "shop", "maxConcurrent": 10, "weight": 3}],
+    "maxParkedPerSession": 1,
+    "sessions": [{"sessionId": "shop", "maxConcurrent": 10, "weight": 3, "maxParked": 50}],
     "workflows": [
         {"sessionId": "shop", "workflowId": "line", "maxConcurrent": 1, "maxConcurrentPerKey": 1},
         {"sessionId": "shop", "workflowId": "slow", "timeout": "300ms"},
         {"sessionId": "shop", "workflowId": "never", "hold": True, "queueTimeout": "50ms"},
         {"sessionId": "shop", "workflowId": "ship", "timeout": "1h"},
+        {"sessionId": "shop", "workflowId": "nap", "maxConcurrentPerKey": 1},
     ],
 }
 
@@ -88,6 +106,15 @@ async def live(scene, server, stack):
 
     async def ends(name, status):
         assert (await api.finished(runs[name]))["status"] == status, name
+
+    async def parks(name):
+        async def parked():
+            return (await api.run(runs[name]))["parked"]
+
+        await eventually(parked)
+
+    def children(name):
+        return scene.column(f"SELECT id FROM yukta_runs WHERE parent_id = '{runs[name]}' ORDER BY id")
 
     await api.apply(shop(1))
     await api.set_limits(maxConcurrent=5)
@@ -135,14 +162,26 @@ async def live(scene, server, stack):
     await act("paused", "pause")
     await scene.begun("charge 4", "work heavy", "work light")
 
+    await start("sleeper", "nap", concurrencyKey="bed")
+    await start("dormant", "nap")
+    await start("parent", "nest")
+    await start("late", "overdue")
+    await start("gathering", "gather", {"items": [{"after": "0ms"}, {"after": "1h"}]})
+    for name in ("sleeper", "dormant", "parent", "late", "gathering"):
+        await parks(name)
+    await act("dormant", "pause")
+    await start("excluded", "nap", concurrencyKey="bed")
+    await start("retrying", "insist", {"name": "retrying", "fails": True})
+    await scene.begun("call retrying")
+
     worker = WorkerProcess(scene.folder / "worker.log", [server.url], pool="gpu", nodes=())
     stack.push_async_callback(worker.kill)
     await worker.connected()
     await start("stopping", "work", stalls=True)
     await act("stopping", "stop?mode=DRAIN")
     assert (await api.post("/api/admin/drain")).data
-    for run_id in scene.column("SELECT id FROM yukta_runs WHERE parent_id IS NOT NULL ORDER BY id"):
-        runs["light" if "heavy" in runs else "heavy"] = run_id
+    runs["heavy"], runs["light"] = children("packing")
+    (runs["child"],) = children("parent")
     return runs
 
 
@@ -150,7 +189,7 @@ def paths(runs):
     yield from ["/api/sessions", "/api/sessions/gone", "/api/sessions/filed", "/api/sessions/shop"]
     yield from ["/api/sessions/shop/config", "/api/control/audit", "/api/admin/drain"]
     yield from ["/api/scheduler/limits", "/api/scheduler/queue", "/api/scheduler/usage"]
-    yield from ["/api/executions?status=ABORTED", "/api/workflow/gone/history"]
+    yield from ["/api/executions?status=ABORTED", "/api/executions?parked=true", "/api/workflow/gone/history"]
     for name, run_id in runs.items():
         within = f"/api/sessions/{'gone' if name == 'orphan' else 'shop'}/executions/{run_id}"
         yield from [f"/api/executions/{run_id}", f"{within}/results", f"{within}/logs"]
@@ -216,7 +255,8 @@ async def make(target, scene, stack):
     head = json.dumps({"opensMs": OPENS_MS, "runs": runs, "effects": effects})
     lines = ",\n".join(f"{json.dumps(path)}: {json.dumps(found)}" for path, found in answers.items())
     record = f'{head[:-1]}, "answers": {{\n{lines}\n}}}}\n'
-    for private in (socket.gethostname(), str(REPOSITORY), str(scene.folder), "127.0.0.1"):
+    script, record = (text.replace(f"{REPOSITORY}/", "") for text in (script, record))  # Tracebacks name files.
+    for private in (socket.gethostname(), str(REPOSITORY), sys.prefix, str(scene.folder), "127.0.0.1"):
         assert private not in script + record, private
     (target / f"{scene.database}.sql").write_text(script)
     (target / f"{scene.database}.json").write_text(record)
