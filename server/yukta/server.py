@@ -74,7 +74,7 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
         async with asyncio.TaskGroup() as tasks:
             for listener in listeners:
                 tasks.create_task(listener.listen())
-            chores = [
+            background = [
                 tasks.create_task(_announce(leadership, _url(api_socket, secure=bool(certificate)))),
                 tasks.create_task(pace_collector()),
                 tasks.create_task(services.metrics.watch_event_loop()),
@@ -83,8 +83,8 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
             await leadership.run()
             for listener in listeners:
                 listener.close()
-            for chore in chores:
-                chore.cancel()
+            for task in background:
+                task.cancel()
     finally:
         await peers.close()
         await services.close()

@@ -143,6 +143,7 @@ async def test_unknown_routes_and_methods_get_the_envelope(api):
     wrong = await api.put("/api/sessions")
     assert (wrong.status, wrong.json["error"]) == (405, "Method Not Allowed")
     assert set(wrong.headers["Allow"].split(", ")) == {"GET", "POST"}
+    assert (await api.request("HEAD", "/openapi.json")).status == 200
     for path in ("/api/executions/nope", "/api/executions/%ff", "/api/sessions/" + "x" * 5000):
         assert (await api.get(path)).status == 404
 

@@ -16,9 +16,10 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from tests.support.server import eventually
-from yukta.api.http import bodies, connections
+from yukta.api.http import bodies, port_limits
+from yukta.api.http.connection import CONNECTION
+from yukta.api.http.internals import MAX_PIPELINED
 from yukta.api.http.listener import Listener, bind
-from yukta.api.http.protocol import MAX_PIPELINED
 from yukta.contracts.frames import SOCKET_PATH
 from yukta.contracts.wire import Failure
 
@@ -43,6 +44,7 @@ class Port:
         self.release = asyncio.Event()
         self.held = 0
         self.writers = []
+        self.abandoned = []
 
     async def app(self, scope, receive, send):
         if scope["type"] == "websocket":
@@ -56,6 +58,15 @@ class Port:
         if scope["path"] == "/hold":
             self.held += 1
             await self.release.wait()
+        if scope["path"] in ("/wait", "/wait-late"):
+            self.held += 1
+            while scope["path"] == "/wait-late" and (await receive())["type"] != "http.disconnect":
+                pass
+            work = asyncio.Future()
+            try:
+                await scope["state"][CONNECTION].while_connected(work)
+            except HTTPException as error:
+                self.abandoned.append((error.status_code, work.cancelled(), asyncio.current_task().cancelling()))
         await Response(b"x" * 2**24 if scope["path"] == "/large" else b"done")(scope, receive, send)
 
     @asynccontextmanager
@@ -124,8 +135,8 @@ def test_clients_that_stall_are_cut_and_those_that_wait_are_not(on_port, monkeyp
         refused_body = await port.send(b"POST / HTTP/1.1\r\nContent-Length: 999\r\n\r\n")
         await refused_body.readuntil(b"done")
         port.writers[-1].write(b"more")
-        monkeypatch.setattr(connections, "HEAD_TIMEOUT_S", 0.5)
-        monkeypatch.setattr(connections, "STALLED_READER_S", 0.5)
+        monkeypatch.setattr(port_limits, "HEAD_TIMEOUT_S", 0.5)
+        monkeypatch.setattr(port_limits, "STALLED_READER_S", 0.5)
 
         assert refusal(await until_closed(half_head)).status == 408
         await until_closed(silent)
@@ -141,12 +152,12 @@ def test_clients_that_stall_are_cut_and_those_that_wait_are_not(on_port, monkeyp
 
 
 def test_a_full_port_drops_idle_connections_first_and_then_refuses(on_port, monkeypatch):
-    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 4)
+    monkeypatch.setattr(port_limits, "MAX_CONNECTIONS", 4)
 
     async def scene(port):
         silent = [await port.send(handshake=False) for _ in range(10)]
         held = [await port.send(b"GET /hold HTTP/1.1\r\n\r\n") for _ in range(4)]
-        async with asyncio.timeout(connections.HEAD_TIMEOUT_S - 1):
+        async with asyncio.timeout(port_limits.HEAD_TIMEOUT_S - 1):
             for reader in silent:
                 await until_closed(reader)
         await eventually(lambda: port.held == 4)
@@ -170,7 +181,7 @@ def test_endless_requests_are_cut_short(on_port, caplog):
         for request in (b"GET / HTTP/1.1\r\n" + b"a: b\r\n" * 201 + end for end in (b"\r\n", b"c: d")):
             assert "200 headers" in refusal(await until_closed(await port.send(request))).message
         assert refusal(await until_closed(await port.send(b"GET /\0 HTTP/1.1\r\n\r\n"))).status == 400
-        async with asyncio.timeout(connections.HEAD_TIMEOUT_S - 1):
+        async with asyncio.timeout(port_limits.HEAD_TIMEOUT_S - 1):
             await until_closed(await port.send(CHUNKED + b"0\r\nTrailer: " + b"a" * 2**20))
         whole = await port.send(CHUNKED + (b"20000\r\n" + b"a" * 2**17 + b"\r\n") * 8 + b"0\r\nTrailer: a\r\n\r\n")
         await whole.readuntil(b"done")
@@ -179,14 +190,29 @@ def test_endless_requests_are_cut_short(on_port, caplog):
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 
+def test_a_client_that_disconnects_leaves_no_waiter(on_port, caplog):
+    async def scene(port):
+        for path in (b"/wait", b"/wait-late"):
+            await port.send(b"GET %b HTTP/1.1\r\n\r\n" % path)
+        await port.send(b"GET /wait-late HTTP/1.1\r\n\r\n" + GET)
+        await eventually(lambda: port.held == 3)
+        for writer in port.writers:
+            writer.transport.abort()
+        await eventually(lambda: len(port.abandoned) == 3)
+        assert port.abandoned == [(408, True, 0)] * 3
+
+    on_port(scene)
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
 def test_answers_that_are_not_read_are_bounded_together(on_port, monkeypatch):
-    monkeypatch.setattr(connections, "MAX_HELD_BYTES", 2**20)
+    monkeypatch.setattr(port_limits, "MAX_HELD_BYTES", 2**20)
 
     async def scene(port):
         readers = [await port.send(b"GET /large HTTP/1.1\r\n\r\n") for _ in range(3)]
         for reader in readers:
             await reader.readuntil(b"200 OK")
-        await eventually(lambda: len(port.listener.server_state.connections) == 1, connections.STALLED_READER_S - 10)
+        await eventually(lambda: len(port.listener.server_state.connections) == 1, port_limits.STALLED_READER_S - 10)
 
     on_port(scene)
 
@@ -233,4 +259,4 @@ async def test_a_trickling_body_runs_out_of_time(monkeypatch):
 
     monkeypatch.setattr(bodies, "BODY_TIMEOUT_S", 0.05)
     with pytest.raises(HTTPException, match="408: the body took longer"):
-        await bodies.Bodies(2**20).read({b"content-length": b"1000000"}, one_more_byte)
+        await bodies.read_body({b"content-length": b"1000000"}, one_more_byte, 2**20)

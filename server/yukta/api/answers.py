@@ -21,10 +21,6 @@ from yukta.store.interface import Fenced, StoreUnavailable
 log = logging.getLogger(__name__)
 
 EVENT_STREAM = "text/event-stream"
-REQUEST_RATE = "request_rate"
-TOO_MANY_PREVIEWS = "too_many_previews"
-TOO_MANY_STREAMS = "too_many_streams"
-TOO_MANY_WRONG_KEYS = "too_many_wrong_keys"
 
 _STATUS_OF: dict[type[Exception], int] = {
     errors.BadInput: 400,
@@ -37,13 +33,13 @@ _STATUS_OF: dict[type[Exception], int] = {
 }
 
 
-def whole(value: object) -> orjson.Fragment:
-    """orjson alone would refuse a big integer."""
+def exact(value: object) -> orjson.Fragment:
+    """Encodes users' own JSON, which may hold an integer too big for orjson."""
     return orjson.Fragment(payloads.encode_stored(value))
 
 
 def plain(document: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    """Users' own JSON must have passed through `whole`."""
+    """Users' own JSON must have passed through `exact`."""
     return Response(orjson.dumps(document), status, headers, "application/json")
 
 
@@ -62,13 +58,13 @@ def failure(error: Exception, path: str, request_id: str) -> Response:
             status = 503 if error.reason in (RefusalReason.NOT_LEADER, RefusalReason.STORE_UNAVAILABLE) else 429
             details["reason"], headers["Retry-After"] = error.reason, str(error.retry_after_s)
         case Throttled():
-            status, details["reason"], headers["Retry-After"] = 429, REQUEST_RATE, str(error.retry_after_s)
+            status, details["reason"], headers["Retry-After"] = 429, "request_rate", str(error.retry_after_s)
         case TooManyWrongKeys():
-            status, details["reason"], headers["Retry-After"] = 429, TOO_MANY_WRONG_KEYS, str(error.retry_after_s)
+            status, details["reason"], headers["Retry-After"] = 429, "too_many_wrong_keys", str(error.retry_after_s)
         case TooManyStreams():
-            status, details["reason"], headers["Retry-After"] = 429, TOO_MANY_STREAMS, "5"
+            status, details["reason"], headers["Retry-After"] = 429, "too_many_streams", "5"
         case TooManyPreviews():
-            status, details["reason"], headers["Retry-After"] = 429, TOO_MANY_PREVIEWS, "5"
+            status, details["reason"], headers["Retry-After"] = 429, "too_many_previews", "5"
         case StoreUnavailable():
             message = "the database is not answering; try again"
             status, details["reason"], headers["Retry-After"] = 503, RefusalReason.STORE_UNAVAILABLE, "1"

@@ -1,18 +1,16 @@
-"""Puts the routes, FastAPI and the gate together."""
+"""Puts the routes of each port together."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from importlib.metadata import version
+from functools import cache
 from typing import Any
 
-from fastapi import FastAPI, Request
-from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from yukta.api.answers import failure
+from yukta.api.answers import plain
 from yukta.api.auth.access import Keyring
-from yukta.api.gate import OPENAPI_PATH, Gate
-from yukta.api.openapi import Description, responses_of
+from yukta.api.call import Call
+from yukta.api.handler import RequestHandler
+from yukta.api.openapi import describe
 from yukta.api.routes import (
     actuator,
     admin,
@@ -27,8 +25,7 @@ from yukta.api.routes import (
     ui,
     workers,
 )
-from yukta.api.routing import Route, Routes
-from yukta.contracts.errors import NotFound
+from yukta.api.routing import Route
 from yukta.contracts.settings import Settings
 from yukta.control.services import Services
 from yukta.election.leadership import Leadership
@@ -51,62 +48,19 @@ TOPICS = (
 
 def api_app(settings: Settings, keyring: Keyring, leadership: Leadership, services: Services) -> ASGIApp:
     routes = [route for topic in TOPICS for route in topic]
-    return Gate(_fastapi(TOPICS, OPENAPI_PATH), routes, settings, keyring, leadership, services)
+    routes += [Route(_get_openapi, method, "/openapi.json", None, gives=None) for method in ("GET", "HEAD")]
+    return RequestHandler(routes, settings, keyring, leadership, services)
 
 
 def monitoring_app(settings: Settings, leadership: Leadership, services: Services) -> ASGIApp:
     """For the second port: the metrics and probes, with no key."""
-    return Gate(_fastapi([monitoring.routes], None), list(monitoring.routes), settings, None, leadership, services)
+    return RequestHandler(monitoring.routes, settings, None, leadership, services)
 
 
+@cache
 def openapi_document() -> dict[str, Any]:
-    return _fastapi(TOPICS, OPENAPI_PATH).openapi()
+    return describe([topic for topic in TOPICS if topic.described])
 
 
-def _fastapi(topics: Sequence[Routes], openapi_url: str | None) -> FastAPI:
-    routes = [route for topic in topics for route in topic]
-
-    async def no_route(request: Request, _: Exception) -> Response:
-        path = request.scope["path"]
-        error: Exception = NotFound(f"there is no route {path}")
-        if allowed := ", ".join(route.method for route in routes if route.pattern.fullmatch(path)):
-            error = HTTPException(405, f"{path} takes {allowed}, not {request.method}", {"Allow": allowed})
-        return failure(error, path, request.state.request_id)
-
-    api = FastAPI(
-        title="Yukta",
-        version=version("yukta"),
-        openapi_url=openapi_url,
-        docs_url=None,
-        redoc_url=None,
-        redirect_slashes=False,
-        exception_handlers={HTTPException: no_route},
-    )
-    for topic in topics:
-        for route in topic:
-            api.add_api_route(
-                route.path,
-                _endpoint(route),
-                methods=[route.method],
-                name=route.handler.__name__,
-                description=route.handler.__doc__,
-                tags=[topic.topic],
-                status_code=route.status,
-                response_class=PlainTextResponse if route.gives is str else JSONResponse,
-                response_model=route.gives,
-                responses=responses_of(route),
-                include_in_schema=topic.described,
-            )
-    described = [route for topic in topics if topic.described for route in topic]
-    api.openapi = Description(api, described)  # type: ignore[method-assign]
-    return api
-
-
-def _endpoint(route: Route) -> Callable[[Request], Awaitable[Response]]:
-    async def endpoint(request: Request) -> Response:
-        try:
-            return await route.serve(request.state.call, request.path_params)
-        except Exception as error:
-            return failure(error, request.scope["path"], request.state.request_id)
-
-    return endpoint
+async def _get_openapi(call: Call) -> Response:
+    return plain(openapi_document())

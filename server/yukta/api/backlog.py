@@ -13,7 +13,7 @@ class Backlog:
         self._size_bytes = 0
 
     @contextmanager
-    def place(self, document: bytes) -> Iterator[None]:
+    def holding(self, document: bytes) -> Iterator[None]:
         """One document always fits."""
         if self._size_bytes and self._size_bytes + len(document) > MAX_BACKLOG_BYTES:
             message = f"documents of {self._size_bytes} bytes wait to be checked, and this one does not fit; try again"

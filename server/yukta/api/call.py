@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.types import Receive
 
 from yukta.api.auth.access import Caller
-from yukta.api.http.exchange import Exchange
+from yukta.api.http.connection import Connection
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput, NotFound, Refused
 from yukta.contracts.problems import problems_of
@@ -49,7 +49,8 @@ class Call:
     headers: Mapping[bytes, bytes]
     query_string: bytes
     body: bytes
-    exchange: Exchange
+    request_id: bytes
+    connection: Connection
     arrived_at: float
     """By the event loop's clock."""
 

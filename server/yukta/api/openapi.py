@@ -1,12 +1,15 @@
-"""The OpenAPI description of each route."""
+"""The OpenAPI document. FastAPI describes the answers, and this adds the input, which routes check themselves."""
 
+from collections.abc import Sequence
+from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
 from pydantic import BaseModel
+from starlette.responses import JSONResponse, PlainTextResponse
 
 from yukta.api.answers import EVENT_STREAM
-from yukta.api.routing import Route
+from yukta.api.routing import Route, Routes
 from yukta.contracts.wire import Failure
 
 LAST_EVENT_ID = "Last-Event-ID"
@@ -42,56 +45,61 @@ _SECURITY = {
 }
 
 
-class Description:
-    """Routes check their own input, so their parameters and bodies are described here. FastAPI does the rest."""
+def describe(topics: Sequence[Routes]) -> dict[str, Any]:
+    api = FastAPI(title="Yukta", version=version("yukta"))
+    routes = [(topic.topic, route) for topic in topics for route in topic]
+    for tag, route in routes:
+        api.add_api_route(
+            route.path,
+            lambda: None,
+            methods=[route.method],
+            name=route.handler.__name__,
+            description=route.handler.__doc__,
+            tags=[tag],
+            status_code=route.status,
+            response_class=PlainTextResponse if route.gives is str else JSONResponse,
+            response_model=route.gives,
+            responses=_failures_of(route),
+        )
+    document = api.openapi()
+    schemas: dict[str, Any] = {}
+    for _, route in routes:
+        operation = document["paths"][route.path][route.method.lower()]
+        operation |= _input_of(route, schemas)
+        if route.gives is str:
+            _describe_failures_as_json(operation["responses"])
+        if LAST_EVENT_ID in route.headers:
+            _describe_stream(route, operation["responses"])
+    document["components"] = {"schemas": schemas | document["components"]["schemas"], "securitySchemes": _SECURITY}
+    return document
 
-    def __init__(self, api: FastAPI, routes: list[Route]) -> None:
-        self._generate = api.openapi
-        self._routes = routes
-        self._schemas: dict[str, Any] = {}
-        self._document: dict[str, Any] = {}
 
-    def __call__(self) -> dict[str, Any]:
-        if not self._document:
-            document = self._generate()
-            for route in self._routes:
-                operation = document["paths"][route.path][route.method.lower()]
-                operation |= self._input_of(route)
-                if route.gives is str:
-                    _describe_failures_as_json(operation["responses"])
-                if LAST_EVENT_ID in route.headers:
-                    _describe_stream(route, operation["responses"])
-            document["components"] = {
-                "schemas": self._schemas | document["components"]["schemas"],
-                "securitySchemes": _SECURITY,
-            }
-            self._document = document
-        return self._document
+def _input_of(route: Route, schemas: dict[str, Any]) -> dict[str, Any]:
+    """The models that it refers to are put in `schemas`."""
+    text = {"type": "string", "minLength": 1}
+    parameters = [
+        *({"name": name, "in": "path", "required": True, "schema": text} for name in route.pattern.groupindex),
+        *({"name": name, "in": "header", "schema": text} for name in route.headers),
+    ]
+    if route.query_model:
+        query = _schema_of(route.query_model, schemas)
+        for name, schema in query["properties"].items():
+            required = name in query.get("required", ())
+            parameters.append({"name": name, "in": "query", "required": required, "schema": _not_null(schema)})
+    operation: dict[str, Any] = {"parameters": parameters}
+    if route.takes:
+        schemas[route.takes.__name__] = _schema_of(route.takes, schemas)
+        body = {"$ref": f"#/components/schemas/{route.takes.__name__}"}
+        operation["requestBody"] = {"content": {"application/json": {"schema": body}}}
+    if route.role:
+        operation |= {"security": [{name: []} for name in _SECURITY], "x-role": route.role}
+    return operation
 
-    def _input_of(self, route: Route) -> dict[str, Any]:
-        text = {"type": "string", "minLength": 1}
-        parameters = [
-            *({"name": name, "in": "path", "required": True, "schema": text} for name in route.pattern.groupindex),
-            *({"name": name, "in": "header", "schema": text} for name in route.headers),
-        ]
-        if route.query_model:
-            query = self._schema(route.query_model)
-            for name, schema in query["properties"].items():
-                required = name in query.get("required", ())
-                parameters.append({"name": name, "in": "query", "required": required, "schema": _not_null(schema)})
-        operation: dict[str, Any] = {"parameters": parameters}
-        if route.takes:
-            self._schemas[route.takes.__name__] = self._schema(route.takes)
-            body = {"$ref": f"#/components/schemas/{route.takes.__name__}"}
-            operation["requestBody"] = {"content": {"application/json": {"schema": body}}}
-        if route.role:
-            operation |= {"security": [{name: []} for name in _SECURITY], "x-role": route.role}
-        return operation
 
-    def _schema(self, model: type[BaseModel]) -> dict[str, Any]:
-        schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
-        self._schemas |= schema.pop("$defs", {})
-        return schema
+def _schema_of(model: type[BaseModel], schemas: dict[str, Any]) -> dict[str, Any]:
+    schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+    schemas |= schema.pop("$defs", {})
+    return schema
 
 
 def _describe_failures_as_json(responses: dict[str, Any]) -> None:
@@ -115,7 +123,7 @@ def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-def responses_of(route: Route) -> dict[int | str, dict[str, Any]]:
+def _failures_of(route: Route) -> dict[int | str, dict[str, Any]]:
     if route.role is None and route.gives is not str:  # A probe that fails still reports its health.
         return {code: {"model": route.gives} for code in route.errors}
     codes = {400, 503, *route.errors}

@@ -2,14 +2,14 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Container, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, get_origin
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel
-from starlette.responses import Response
+from starlette.types import ASGIApp
 
 from yukta.api.call import Call, validated
 from yukta.api.forwarding import forward, may_repeat
@@ -17,9 +17,10 @@ from yukta.contracts.errors import BadInput, Problem, Refused
 from yukta.contracts.settings import Role
 
 API_PREFIX = "/api/"
+START_PATH = "/api/workflow/start"
 MAX_QUERY_FIELDS = 100
 
-Handler = Callable[..., Awaitable[Response]]
+Handler = Callable[..., Awaitable[ASGIApp]]
 HandlerT = TypeVar("HandlerT", bound=Handler)
 
 
@@ -41,8 +42,8 @@ class Route:
     """Its status codes beyond those that any route may give."""
     headers: tuple[str, ...] = ()
     """The request headers that it reads."""
-    lean: bool = False
-    """It is called so often that it is matched before FastAPI's router and middleware."""
+    frequent: bool = False
+    """It is called so often that it is matched first, and its parsed queries are cached."""
 
     @cached_property
     def query_model(self) -> type[BaseModel] | None:
@@ -50,15 +51,10 @@ class Route:
         return parameter.annotation if parameter else None
 
     @cached_property
-    def _repeatable(self) -> set[str]:
-        fields = self.query_model.model_fields if self.query_model else {}
-        return {field.alias or name for name, field in fields.items() if get_origin(field.annotation) is tuple}
-
-    @cached_property
     def pattern(self) -> re.Pattern[str]:
         return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", self.path))
 
-    async def serve(self, call: Call, parameters: Mapping[str, str]) -> Response:
+    async def serve(self, call: Call, parameters: Mapping[str, str]) -> ASGIApp:
         try:
             return await self._handle(call, parameters)
         except Refused as refusal:
@@ -66,7 +62,7 @@ class Route:
                 return await forward(call)
             raise
 
-    def _handle(self, call: Call, parameters: Mapping[str, str]) -> Awaitable[Response]:
+    def _handle(self, call: Call, parameters: Mapping[str, str]) -> Awaitable[ASGIApp]:
         if self.role:
             call.caller.require(self.role)
         if "session_id" in parameters:
@@ -77,9 +73,13 @@ class Route:
         return self.handler(call, **parameters) if query is None else self.handler(call, query=query, **parameters)
 
     @cached_property
+    def _repeatable(self) -> set[str]:
+        fields = self.query_model.model_fields if self.query_model else {}
+        return {field.alias or name for name, field in fields.items() if get_origin(field.annotation) is tuple}
+
+    @cached_property
     def _query(self) -> Callable[[bytes], BaseModel | None]:
-        """The lean routes are asked the same few things over and over."""
-        return lru_cache(maxsize=16)(self._parse_query) if self.lean else self._parse_query
+        return lru_cache(maxsize=16)(self._parse_query) if self.frequent else self._parse_query
 
     def _parse_query(self, query_string: bytes) -> BaseModel | None:
         fields = _query_fields(query_string, self._repeatable)
@@ -106,21 +106,17 @@ def _query_fields(query_string: bytes, repeatable: Container[str]) -> dict[str, 
     return fields
 
 
-class Routes:
+class Routes(list[Route]):
     def __init__(self, topic: str, described: bool = True) -> None:
         """Routes that are not `described` stay out of the OpenAPI document."""
         self.topic = topic
         self.described = described
-        self._routes: list[Route] = []
-
-    def __iter__(self) -> Iterator[Route]:
-        return iter(self._routes)
 
     def add(self, method: str, path: str, role: Role | None, **traits: Any) -> Callable[[HandlerT], HandlerT]:
         """`traits` are the other fields of `Route`."""
 
         def register(handler: HandlerT) -> HandlerT:
-            self._routes.append(Route(handler, method, path, role, **traits))
+            self.append(Route(handler, method, path, role, **traits))
             return handler
 
         return register

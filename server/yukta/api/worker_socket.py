@@ -1,4 +1,4 @@
-"""The one WebSocket: the workers' way in. It has their token where the routes have API keys."""
+"""The WebSocket that workers connect to. It takes their token, and no API key."""
 
 import hashlib
 import hmac
@@ -8,7 +8,7 @@ from contextlib import suppress
 from starlette.types import Receive, Scope, Send
 
 from yukta.api.answers import failure
-from yukta.api.auth.access import LoopbackGuard, Unauthenticated, WrongKey
+from yukta.api.auth.access import Unauthenticated, WrongKey, require_local_origin
 from yukta.api.auth.refusal_log import RefusalLog
 from yukta.api.auth.wrong_keys import WrongKeys
 from yukta.api.call import not_leader
@@ -66,7 +66,7 @@ class WorkerSocket:
 
     def _admit(self, headers: Mapping[bytes, bytes], address: str) -> Dispatcher:
         if not self._settings.has_keys:
-            LoopbackGuard().check(headers)
+            require_local_origin(headers)
         if token := self._settings.workers.token:
             self._check_token(headers.get(b"authorization"), token.get_secret_value(), address)
         elif self._settings.has_keys:

@@ -13,8 +13,8 @@ _YOUNG_OBJECTS = 10_000
 _YOUNG_PERIOD_S = 0.5
 _NEVER = 2**31 - 1
 _SHORTEST_REST_S = 60
-_REST = 3000
-"""Times as long as the last full walk took: about 25 minutes with 100,000 runs queued."""
+_REST_FACTOR = 3000
+"""The rest after a full collection is this many times as long as it took: 25 minutes with 100,000 runs queued."""
 
 
 async def pace_collector() -> NoReturn:
@@ -30,4 +30,4 @@ async def pace_collector() -> NoReturn:
             continue
         began = time.thread_time()
         gc.collect()
-        full_due = time.monotonic() + max(_SHORTEST_REST_S, _REST * (time.thread_time() - began))
+        full_due = time.monotonic() + max(_SHORTEST_REST_S, _REST_FACTOR * (time.thread_time() - began))

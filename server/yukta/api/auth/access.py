@@ -5,7 +5,7 @@ import ipaddress
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -66,7 +66,7 @@ class Keyring:
 
     def __init__(self, settings: Settings) -> None:
         """Raises BadInput if a key file is unusable or two callers share a key."""
-        self.is_open = not settings.has_keys
+        self._is_open = not settings.has_keys
         self._fixed: list[tuple[bytes, Caller]] = []
         self._files: list[tuple[Path, Caller]] = []
         self._faults: set[str] = set()
@@ -92,7 +92,7 @@ class Keyring:
 
     def identify(self, headers: Mapping[bytes, bytes], address: str) -> Caller:
         """Raises Unauthenticated or TooManyWrongKeys."""
-        if self.is_open:
+        if self._is_open:
             return ANYONE
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer":
@@ -150,23 +150,16 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-class LoopbackGuard:
+def require_local_origin(headers: Mapping[bytes, bytes]) -> None:
     """Without keys, this is what keeps a web page from using the server through its visitor's browser."""
-
-    def __init__(self) -> None:
-        self._last_good_host = b"localhost"
-
-    def check(self, headers: Mapping[bytes, bytes]) -> None:
-        host = headers.get(b"host", b"localhost")
-        if host != self._last_good_host:
-            if not _names_loopback(host):
-                raise Forbidden("a server with no API key answers only to a loopback Host; set yukta.api-key")
-            self._last_good_host = host
-        origin = headers.get(b"origin")
-        if origin is not None and origin.partition(b"://")[2].lower() != host.lower():
-            raise Forbidden("a server with no API key refuses requests from another Origin; set yukta.api-key")
+    host, origin = headers.get(b"host", b"localhost"), headers.get(b"origin")
+    if not _names_loopback(host):
+        raise Forbidden("a server with no API key answers only to a loopback Host; set yukta.api-key")
+    if origin is not None and origin.partition(b"://")[2].lower() != host.lower():
+        raise Forbidden("a server with no API key refuses requests from another Origin; set yukta.api-key")
 
 
+@lru_cache(maxsize=4)
 def _names_loopback(host: bytes) -> bool:
     try:
         return is_loopback(urlsplit("//" + host.decode("ascii")).hostname or "")

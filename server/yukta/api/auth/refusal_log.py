@@ -1,4 +1,4 @@
-"""Logs and counts who was turned away."""
+"""Logs and counts the clients and workers that were refused."""
 
 import logging
 import time
@@ -14,7 +14,7 @@ QUIET_S = 10
 
 
 class RefusalLog:
-    """Anyone can knock, and must not be able to fill the log, or hide another kind of refusal."""
+    """Logs each kind of refusal at most every `QUIET_S`, so that a stranger can neither fill the log nor hide one."""
 
     def __init__(self, metrics: Metrics) -> None:
         self._counters = {WrongKey: metrics.wrong_keys, TooManyWrongKeys: metrics.throttled_keys}

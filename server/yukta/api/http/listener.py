@@ -10,19 +10,16 @@ from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvloop.loop import SSLProtocol  # type: ignore[attr-defined]
 
-from yukta.api.http.connections import Connections, connection_limit
-from yukta.api.http.protocol import HttpProtocol
+from yukta.api.http.internals import HttpConnection, TlsConnection
+from yukta.api.http.port_limits import PortLimits
 from yukta.contracts.errors import YuktaError
 
 BACKLOG = 4096
 # Longer than clients and load balancers keep an idle connection, so that none reuses one that is being closed.
 KEEP_ALIVE_S = 120
 CLOSING_GRACE_S = 5
-
-_TICKS_PER_SWEEP = 10
-"""uvicorn ticks ten times a second."""
+SWEEP_PERIOD_S = 1
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -36,34 +33,16 @@ def bind(host: str, port: int) -> socket.socket:
         raise YuktaError(f"cannot listen on {host} port {port}: {error}") from None
 
 
-class _Tls(SSLProtocol):  # type: ignore[misc]
-    """Left to the event loop, a connection would be out of sight, and so unbounded, until its handshake is over."""
-
-    def __init__(self, http: HttpProtocol, context: ssl.SSLContext, connections: Connections) -> None:
-        super().__init__(http.loop, http, context, None, server_side=True)
-        self._http = http
-        self._connections = connections
-
-    def connection_made(self, transport: asyncio.Transport) -> None:
-        super().connection_made(transport)
-        self._http.accepted(transport)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._connections.discard(self._http)
-        del self._http
-        super().connection_lost(exc)
-
-
 class Listener(uvicorn.Server):
     def __init__(
         self, app: ASGIApp, bound: socket.socket, tls: ssl.SSLContext | None = None, max_frame_bytes: int = 0
     ) -> None:
         """Without `max_frame_bytes` it takes no WebSocket."""
-        self._connections = connections = Connections(connection_limit())
+        self._limits = PortLimits()
 
         def protocol(**options: Any) -> asyncio.Protocol:
-            http = HttpProtocol(connections, **options)
-            return _Tls(http, tls, connections) if tls else http
+            http = HttpConnection(self._limits, **options)
+            return TlsConnection(http, tls, self._limits) if tls else http
 
         config = uvicorn.Config(
             app,
@@ -86,13 +65,15 @@ class Listener(uvicorn.Server):
         self._bound = bound
 
     async def listen(self) -> None:
-        """Until `close`, and then until the answers under way are sent."""
-        await self.serve([self._bound])
-
-    async def on_tick(self, counter: int) -> bool:
-        if counter % _TICKS_PER_SWEEP == 0:
-            self._connections.sweep()
-        return await super().on_tick(counter)
+        """Serves until `close` is called and the answers under way are sent."""
+        serving = asyncio.create_task(self.serve([self._bound]))
+        try:
+            while not serving.done():
+                self._limits.sweep()
+                await asyncio.wait([serving], timeout=SWEEP_PERIOD_S)
+            serving.result()
+        finally:
+            serving.cancel()
 
     def close(self) -> None:
         self.should_exit = True

@@ -7,13 +7,12 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 from starlette.responses import Response
 
-from yukta.api.answers import plain, success, whole
+from yukta.api.answers import exact, plain, success
 from yukta.api.auth.access import Unauthenticated
 from yukta.api.call import LONGEST_WAIT, Call, validated
 from yukta.api.forwarding import follow
-from yukta.api.gate import START_PATH
 from yukta.api.routes.paging import MAX_PAGE, PageQuery, page
-from yukta.api.routing import Routes
+from yukta.api.routing import START_PATH, Routes
 from yukta.contracts import payloads, wire
 from yukta.contracts.base import MAX_INT32, Id, Model
 from yukta.contracts.durations import ZERO, Duration, format_duration
@@ -86,26 +85,26 @@ class PriorityQuery(Model):
     status=202,
     errors=(404, 409, 422),
     headers=(IDEMPOTENCY_KEY,),
-    lean=True,
+    frequent=True,
 )
 async def start_run(call: Call, query: WaitQuery) -> Response:
     """Answers once the run is stored. A repeated Idempotency-Key gets the first run, and Idempotency-Replayed."""
     accepted = await call.term.starts.start(_start_request(call))
     data: object = _accepted_view(accepted)
     if query.wait:
-        call.body = b""  # Thousands may wait, for minutes.
+        call.body = b""  # Thousands of starts may wait for minutes, and must not keep their bodies.
         # The run is accepted whatever happens now, and an error would invite the client to start another.
         with suppress(Refused, StoreUnavailable, NotFound, Unauthenticated):
-            data = await _awaited(call, accepted.run_id, query.wait) or data
+            data = await _wait_for_run(call, accepted.run_id, query.wait) or data
     return success("Run accepted", data, 202, {"Idempotency-Replayed": "true"} if accepted.replayed else None)
 
 
-async def _awaited(call: Call, run_id: str, wait: timedelta) -> object | None:
+async def _wait_for_run(call: Call, run_id: str, wait: timedelta) -> object | None:
     try:
         return await _view(call, await call.term.reads.find(run_id), wait)
     except Refused:
         view = await follow(call, run_id)
-        return view and whole(view)
+        return view and exact(view)
 
 
 def _start_request(call: Call) -> StartRequest:
@@ -124,7 +123,7 @@ def _start_request(call: Call) -> StartRequest:
     return StartRequest(body.session_id, body.workflow_id, payload, options.priority or 0, options.concurrency_key, key)
 
 
-@routes.add("GET", "/api/executions/{execution_id}", Role.VIEWER, gives=Success[wire.Run], lean=True)
+@routes.add("GET", "/api/executions/{execution_id}", Role.VIEWER, gives=Success[wire.Run], frequent=True)
 async def get_run(call: Call, execution_id: str, query: WaitQuery) -> Response:
     """The run, with a task for each of its nodes."""
     return success("Run", await _view(call, await find_run(call, execution_id), query.wait))
@@ -152,9 +151,7 @@ async def session_history(call: Call, session_id: str, query: SearchQuery) -> Re
 @routes.add("GET", "/api/sessions/{session_id}/executions/{execution_id}/results", Role.VIEWER, gives=wire.Results)
 async def get_results(call: Call, session_id: str, execution_id: str, query: ResultsQuery) -> Response:
     """What reached the run's terminals, and the end of each node and of the run. There is no envelope."""
-    run = await find_run(call, execution_id)
-    if run.session_id != session_id:
-        raise NotFound(f"Session {session_id!r} has no run {execution_id!r}")
+    run = await find_session_run(call, session_id, execution_id)
     return plain(await call.term.reads.results(run, query.after_cursor, query.limit))
 
 
@@ -259,10 +256,17 @@ async def find_run(call: Call, run_id: str) -> Run:
     raise NotFound(f"There is no run {run_id[:64]!r}")
 
 
+async def find_session_run(call: Call, session_id: str, run_id: str) -> Run:
+    run = await find_run(call, run_id)
+    if run.session_id != session_id:
+        raise NotFound(f"Session {session_id!r} has no run {run_id!r}")
+    return run
+
+
 async def _view(call: Call, run: Run, wait: timedelta) -> View:
     if not wait or run.finished:
         return await call.term.reads.view(run, visible=call.caller.sessions)
-    view = await call.exchange.while_connected(call.term.reads.view(run, wait.total_seconds(), call.caller.sessions))
+    view = await call.connection.while_connected(call.term.reads.view(run, wait.total_seconds(), call.caller.sessions))
     call.caller.require_unrevoked()
     return view
 

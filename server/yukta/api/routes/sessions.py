@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from yukta.api.answers import success, whole
+from yukta.api.answers import exact, success
 from yukta.api.backlog import Backlog
 from yukta.api.call import Call, validated
 from yukta.api.routes.paging import PageQuery, page, page_of_names
@@ -37,7 +37,7 @@ def _details(document: dict[str, Any], definition: Definition, file: str | None)
 @routes.add("POST", "/api/sessions", Role.ADMIN, takes=SessionDocument, gives=Success[Session], errors=(404, 409))
 async def apply_session(call: Call) -> Response:
     """Create or replace a session. Accepted runs keep the definition that they were accepted with."""
-    with _to_apply.place(call.body):
+    with _to_apply.holding(call.body):
         given = call.json()
         document = await asyncio.to_thread(validated, SessionDocument, given)
         call.check_session(document.session_id)
@@ -48,7 +48,7 @@ async def apply_session(call: Call) -> Response:
 @routes.add("POST", "/api/sessions/validate", Role.VIEWER, takes=WorkflowDocument, gives=Success[Validation])
 async def validate_workflow(call: Call) -> Response:
     """Check one workflow, and change nothing. Its calls to other workflows are checked only with their session."""
-    with _to_check.place(call.body):
+    with _to_check.holding(call.body):
         given = call.json()
         try:
             message, warnings = await _check(call, given)
@@ -91,7 +91,7 @@ async def get_session(call: Call, session_id: str) -> Response:
 @routes.add("GET", "/api/sessions/{session_id}/config", Role.VIEWER, gives=Success[SessionDocument])
 async def get_session_document(call: Call, session_id: str) -> Response:
     """The document as it was applied."""
-    return success("Session document", whole(await call.term.sessions.document(session_id)))
+    return success("Session document", exact(await call.term.sessions.document(session_id)))
 
 
 @routes.add("DELETE", "/api/sessions/{session_id}", Role.ADMIN, gives=Success[None], errors=(409,))

@@ -1,43 +1,41 @@
-"""What every request passes before its route, as plain ASGI: origin, key, leadership, request rate and size."""
+"""The ASGI application. It checks a request's origin, key, rate and size, finds its route, and sends the answer."""
 
 import asyncio
 import itertools
 import re
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from yukta.api.answers import failure
-from yukta.api.auth.access import STRANGER, Caller, Keyring, LoopbackGuard, Unauthenticated, WrongKey
+from yukta.api.auth.access import STRANGER, Caller, Keyring, Unauthenticated, WrongKey, require_local_origin
 from yukta.api.auth.refusal_log import RefusalLog
 from yukta.api.auth.request_rate import Throttled
 from yukta.api.auth.wrong_keys import TooManyWrongKeys
 from yukta.api.call import Call, not_leader
 from yukta.api.forwarding import forward
-from yukta.api.http.bodies import Bodies
-from yukta.api.http.exchange import EXCHANGE, Exchange
-from yukta.api.http.turnstile import Turnstile
-from yukta.api.routing import API_PREFIX, Route
+from yukta.api.http.bodies import read_body, too_large
+from yukta.api.http.connection import CONNECTION, Connection
+from yukta.api.http.pacing import RequestPacer
+from yukta.api.routing import API_PREFIX, START_PATH, Route
 from yukta.api.worker_socket import WorkerSocket
-from yukta.contracts.errors import BadInput
+from yukta.contracts.errors import BadInput, NotFound
 from yukta.contracts.settings import Settings
 from yukta.contracts.statuses import RefusalReason
 from yukta.control.services import Services
 from yukta.election.leadership import Leadership
 
-START_PATH = "/api/workflow/start"
-OPENAPI_PATH = "/openapi.json"
-
 _REQUEST_ID = re.compile(rb"[\w.:/+=-]{1,128}")
 _CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f]")
 
 
-class Gate:
+class RequestHandler:
     def __init__(
         self,
-        app: ASGIApp,
         routes: Sequence[Route],
         settings: Settings,
         keyring: Keyring | None,
@@ -45,34 +43,30 @@ class Gate:
         services: Services,
     ) -> None:
         """With no keyring nobody is asked for a key, as on the metrics port."""
-        self._app = app
-        self._lean_routes = [route for route in routes if route.lean]
-        self._public_paths = [
-            re.compile(re.escape(OPENAPI_PATH)),
-            *(route.pattern for route in routes if route.role is None),
-        ]
-        self._bodies = Bodies(settings.limits.max_body)
+        self._routes = sorted(routes, key=lambda route: not route.frequent)
+        self._max_body_bytes = settings.limits.max_body
         self._keyring = keyring
-        self._loopback_guard = None if settings.has_keys else LoopbackGuard()
+        self._has_keys = settings.has_keys
         self._leadership = leadership
         self._services = services
         self._worker_socket = WorkerSocket(settings, leadership, services.metrics)
         self._refusals = RefusalLog(services.metrics)
-        self._turnstile = Turnstile()
+        self._pacer = RequestPacer()
         self._request_numbers = itertools.count(secrets.randbits(62))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
             await self._worker_socket(scope, receive, send)
             return
-        if not self._turnstile.try_enter():
-            await self._turnstile.wait()
-        path: str = scope["path"]
+        if not self._pacer.try_begin():
+            await self._pacer.wait()
+        method, path = scope["method"], scope["path"]
         headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _REQUEST_ID.fullmatch(request_id):
             request_id = b"%016x" % next(self._request_numbers)
-        exchange: Exchange = scope["state"][EXCHANGE]
+        # Left in the scope, the connection would be in a reference cycle, which only a full collection frees.
+        connection: Connection = scope["state"].pop(CONNECTION)
         answer_has_begun = False
 
         async def send_with_id(message: Message) -> None:
@@ -83,45 +77,47 @@ class Gate:
             await send(message)
 
         try:
-            caller = self._admit(scope["method"], path, headers, scope["client"])
-            body = self._bodies.arrived(exchange)
+            caller = self._admit(method, path, headers, scope["client"])
+            body = connection.whole_body()
             if body is None:
-                body = await self._bodies.read(headers, receive)
-            leadership, now = self._leadership, asyncio.get_running_loop().time()
-            request = (scope["method"], path, headers, scope["query_string"], body, exchange, now)
-            call = Call(leadership, self._services, caller, *request)
-            if leadership.handover is not None and path.startswith(API_PREFIX):
-                await (await forward(call))(scope, receive, send_with_id)
-                return
-            for route in self._lean_routes:
-                if route.method == scope["method"] and (match := route.pattern.fullmatch(path)):
-                    response = await route.serve(call, match.groupdict())
-                    if not exchange.answer_at_once(response, request_id):
-                        await response(scope, receive, send_with_id)
-                    return
-            scope["state"] |= {"call": call, "request_id": request_id.decode()}
-            await self._app(scope, receive, send_with_id)
+                body = await read_body(headers, receive, self._max_body_bytes)
+            elif len(body) > self._max_body_bytes:
+                raise too_large(self._max_body_bytes)
+            request = (method, path, headers, scope["query_string"], body, request_id, connection)
+            call = Call(self._leadership, self._services, caller, *request, asyncio.get_running_loop().time())
+            del body, request  # A route that waits for long lets go of the call's body.
+            answer = await self._route(call)
+            if not (isinstance(answer, Response) and connection.answer_at_once(answer, request_id)):
+                await answer(scope, receive, send_with_id)
         except Exception as error:
             if answer_has_begun:
                 raise
             response = failure(error, path, request_id.decode())
-            if not exchange.answer_at_once(response, request_id):
+            if not connection.answer_at_once(response, request_id):
                 await response(scope, receive, send_with_id)
-        finally:
-            scope["state"].clear()  # The exchange points back to the scope, and only a full collection would free them.
+
+    def _route(self, call: Call) -> Awaitable[ASGIApp]:
+        if self._leadership.handover is not None and call.path.startswith(API_PREFIX):
+            return forward(call)
+        for route in self._routes:
+            if route.method == call.method and (match := route.pattern.fullmatch(call.path)):
+                return route.serve(call, match.groupdict())
+        if allowed := ", ".join(route.method for route in self._routes if route.pattern.fullmatch(call.path)):
+            raise HTTPException(405, f"{call.path} takes {allowed}, not {call.method}", {"Allow": allowed})
+        raise NotFound(f"there is no route {call.path}")
 
     def _admit(self, method: str, path: str, headers: Mapping[bytes, bytes], client: tuple[str, int] | None) -> Caller:
-        if self._loopback_guard:
-            self._loopback_guard.check(headers)
+        if not self._has_keys:
+            require_local_origin(headers)
         if self._keyring is None:
             return STRANGER
-        address = client[0] if client else "an unknown address"  # It hung up before it could be asked.
+        address = client[0] if client else "an unknown address"  # The client has already disconnected.
         try:
             caller = self._keyring.identify(headers, address)
         except (Unauthenticated, TooManyWrongKeys) as error:
             if isinstance(error, WrongKey | TooManyWrongKeys):
                 self._refusals.add(f"a key from {address}", error)
-            if any(public.fullmatch(path) for public in self._public_paths):
+            if any(route.role is None and route.pattern.fullmatch(path) for route in self._routes):
                 return STRANGER
             raise
         if path.startswith(API_PREFIX) and self._leadership.handover is None:

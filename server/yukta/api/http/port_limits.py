@@ -1,6 +1,6 @@
 """Bounds a port's connections: how many there are, how long a client may stall, and how much they hold together.
 
-All are looked over now and then, so that a good request needs no timer.
+A periodic sweep checks them all, so that a good request needs no timer.
 """
 
 import resource
@@ -8,7 +8,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Protocol
+
+from yukta.api.http.connection import Connection
 
 MAX_CONNECTIONS = 10_000
 MAX_HELD_BYTES = 128 * 2**20
@@ -16,42 +17,18 @@ HEAD_TIMEOUT_S = 30
 STALLED_READER_S = 60
 
 _FILES_PER_CONNECTION = 3
-"""A third for each of the two ports. The rest is for the database, the lease, nodes and programs."""
+"""Each of the two ports may use a third of the open files. The rest is for the database, nodes and programs."""
 _LIGHT_BYTES = 8 * 1024
 _EVICTION_CANDIDATES = 100
 
 
-class Connection(Protocol):
-    @property
-    def requests(self) -> int:
-        """How many have begun."""
-
-    @property
-    def idle(self) -> bool:
-        """No request is under way, and no answer is left to send."""
-
-    @property
-    def owes_head(self) -> bool:
-        """It is new, in its handshake, part of the way through a head, or sending a body that was refused."""
-
-    @property
-    def unsent_bytes(self) -> int: ...
-
-    @property
-    def held_bytes(self) -> int:
-        """What is kept for the client's sake: requests that are not being served, and answers that it has not read."""
-
-    def drop(self, status: int, message: str) -> None:
-        """Closes it at once, with this answer if the client can still be given one."""
-
-
 @dataclass(slots=True)
-class _Sighting:
-    since: float
+class _Progress:
+    unchanged_since: float
     state: tuple[int, bool, int] = (0, True, 0)
 
 
-def connection_limit() -> int:
+def _connection_limit() -> int:
     """Raises the limit on open files first: many systems start a process with 1024."""
     wanted = MAX_CONNECTIONS * _FILES_PER_CONNECTION
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -62,10 +39,10 @@ def connection_limit() -> int:
     return MAX_CONNECTIONS
 
 
-class Connections:
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._open: dict[Connection, _Sighting] = {}
+class PortLimits:
+    def __init__(self) -> None:
+        self._limit = _connection_limit()
+        self._open: dict[Connection, _Progress] = {}
         self._received_bytes = 0
 
     def add(self, connection: Connection) -> None:
@@ -75,7 +52,7 @@ class Connections:
             self._drop(dropped, 503, f"the server has {self._limit} connections, which is its limit; try again")
             if dropped is connection:
                 return
-        self._open[connection] = _Sighting(time.monotonic())
+        self._open[connection] = _Progress(time.monotonic())
 
     def discard(self, connection: Connection) -> None:
         self._open.pop(connection, None)
@@ -88,22 +65,24 @@ class Connections:
 
     def sweep(self) -> None:
         self._received_bytes, now = 0, time.monotonic()
-        for connection, sighting in list(self._open.items()):
-            _, owes_head, unsent_bytes = state = connection.requests, connection.owes_head, connection.unsent_bytes
-            if state != sighting.state:
-                sighting.state, sighting.since = state, now
+        for connection, progress in list(self._open.items()):
+            owes_head, unsent_bytes = connection.owes_head(), connection.unsent_bytes()
+            state = connection.requests_begun, owes_head, unsent_bytes
+            if state != progress.state:
+                progress.state, progress.unchanged_since = state, now
             elif unsent_bytes:
-                if now - sighting.since > STALLED_READER_S:
+                if now - progress.unchanged_since > STALLED_READER_S:
                     self._drop(connection, 408, f"the client read nothing for {STALLED_READER_S}s")
-            elif owes_head and now - sighting.since > HEAD_TIMEOUT_S:
+            elif owes_head and now - progress.unchanged_since > HEAD_TIMEOUT_S:
                 self._drop(connection, 408, f"the request line and headers took longer than {HEAD_TIMEOUT_S}s")
         self._shed_memory()
 
     def _shed_memory(self) -> None:
-        heavy = {connection: held for connection in self._open if (held := connection.held_bytes) > _LIGHT_BYTES}
+        held = {connection: connection.unserved_bytes() + connection.unsent_bytes() for connection in self._open}
+        heavy = {connection: size_bytes for connection, size_bytes in held.items() if size_bytes > _LIGHT_BYTES}
         # The largest is not counted, so that one body or answer always fits, whatever size the settings allow.
         excess_bytes = sum(heavy.values()) - max(heavy.values(), default=0) - MAX_HELD_BYTES
-        for connection in sorted(heavy, key=lambda connection: self._open[connection].since):
+        for connection in sorted(heavy, key=lambda connection: self._open[connection].unchanged_since):
             if excess_bytes <= 0:
                 return
             excess_bytes -= heavy[connection]
@@ -111,7 +90,7 @@ class Connections:
 
     def _oldest_idle(self) -> Connection | None:
         for connection in list(islice(self._open, _EVICTION_CANDIDATES)):
-            if connection.idle:
+            if connection.is_answered() and not connection.unsent_bytes():
                 return connection
             self._open[connection] = self._open.pop(connection)  # The next search begins after it.
         return None

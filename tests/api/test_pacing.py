@@ -5,17 +5,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from yukta.api.http import turnstile as module
-from yukta.api.http.turnstile import PER_SECOND, PER_TURN, Turnstile
+from yukta.api.http import pacing as module
+from yukta.api.http.pacing import PER_SECOND, PER_TURN, RequestPacer
 
 
 async def flood(count, cancelled=()):
     """Which request began in which turn of the event loop, in their order."""
-    turnstile, begun, turn = Turnstile(), {}, 0
+    pacer, begun, turn = RequestPacer(), {}, 0
 
     async def request(number):
-        if not turnstile.try_enter():
-            await turnstile.wait()
+        if not pacer.try_begin():
+            await pacer.wait()
         begun[number] = turn
 
     requests = [asyncio.create_task(request(number)) for number in range(count)]

@@ -10,36 +10,35 @@ from collections import deque
 
 PER_TURN = 4
 PER_SECOND = 1000
-"""On top, so that turns which are long with other work do not starve requests either."""
+"""These may begin too, so that turns which are long with other work do not starve requests."""
 
 
-class Turnstile:
-    """First come, first served. It holds at most one request for each connection."""
+class RequestPacer:
+    """Lets a few requests begin in each turn, in their order. It holds at most one request for each connection."""
 
     def __init__(self) -> None:
-        self._entered = 0
+        self._begun = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
 
-    def try_enter(self) -> bool:
-        if not self._entered:
+    def try_begin(self) -> bool:
+        if not self._begun:
             self._watch_turn()
-        self._entered += 1
-        return self._entered <= PER_TURN and not self._waiting
+        self._begun += 1
+        return self._begun <= PER_TURN and not self._waiting
 
     async def wait(self) -> None:
-        """After `try_enter` said no."""
+        """For a request that `try_begin` has held back."""
         waiter = asyncio.get_running_loop().create_future()
         self._waiting.append(waiter)
         await waiter
 
     def _watch_turn(self) -> None:
-        loop = asyncio.get_running_loop()
-        loop.call_soon(self._next_turn, time.monotonic())
+        asyncio.get_running_loop().call_soon(self._next_turn, time.monotonic())
 
     def _next_turn(self, began: float) -> None:
-        self._entered = min(len(self._waiting), PER_TURN + int((time.monotonic() - began) * PER_SECOND))
-        for _ in range(self._entered):
+        self._begun = min(len(self._waiting), PER_TURN + int((time.monotonic() - began) * PER_SECOND))
+        for _ in range(self._begun):
             if not (waiter := self._waiting.popleft()).done():
                 waiter.set_result(None)
-        if self._entered:
+        if self._begun:
             self._watch_turn()

@@ -1,19 +1,24 @@
-"""Corrections to uvicorn's HTTP/1.1 protocol."""
+"""The only code that reaches inside uvicorn and uvloop. Check it when either is upgraded.
+
+uvicorn has no setting that bounds a head, trailers or pipelining, and it loses the body of a request that offers an
+upgrade. Only its parser knows where a request ends, so a guard in front of it would have to parse each request twice.
+"""
 
 import asyncio
+import ssl
 from collections import deque
 from typing import Any
 
 import httptools
 from starlette.exceptions import HTTPException
+from starlette.responses import Response
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
+from uvloop.loop import SSLProtocol  # type: ignore[attr-defined]
 
 from yukta.api.answers import failure
-from yukta.api.http.connections import Connections
-from yukta.api.http.exchange import EXCHANGE, Exchange
+from yukta.api.http.connection import CONNECTION, Connection
+from yukta.api.http.port_limits import PortLimits
 from yukta.contracts.frames import SOCKET_PATH
-
-_SOCKET_URL = SOCKET_PATH.encode()
 
 MAX_HEAD_BYTES = 64 * 1024
 MAX_HEADERS = 200
@@ -35,44 +40,33 @@ class _Pipeline(deque[Any]):
         super().appendleft(request)
 
 
-class HttpProtocol(HttpToolsProtocol):
-    """Bounds what a client can make it keep, and keeps the body of a request that offers an upgrade.
-
-    Java's HttpClient and `curl --http2` send `Upgrade: h2c`, and the parser takes what follows for the new protocol.
-    """
-
+class HttpConnection(HttpToolsProtocol, Connection):
     pipeline: _Pipeline
-    requests = 0
     _head_bytes = 0
     _body_bytes = 0
     _maybe_in_trailers = False
-    _exchange: Exchange | None = None
-    _socket: asyncio.Transport
-    """Under TLS, `transport` lies on top of it."""
+    _serving: RequestResponseCycle
+    """The request that began last. uvicorn's own `cycle` is the one that arrived last."""
 
-    def __init__(self, connections: Connections, **options: Any) -> None:
+    def __init__(self, limits: PortLimits, **options: Any) -> None:
         super().__init__(**options)
-        self._connections = connections
+        self._limits = limits
         self.pipeline = _Pipeline()
         self.url = b""
-
-    def accepted(self, socket: asyncio.Transport) -> None:
-        self._socket = socket
-        self._connections.add(self)
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         if self.scheme == "http":
-            self.accepted(transport)
+            self.socket = transport
+            self._limits.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        self._connections.discard(self)
+        self._limits.discard(self)
         self.pipeline.clear()
         if self.cycle is not None:
             self.cycle.body = bytearray()
-        if self._exchange is not None:
-            self._exchange.lose()
+        self._lose_client()
 
     def data_received(self, data: bytes) -> None:
         if self.pipeline.overflowed:
@@ -95,7 +89,7 @@ class HttpProtocol(HttpToolsProtocol):
             self._refuse(400, f"the request line and headers are larger than {MAX_HEAD_BYTES} bytes")
         elif self.headers and len(self.headers) > MAX_HEADERS:
             self._refuse(400, _TOO_MANY_HEADERS)
-        self._connections.received(size_bytes)
+        self._limits.received(size_bytes)
 
     def on_chunk_header(self) -> None:
         """The last chunk has no data. Headers may follow it, and the parser would collect them without end."""
@@ -109,21 +103,14 @@ class HttpProtocol(HttpToolsProtocol):
         self._body_bytes += len(body)
         super().on_body(body)
 
-    @property
-    def idle(self) -> bool:
-        return self._answered() and not self.unsent_bytes
+    def is_answered(self) -> bool:
+        return self.cycle is None or self.cycle.response_complete
 
-    @property
     def owes_head(self) -> bool:
-        return self._answered() and self.timeout_keep_alive_task is None
+        return self.is_answered() and self.timeout_keep_alive_task is None
 
-    @property
-    def unsent_bytes(self) -> int:
-        return sum(layer.get_write_buffer_size() for layer in {self._socket, self.transport} if layer is not None)
-
-    @property
-    def held_bytes(self) -> int:
-        held = self.unsent_bytes + sum(len(cycle.body) + _size_of(cycle.scope) for cycle, _ in self.pipeline)
+    def unserved_bytes(self) -> int:
+        held = sum(len(cycle.body) + _size_of(cycle.scope) for cycle, _ in self.pipeline)
         if self._in_headers():
             held += self._head_bytes + _size_of(self.scope) + len(self.url)
         if self.cycle is None or self.pipeline:
@@ -134,25 +121,49 @@ class HttpProtocol(HttpToolsProtocol):
 
     def drop(self, status: int, message: str) -> None:
         # Between requests a client would take any words for the answer to its next one.
-        if self.transport is not None and (self.cycle is None or self._in_headers() or not self._answered()):
+        if self.transport is not None and (self.cycle is None or self._in_headers() or not self.is_answered()):
             self._refuse(status, message)
-        self._socket.abort()
+        self.socket.abort()
+
+    def whole_body(self) -> bytes | None:
+        cycle = self._serving
+        if cycle.more_body:
+            return None
+        self.flow.resume_reading()
+        body, cycle.body = bytes(cycle.body), bytearray()
+        return body
+
+    def answer_at_once(self, response: Response, request_id: bytes) -> bool:
+        cycle = self._serving
+        if self._lost or self.flow.write_paused or cycle.more_body or cycle.scope["method"] == "HEAD":
+            return False
+        if not cycle.keep_alive or b"connection" in dict(response.raw_headers):
+            return False
+        self._write(response, *cycle.default_headers, (b"x-request-id", request_id))
+        cycle.response_started = cycle.response_complete = True
+        cycle.on_response()
+        return True
+
+    def _write(self, response: Response, *more_headers: tuple[bytes, bytes]) -> None:
+        head = b"".join([b"%b: %b\r\n" % header for header in (*response.raw_headers, *more_headers)])
+        self.transport.write(b"%b%b\r\n" % (STATUS_LINE[response.status_code], head) + response.body)
 
     def _refuse(self, status: int, message: str) -> None:
         if self.transport.is_closing():
             return
-        # An earlier request may be taking effect, and this must not pass for its answer.
-        if self._exchange is None or self._exchange.may_interject():
+        # A request that has arrived whole may be taking effect, and the refusal must not pass for its answer.
+        cycle = self._serving if self.requests_begun else None
+        if cycle is None or cycle.response_complete or (cycle.more_body and not cycle.response_started):
             headers = {"Connection": "close"} | ({"Retry-After": "1"} if status == 503 else {})
-            response = failure(HTTPException(status, message, headers), "", "")
-            head = b"".join(b"%b: %b\r\n" % header for header in response.raw_headers)
-            self.transport.write(STATUS_LINE[status] + head + b"\r\n" + response.body)
-        if self._exchange is not None:
-            self._exchange.lose()
+            self._write(failure(HTTPException(status, message, headers), "", ""))
+        self._lose_client()
         self.transport.close()
 
-    def _answered(self) -> bool:
-        return self.cycle is None or self.cycle.response_complete
+    def _lose_client(self) -> None:
+        super()._lose_client()
+        if self.requests_begun and not self._serving.response_complete:  # uvicorn tells only its own `cycle`.
+            self._serving.disconnected = True
+            self._serving.message_event.set()
 
     def _in_headers(self) -> bool:
         return self._maybe_in_trailers or (self.scope is not None and "path" not in self.scope)
@@ -161,10 +172,9 @@ class HttpProtocol(HttpToolsProtocol):
         if len(cycle.scope["headers"]) > MAX_HEADERS:  # type: ignore[arg-type]
             self._refuse(400, _TOO_MANY_HEADERS)
             return
-        self.requests += 1
-        self._body_bytes = len(cycle.body)
-        self._exchange = Exchange(cycle)
-        cycle.scope["state"][EXCHANGE] = self._exchange
+        self.requests_begun += 1
+        self._serving, self._body_bytes = cycle, len(cycle.body)
+        cycle.scope["state"][CONNECTION] = self
         super()._start_asgi_task(cycle, app)
 
     def _should_upgrade(self) -> bool:
@@ -172,12 +182,15 @@ class HttpProtocol(HttpToolsProtocol):
         return True
 
     def _feed(self, data: bytes) -> bytes:
-        """Returns what must be parsed again: a request that offered an upgrade, now without the offer."""
+        """Returns what must be parsed again: a request that offered an upgrade, now without the offer.
+
+        Java's HttpClient and `curl --http2` send `Upgrade: h2c`, and the parser takes the body for the new protocol.
+        """
         try:
             self.parser.feed_data(data)
         except httptools.HttpParserUpgrade as upgrade:
-            if self.url == _SOCKET_URL and super()._should_upgrade():
-                self._connections.discard(self)  # The dispatcher bounds workers, and has its own heartbeat.
+            if self.url == SOCKET_PATH.encode() and super()._should_upgrade():
+                self._limits.discard(self)  # The dispatcher bounds workers, and has its own heartbeat.
                 self.handle_websocket_upgrade()
                 return b""
             kept = [b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade"]
@@ -189,6 +202,25 @@ class HttpProtocol(HttpToolsProtocol):
                 [self.scope["method"].encode(), b" ", self.url, line, *kept, b"\r\n", data[upgrade.args[0] :]]
             )
         return b""
+
+
+class TlsConnection(SSLProtocol):  # type: ignore[misc]
+    """Counts a connection from its first byte. With uvicorn's own TLS it would be unbounded during its handshake."""
+
+    def __init__(self, http: HttpConnection, context: ssl.SSLContext, limits: PortLimits) -> None:
+        super().__init__(http.loop, http, context, None, server_side=True)
+        self._http = http
+        self._limits = limits
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        super().connection_made(transport)
+        self._http.socket = transport
+        self._limits.add(self._http)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._limits.discard(self._http)
+        del self._http
+        super().connection_lost(exc)
 
 
 def _size_of(scope: Any) -> int:

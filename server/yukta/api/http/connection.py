@@ -1,0 +1,69 @@
+"""A client's connection, as routes and the port's limits see it. It serves one request at a time."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable
+from typing import TypeVar
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+CONNECTION = "connection"
+"""The connection's key in the `state` of a request's ASGI scope."""
+
+_Result = TypeVar("_Result")
+
+
+class Connection(ABC):
+    socket: asyncio.Transport
+    transport: asyncio.Transport
+    """Under TLS it lies on top of the socket, and is None until the handshake is over."""
+    requests_begun = 0
+    _lost = False
+    _waiter: asyncio.Task[object] | None = None
+
+    @abstractmethod
+    def is_answered(self) -> bool:
+        """No request is under way."""
+
+    @abstractmethod
+    def owes_head(self) -> bool:
+        """The client is new, in its handshake, part of the way through a head, or sending a body that was refused."""
+
+    @abstractmethod
+    def unserved_bytes(self) -> int:
+        """The memory of the requests that are unfinished, or wait behind another."""
+
+    @abstractmethod
+    def drop(self, status: int, message: str) -> None:
+        """Closes the connection at once, with this answer if the client can still be given one."""
+
+    @abstractmethod
+    def whole_body(self) -> bytes | None:
+        """The request's body, or None while some of it has yet to arrive. Unlike ASGI's `receive`, it never waits."""
+
+    @abstractmethod
+    def answer_at_once(self, response: Response, request_id: bytes) -> bool:
+        """Sends head and body in one write, where ASGI takes two. False leaves an unusual case to ASGI."""
+
+    def unsent_bytes(self) -> int:
+        return sum(layer.get_write_buffer_size() for layer in {self.socket, self.transport} if layer is not None)
+
+    async def while_connected(self, work: Awaitable[_Result]) -> _Result:
+        """Cancels the work when the client disconnects. With ASGI that would take a second task for each request."""
+        task = self._waiter = asyncio.current_task()
+        if self._lost:
+            self._lose_client()
+        try:
+            return await work
+        except asyncio.CancelledError:
+            if self._lost and task is not None and not task.uncancel():
+                raise HTTPException(408, "the client has disconnected") from None
+            raise
+        finally:
+            self._waiter = None
+
+    def _lose_client(self) -> None:
+        self._lost = True
+        if self._waiter is not None:
+            self._waiter.cancel()
