@@ -122,7 +122,7 @@ class Driver:
         for position, output in enumerate(outputs[: 1 if fails else None] if node.streams else ()):
             yield events.Emitted(job, position, output)
         if fails:
-            self.failed_calls[node_id, json] += 1
+            self.failed_calls[node_id, job.message.key] += 1
             yield events.Failed(job, NodeError("as planned"))
         else:
             yield events.Succeeded(job, () if node.streams else outputs)
