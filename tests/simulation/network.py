@@ -2,7 +2,7 @@
 
 import asyncio
 
-from yukta.election.leader_watch import Parting, Presence
+from yukta.election.leader_watch import Presence, WatchEnd
 from yukta.store.commit import wake
 
 _ANSWER_S = 1.0
@@ -14,7 +14,7 @@ class Network:
         self.listening = {}
         """The server at each advertised URL."""
         self.connections = []
-        """Both ends of each vigil, and a future that breaks it."""
+        """Both ends of each watch, and a future that breaks it."""
         self._troubles = {}
 
     def afflict(self, trouble, hosts, duration_s):
@@ -47,13 +47,13 @@ class SimulatedPeers:
             return Presence.GONE
         return Presence.SERVING if server.leadership.term else Presence.UNKNOWN
 
-    async def attend(self, holder):
+    async def watch(self, holder):
         if await self.presence(holder) is not Presence.SERVING:
-            return Parting.NEVER_MET
+            return WatchEnd.NEVER_MET
         loop, server = asyncio.get_running_loop(), self._network.listening[holder.advertise_url]
         released, broken = loop.create_future(), loop.create_future()
         ends = (self._host, server.host)
-        server.leadership.vigils.append(released)
+        server.leadership.watchers.append(released)
         self._network.connections.append((ends, broken))
         try:
             await asyncio.wait([released, broken], return_when=asyncio.FIRST_COMPLETED)
@@ -61,4 +61,4 @@ class SimulatedPeers:
                 await asyncio.sleep(_ANSWER_S / 4)
         finally:
             self._network.connections.remove((ends, broken))
-        return Parting.RELEASED if released.done() else Parting.RESET
+        return WatchEnd.RELEASED if released.done() else WatchEnd.RESET

@@ -19,7 +19,7 @@ class Presence(Enum):
     UNKNOWN = auto()
 
 
-class Parting(Enum):
+class WatchEnd(Enum):
     RELEASED = auto()
     """The leader ended the connection itself, having given up the lease."""
     RESET = auto()
@@ -30,7 +30,7 @@ class Peers(Protocol):
     async def presence(self, holder: Holder) -> Presence:
         """It has a deadline."""
 
-    async def attend(self, holder: Holder) -> Parting:
+    async def watch(self, holder: Holder) -> WatchEnd:
         """Hold a connection to that very process for as long as it leads."""
 
 
@@ -64,12 +64,12 @@ class LeaderWatch:
 
     async def _stay_connected(self, holder: Holder) -> None:
         while True:
-            parting = await self._peers.attend(holder)
-            if parting is not Parting.NEVER_MET:
+            end = await self._peers.watch(holder)
+            if end is not WatchEnd.NEVER_MET:
                 self._elector.saw_live_leader = True
                 self._fast_until = asyncio.get_running_loop().time() + _FAST_POLLING_S
                 self._disconnected.set()
-            if parting is Parting.RESET:
+            if end is WatchEnd.RESET:
                 await self._check_alive(holder)
             await asyncio.sleep(self._retry_s)
 

@@ -44,7 +44,7 @@ class Leadership:
         """Set only while it is recovered and serving."""
         self.handover: Handover | None = None
         """Set from the moment at which a leader that is told to stop finds that it has a successor."""
-        self.vigils: list[asyncio.Future[None]] = []
+        self.watchers: list[asyncio.Future[None]] = []
         """One for each standby that watches this leader; resolved when it releases the lease."""
         services.metrics.leader.set(0)
 
@@ -90,7 +90,7 @@ class Leadership:
                 log.warning("Giving up the lease, as the term cannot begin: %s", first_cause(reasons))
             finally:
                 await campaign.release()
-                wake(self.vigils)
+                wake(self.watchers)
             pause_s = 2 * self._timing.poll_s  # Another server gets the first chance.
         await self._withdraw_standby(election)
         if self.handover is not None:

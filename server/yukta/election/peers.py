@@ -13,12 +13,12 @@ from urllib.parse import quote
 import aiohttp
 
 from yukta.contracts.settings import HaMode, Settings
-from yukta.election.leader_watch import Parting, Presence
+from yukta.election.leader_watch import Presence, WatchEnd
 from yukta.election.lease import Holder
 
 log = logging.getLogger(__name__)
 
-VIGIL_PATH = "/peer/vigil/{identity}"
+WATCH_PATH = "/peer/vigil/{identity}"
 
 _ANSWER_S = 1.0
 
@@ -58,22 +58,22 @@ class HttpPeers:
             refused = isinstance(error, OSError) and error.errno == errno.ECONNREFUSED
             return Presence.GONE if refused else Presence.UNKNOWN
 
-    async def attend(self, holder: Holder) -> Parting:
-        parting = Parting.NEVER_MET
+    async def watch(self, holder: Holder) -> WatchEnd:
+        end = WatchEnd.NEVER_MET
         try:
             async with await self._open_watch(holder) as response:
                 if response.status == HTTPStatus.OK:
-                    parting = Parting.RESET
+                    end = WatchEnd.RESET
                     log.info("Watching the leader at %s", holder.advertise_url)
                     async for _ in response.content.iter_any():
                         pass
-                    return Parting.RELEASED
+                    return WatchEnd.RELEASED
         except (aiohttp.ClientError, OSError):
             pass
-        return parting
+        return end
 
     async def _open_watch(self, holder: Holder) -> aiohttp.ClientResponse:
-        url = holder.advertise_url.rstrip("/") + VIGIL_PATH.format(identity=quote(holder.identity, safe=""))
+        url = holder.advertise_url.rstrip("/") + WATCH_PATH.format(identity=quote(holder.identity, safe=""))
         async with asyncio.timeout(_ANSWER_S):
             return await self.http.get(url, allow_redirects=False, **self.tls_options())
 

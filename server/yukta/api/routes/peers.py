@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from yukta.api.call import Call, disconnection, not_leader
 from yukta.api.routing import Routes
-from yukta.election.peers import VIGIL_PATH
+from yukta.election.peers import WATCH_PATH
 
 routes = Routes("monitoring")
 
@@ -16,15 +16,15 @@ _MAX_WATCHERS = 64
 
 
 # The function's name is public: it is part of the OpenAPI operation id.
-@routes.add("GET", VIGIL_PATH, None, gives=str, errors=(410, 503))
+@routes.add("GET", WATCH_PATH, None, gives=str, errors=(410, 503))
 async def keep_vigil(call: Call, identity: str) -> ASGIApp:
     """For standbys, which know the leader's identity from the lease. The answer ends when it gives the lease up."""
     leadership = call.leadership
     if identity != leadership.identity:
         raise HTTPException(410, "this is another process")
-    if leadership.term is None or len(leadership.vigils) >= _MAX_WATCHERS:
+    if leadership.term is None or len(leadership.watchers) >= _MAX_WATCHERS:
         raise not_leader()
-    return partial(_hold_open, leadership.vigils)
+    return partial(_hold_open, leadership.watchers)
 
 
 async def _hold_open(watchers: list[asyncio.Future[None]], scope: Scope, receive: Receive, send: Send) -> None:

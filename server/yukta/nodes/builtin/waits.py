@@ -30,7 +30,7 @@ class DelayOptions(Model):
 
 
 class Delay(Waiter):
-    """Passes each message on after a wait, one at a time. The run keeps its slot."""
+    """Passes each message on after a wait, one at a time. By default the run keeps its slot."""
 
     limit = "delay"
 
