@@ -1,11 +1,9 @@
-import asyncio
-
 import pytest
 
 from tests.support.nodes import build, process, result
 from yukta.contracts.errors import BadInput
-from yukta.expressions import templates
-from yukta.nodes.environment import MAX_BUSY_EVALUATION_THREADS
+from yukta.expressions.handlebars import rendering
+from yukta.expressions.templates import Template
 from yukta.workflow.protocol import NodeError
 
 PAYLOAD = {"name": "A<b>", "n": 2, "price": 1.5, "none": None, "items": [{"id": 1}, {"id": 2}], "size": 9}
@@ -108,21 +106,6 @@ async def test_keeping_the_original_merges_and_every_field_sees_the_input(enviro
 
 
 @pytest.mark.parametrize(
-    ("source", "payload"), [("size(payload)", "x" * 100_000), ("payload.all(x, x > 0)", [1])], ids=["large", "loop"]
-)
-async def test_costly_work_leaves_the_event_loop(environment, source, payload):
-    slots = environment.evaluation_threads.slots
-    for _ in range(MAX_BUSY_EVALUATION_THREADS):
-        await slots.acquire()
-    costly = asyncio.create_task(evaluate(environment, source, payload))
-    await asyncio.sleep(0)
-    assert await evaluate(environment, "payload.n + 1") == 3
-    assert not costly.done()
-    slots.release()
-    assert await costly
-
-
-@pytest.mark.parametrize(
     ("source", "expected"),
     [
         ("{{payload.name}} of {{metadata.sessionId}}", "A<b> of shop"),
@@ -146,10 +129,10 @@ async def test_templates(environment, source, expected):
         ("{{#each l}}{{@root.s}}{{/each}}", "size"),
     ],
 )
-async def test_templates_are_bounded(environment, monkeypatch, source, message):
-    monkeypatch.setattr(templates, "MAX_STEPS", 5000)
+def test_templates_are_bounded(monkeypatch, source, message):
+    monkeypatch.setattr(rendering, "MAX_STEPS", 5000)
     with pytest.raises(NodeError, match=message):
-        await evaluate(environment, source, {"l": [1] * 200, "s": "x" * 10_000}, "TEMPLATE")
+        Template(source, 2**20).evaluate({"payload": {"l": [1] * 200, "s": "x" * 10_000}, "metadata": None})
 
 
 def test_a_broken_template_is_refused(environment):

@@ -9,7 +9,7 @@ import pytest
 import uvloop
 
 from tests.support.nodes import FakeAttempt, new_environment, process, result, until
-from yukta.worker.isolation import memory
+from yukta.nodes.subprocesses import memory
 from yukta.worker.isolation.pool import ProcessPool
 from yukta.workflow import limits
 from yukta.workflow.protocol import NodeError, Output

@@ -8,19 +8,16 @@ from typing import Any
 from cel_expr_python import cel  # type: ignore[import-untyped]
 from cel_expr_python.ext import ext_strings  # type: ignore[import-untyped]
 
-from yukta.expressions.costs import Cost
 from yukta.expressions.key_order import in_key_order
 from yukta.expressions.syntax import VARIABLES, tree_of
-from yukta.expressions.text_costs import CELL_BYTES
+from yukta.expressions.weights import type_parts, weight_of
 from yukta.workflow.protocol import NodeError
 
 MAX_EXPRESSION_CHARACTERS = 10_000
-MAX_MEMORY_BYTES = 64 * 2**20
-MAX_STEPS = 2_000_000_000
-_MAX_TYPE_PARTS = 40
+_MAX_TYPE_PARTS = 80
+_LOOP_WEIGHT = 64
+"""A turn of a loop costs far more than reading a byte, however little it does."""
 _MAX_ERROR_CHARACTERS = 300
-_INPUT_SIZES = (2**24, 2**20, 2**16, 2**12)
-_METADATA_BYTES = 2048
 
 _CEL = cel.NewEnv(variables=dict.fromkeys(VARIABLES, cel.Type.DYN), extensions=[ext_strings.ExtStrings()])
 
@@ -32,7 +29,6 @@ _LOOP = re.compile(r"\b(all|exists|exists_one|map|filter)\s*[(/]")
 
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$")
 _ARITHMETIC = re.compile(r"_[-+*/%<>]=?_")
-_ADVICE = "give it less at a time, as with SPLITTER, or do this in a node type of your own"
 _SCALARS = (cel.Type.STRING, cel.Type.BOOL, cel.Type.INT, cel.Type.DOUBLE, cel.Type.NULL, cel.Type.UINT)
 
 
@@ -42,38 +38,34 @@ class Expression:
     def __init__(self, source: str, max_result_bytes: int) -> None:
         if len(source) > MAX_EXPRESSION_CHARACTERS:
             raise ValueError(f"an expression has at most {MAX_EXPRESSION_CHARACTERS} characters")
-        self._max_memory_bytes = max(MAX_MEMORY_BYTES, 16 * max_result_bytes)
         try:
-            # The type checker has no bounds either, so it comes last.
-            self._parsed: bytes = _CEL.compile(source, disable_check=True).serialize()
-            self._affordable_input_bytes = self._affordable_input()
+            tree = tree_of(_CEL.compile(source, disable_check=True).serialize())
+            if type_parts(tree, {}) > _MAX_TYPE_PARTS:
+                raise ValueError("the expression builds values that are nested too deeply")
+            self.weight = weight_of(tree) + _LOOP_WEIGHT * len(_LOOP.findall(source))
             self._program = _CEL.compile(source)
         except RecursionError:
             raise ValueError("the expression is nested too deeply") from None
         except RuntimeError as error:
             raise ValueError(f"the expression does not compile: {_explain(str(error))}") from None
+        self._source = source
         self._max_result_bytes = max_result_bytes
         self._path = source.strip().split(".") if _PATH.fullmatch(source.strip()) else None
         self._fields_used = _fields_used(source)
         self.uses_metadata = "metadata" in self._fields_used
-        self.loops = _LOOP.search(source) is not None
         self.objection: str | None = None
-        if self.loops:
+        if _LOOP.search(source):
             try:
                 self._program = in_key_order(self._program)
             except (RuntimeError, RecursionError):
                 self.objection = "the expression is nested too deeply"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Expression, (self._source, self._max_result_bytes)
+
     @property
     def may_be_boolean(self) -> bool:
         return self._program.return_type() in (cel.Type.BOOL, cel.Type.DYN)
-
-    def steps(self, json_bytes: int) -> float:
-        """The most for a payload of that size."""
-        if self._path is not None:
-            return 0
-        input_bytes = json_bytes * CELL_BYTES // 2 + _METADATA_BYTES * self.uses_metadata
-        return Cost.at_most(tree_of(self._parsed), VARIABLES, input_bytes).steps
 
     def evaluate(self, variables: dict[str, Any]) -> Any:
         if self._path is not None:
@@ -92,11 +84,7 @@ class Expression:
             whole = variables[name]
             narrow = fields is not None and isinstance(whole, dict)
             data[name] = {field: whole[field] for field in fields or () if field in whole} if narrow else whole
-        input_bytes = _checked_size(data)
-        if input_bytes > self._affordable_input_bytes and (
-            excess := self._excess(Cost.on(tree_of(self._parsed), data, input_bytes))
-        ):
-            raise NodeError(f"on this message {excess}")
+        _refuse_nul(data)
         try:
             result = self._program.eval(data=data)
             if result.type() in _SCALARS:
@@ -104,24 +92,6 @@ class Expression:
             return _Conversion(self._max_result_bytes).to_json(result)
         except (RuntimeError, ValueError, OverflowError) as error:
             raise NodeError(_explain(str(error))) from None
-
-    def _affordable_input(self) -> int:
-        """Up to this size no input needs a closer look. Raises ValueError if even the least is too much."""
-        tree = tree_of(self._parsed)
-        for input_bytes in _INPUT_SIZES:
-            cost = Cost.at_most(tree, VARIABLES, input_bytes)
-            if cost.type_parts > _MAX_TYPE_PARTS:
-                raise ValueError("the expression builds values that are nested too deeply")
-            if not self._excess(cost):
-                return input_bytes
-        if excess := self._excess(Cost.on(tree, dict.fromkeys(VARIABLES), CELL_BYTES)):
-            raise ValueError(excess)
-        return 0
-
-    def _excess(self, cost: Cost) -> str | None:
-        if cost.memory_bytes > self._max_memory_bytes:
-            return f"the expression could need more than {self._max_memory_bytes} bytes of memory; {_ADVICE}"
-        return f"the expression could take more than {MAX_STEPS:,} steps; {_ADVICE}" if cost.steps > MAX_STEPS else None
 
 
 def _fields_used(source: str) -> dict[str, set[str] | None]:
@@ -131,22 +101,18 @@ def _fields_used(source: str) -> dict[str, set[str] | None]:
     return {variable: None if "" in used else used for variable, used in fields.items() if used}
 
 
-def _checked_size(data: dict[str, Any]) -> int:
-    """At least `costs.size_of`, from the one walk that every evaluation needs anyway."""
+def _refuse_nul(data: dict[str, Any]) -> None:
     values: list[Any] = list(data.values())
-    characters = 0
     for value in values:
         if isinstance(value, str):
             if "\0" in value:
                 # The library cuts text there, so that "admin\0x" would equal "admin".
                 raise NodeError("an expression cannot read text that contains the NUL character")
-            characters += len(value)
         elif isinstance(value, dict):
             values += value
             values += value.values()
         elif isinstance(value, list):
             values += value
-    return 3 * characters + CELL_BYTES * len(values)
 
 
 class _Conversion:

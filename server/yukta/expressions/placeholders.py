@@ -9,7 +9,7 @@ import math
 import os
 import re
 from base64 import b64decode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -19,6 +19,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from yukta.contracts import payloads
+from yukta.contracts.errors import Problem
 from yukta.expressions.allowance import Allowance
 from yukta.workflow.protocol import Attempt, NodeError
 
@@ -208,6 +209,17 @@ class Fillable:
         parts = tuple(part for part in _parts(value) if part)
         self._references += [part for part in parts if isinstance(part, _Reference)]
         return parts[0] if len(parts) == 1 else _Text(parts)
+
+
+def parse_fillables(options: object, names: Iterable[str], problems: list[Problem]) -> dict[str, Fillable]:
+    """Those of the options that are well formed. For each other one, it adds to `problems`."""
+    fillables = {}
+    for name in names:
+        try:
+            fillables[name] = Fillable(getattr(options, name))
+        except ValueError as error:
+            problems.append(Problem(name, str(error)))
+    return fillables
 
 
 def as_text(value: object) -> str:

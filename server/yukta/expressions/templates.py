@@ -1,18 +1,17 @@
 """Handlebars templates over `payload` and `metadata`."""
 
-import time
+import re
+from math import inf
 from typing import Any
 
 from yukta.expressions.handlebars.rendering import Rendering
-from yukta.expressions.handlebars.tags import Call, place
+from yukta.expressions.handlebars.tags import Call, Literal, place
 from yukta.expressions.handlebars.tree import Tree
 from yukta.expressions.handlebars.values import BLOCK_HELPERS, HELPERS
 from yukta.workflow.protocol import NodeError
 
 MAX_TEMPLATE_CHARACTERS = 65_536
-MAX_STEPS = 500_000
-MAX_CPU_S = 5
-_CALLS_PER_CLOCK_CHECK = 32
+_LOOP_WEIGHT = 16
 
 
 class Template:
@@ -25,26 +24,20 @@ class Template:
             tree, self.objection = _read(source)
         except RecursionError:
             raise ValueError("the template is nested too deeply") from None
+        self._source = source
         self._body = tree.body
         self._max_result_bytes = max_result_bytes
         self.uses_metadata = "metadata" in source or any(path.parts in ((), ("root",)) for path in tree.paths)
-        # A helper that is given what another has enlarged multiplies as a loop does.
-        self.loops = any(
-            call.opens_block or (call.in_parentheses and call.name in ("join", "json")) for call in tree.calls
-        )
-        self._parts = len(tree.body) + len(tree.calls) + sum(len(path.parts) for path in tree.paths)
-        self._joins = sum(call.name == "join" for call in tree.calls)
-        self._characters = len(source)
+        self.weight = _weight(tree, source)
 
-    def steps(self, json_bytes: int) -> float:
-        """The most for a payload of that size if it does not loop, in the steps of expressions."""
-        return self._parts * (5000 + 30 * json_bytes) + self._joins * json_bytes * (json_bytes + self._characters) / 8
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Template, (self._source, self._max_result_bytes)
 
     def evaluate(self, variables: dict[str, Any]) -> str:
         # `{{name}}` is short for `{{payload.name}}`; it would otherwise be silently empty.
         context = {**variables["payload"], **variables} if isinstance(variables["payload"], dict) else variables
         try:
-            return Rendering(_Meter().spend, self._max_result_bytes).render(self._body, context)
+            return Rendering(self._max_result_bytes).render(self._body, context)
         except RecursionError:
             raise NodeError("the template is nested too deeply") from None
         except (ValueError, TypeError, OverflowError) as error:
@@ -84,19 +77,20 @@ def _misuse(call: Call) -> str | None:
     return "lookup takes two arguments" if name == "lookup" and len(call.arguments) != 2 else None
 
 
-class _Meter:
-    """Nested loops can spin without printing anything."""
+def _weight(tree: Tree, source: str) -> float:
+    """As `weights.weight_of` is for an expression."""
+    weight = 1 + len(tree.calls) + len(tree.paths) + len(source) / 64
+    if any(map(_multiplies, tree.calls)):
+        return inf
+    if not any(call.opens_block and call.name not in ("if", "unless", "with") for call in tree.calls):
+        return weight
+    # With `../`, `@root` or a block parameter, each turn of a loop can read more than its own item.
+    reads_outside = any(path.up or (path.is_data and path.parts[:1] == ("root",)) for path in tree.paths)
+    return inf if reads_outside or re.search(r"\bas\s*\|", source) else weight * _LOOP_WEIGHT
 
-    def __init__(self) -> None:
-        self._steps = self._calls = 0
-        self._deadline = 0.0
 
-    def spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > MAX_STEPS:
-            raise NodeError(f"the template takes more than {MAX_STEPS} steps")
-        self._calls += 1
-        if not self._calls % _CALLS_PER_CLOCK_CHECK:  # The body of a loop can be long and read nothing.
-            self._deadline = self._deadline or time.thread_time() + MAX_CPU_S
-            if time.thread_time() > self._deadline:
-                raise NodeError(f"the template takes more than {MAX_CPU_S}s")
+def _multiplies(call: Call) -> bool:
+    """It enlarges what another helper is given, or repeats a part of the input."""
+    if call.name == "join" and not all(isinstance(separator, Literal) for separator in call.arguments[1:]):
+        return True
+    return call.in_parentheses and call.name in ("join", "json")

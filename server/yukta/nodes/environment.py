@@ -9,11 +9,12 @@ import aiohttp
 
 from yukta.contracts.settings import Settings
 from yukta.nodes.egress import EgressPolicy, GuardedResolver
+from yukta.nodes.formula_pool import FormulaPool
 from yukta.nodes.proxy import Proxy
 from yukta.nodes.threads import ThreadPool
 
 MAX_BUSY_FUNCTION_THREADS = 256
-MAX_BUSY_EVALUATION_THREADS = 4
+MAX_BUSY_DECODING_THREADS = 4
 MAX_PROGRAMS = 256
 MAX_CONNECTIONS = 1024
 MAX_CONNECTIONS_PER_HOST = 512
@@ -36,10 +37,11 @@ class NodeEnvironment:
         self.proxy = proxy
         self.allowed_commands = tuple(allowed_commands)
         self.function_threads = ThreadPool(MAX_BUSY_FUNCTION_THREADS)
-        # A pool of their own, so that users' functions which block cannot starve expressions and templates.
-        self.evaluation_threads = ThreadPool(MAX_BUSY_EVALUATION_THREADS)
+        # A pool of their own, so that users' functions which block cannot hold up the reading of large answers.
+        self.decoding_threads = ThreadPool(MAX_BUSY_DECODING_THREADS)
         # These are never abandoned: killing its program frees a thread.
         self.program_threads = ThreadPoolExecutor(MAX_PROGRAMS, "yukta-program")
+        self.formula_pool = FormulaPool()
         self._http: aiohttp.ClientSession | None = None
 
     @classmethod
@@ -51,7 +53,7 @@ class NodeEnvironment:
     @property
     def abandoned_threads(self) -> int:
         """Threads that still run code whose attempt was cancelled or timed out."""
-        return self.function_threads.abandoned + self.evaluation_threads.abandoned
+        return self.function_threads.abandoned + self.decoding_threads.abandoned
 
     @cached_property
     def resolver(self) -> GuardedResolver:
@@ -78,7 +80,8 @@ class NodeEnvironment:
 
     async def close(self) -> None:
         self.function_threads.close()
-        self.evaluation_threads.close()
+        self.decoding_threads.close()
         self.program_threads.shutdown(wait=False, cancel_futures=True)
+        await self.formula_pool.close()
         if self._http is not None:
             await self._http.close()

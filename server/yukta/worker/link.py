@@ -23,7 +23,7 @@ _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.02, 1.0
 _HEARTBEATS_PER_LEASE = 10
 _MISSED_HEARTBEATS = 4
 """Well within the lease, so that a frozen leader's successor hears from the worker in time."""
-_PASSING_REFUSALS = (429, 503)
+_TEMPORARY_REFUSALS = (429, 503)
 """Others at its address have guessed tokens, or the server is a standby."""
 
 
@@ -44,19 +44,19 @@ class Link:
         self._decoder: frames.Decoder[frames.FromLeader] = frames.Decoder(frames.FromLeader)
         self._lease_s = settings.lease.total_seconds()
         self._heard_at: float | None = None
-        self._troubles: dict[str, str] = {}
+        self._last_errors: dict[str, str] = {}
         self.connected = False
 
     async def keep(self) -> NoReturn:
         """Raises YuktaError if its first leader refuses it: that takes a person to correct."""
         async with aiohttp.ClientSession() as http, asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._obey_lease())
+            tasks.create_task(self._stop_work_when_lease_ends())
             pause_s = _FIRST_PAUSE_S
             urls = cycle(self._urls)
             url = next(urls)
             while True:
                 try:
-                    await self._converse(http, url)
+                    await self._stay_connected(http, url)
                 except ProtocolError as error:
                     if self._heard_at is None:
                         raise YuktaError(f"{url} refused this worker: {error}") from None
@@ -71,7 +71,7 @@ class Link:
                 self.connected, self._worker.outbox = False, None
                 await asyncio.sleep(pause_s * random.uniform(0.5, 1) / len(self._urls))
 
-    async def _converse(self, http: aiohttp.ClientSession, url: str) -> NoReturn:
+    async def _stay_connected(self, http: aiohttp.ClientSession, url: str) -> NoReturn:
         socket = await self._dial(http, url)
         loop = asyncio.get_running_loop()
         sending = loop.create_task(self._worker.greet().deliver(socket.send_bytes))
@@ -107,7 +107,7 @@ class Link:
                 )
         except aiohttp.WSServerHandshakeError as error:
             refusal = error.headers.get(frames.REFUSAL_HEADER) if error.headers else None
-            if refusal and error.status not in _PASSING_REFUSALS:
+            if refusal and error.status not in _TEMPORARY_REFUSALS:
                 raise ProtocolError(refusal) from None
             raise ConnectionError(refusal or f"it answered {error.status}, and may not be a Yukta server") from None
 
@@ -118,14 +118,14 @@ class Link:
                 self._worker.hear(frame, bodies)
                 if isinstance(frame, frames.Welcome):
                     self._lease_s, self.connected = frame.lease_s, True
-                    self._troubles.clear()
+                    self._last_errors.clear()
                     log.info("Connected to %s, in pool %s", url, self._worker.pool)
             self._heard_at = loop.time()
         if message.data == aiohttp.WSCloseCode.MESSAGE_TOO_BIG:
             raise ProtocolError(f"oversized frame: {message.extra}")
         raise ConnectionError(f"it closed the connection ({message.extra or socket.close_code})")
 
-    async def _obey_lease(self) -> NoReturn:
+    async def _stop_work_when_lease_ends(self) -> NoReturn:
         """By then the leader may have given the work to another."""
         loop = asyncio.get_running_loop()
         while True:
@@ -134,7 +134,7 @@ class Link:
                 log.warning("Stopped %d attempts: no leader has answered for %g s", stopped, self._lease_s)
             await asyncio.sleep(min(left_s, 1) if left_s > 0 else 0.2)
 
-    def _report(self, url: str, trouble: str) -> None:
-        if self._troubles.get(url) != trouble:
-            self._troubles[url] = trouble
-            log.warning("Not connected to %s: %s", url, trouble)
+    def _report(self, url: str, error: str) -> None:
+        if self._last_errors.get(url) != error:
+            self._last_errors[url] = error
+            log.warning("Not connected to %s: %s", url, error)

@@ -1,12 +1,14 @@
 """Runs a template's tree on one message."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from yukta.expressions.handlebars.tags import Call, Literal, Path, Term, Text
 from yukta.expressions.handlebars.tree import Block, Statement
 from yukta.expressions.handlebars.values import BLOCK_HELPERS, HELPERS, TEXT_HELPERS, is_true, member, text_of
 
+MAX_STEPS = 500_000
+"""Nested loops can spin without printing anything."""
 _CHARACTERS_PER_STEP = 64
 
 
@@ -28,12 +30,11 @@ class _Scope(NamedTuple):
 
 
 class Rendering:
-    """Raises ValueError, or what `spend` raises. That is called with the steps of each piece of work, even 0."""
+    """Raises ValueError."""
 
-    def __init__(self, spend: Callable[[int], None], max_size: int) -> None:
-        self._spend = spend
+    def __init__(self, max_size: int) -> None:
         self._max_size = max_size
-        self._size = 0
+        self._size = self._steps = 0
         self._printed: list[str] = []
 
     def render(self, body: Sequence[Statement], context: Any) -> str:
@@ -42,13 +43,17 @@ class Rendering:
 
     def _run(self, body: Sequence[Statement], scope: _Scope) -> None:
         for statement in body:
-            self._spend(0)
             if isinstance(statement, Text):
                 self._print(statement.printed)
             elif isinstance(statement, Call):
                 self._print(text_of(self._call(statement, scope)))
             else:
                 self._block(statement, scope)
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise ValueError(f"the template takes more than {MAX_STEPS} steps")
 
     def _print(self, text: str) -> None:
         if text:

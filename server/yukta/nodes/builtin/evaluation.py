@@ -1,7 +1,9 @@
 """What the types that evaluate expressions or templates share."""
 
+import pickle
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -11,12 +13,14 @@ from yukta.contracts.errors import BadInput, Problem
 from yukta.expressions.cel import Expression
 from yukta.expressions.templates import Template
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.formula_pool import BoundExceeded, Request
 from yukta.workflow.protocol import Attempt, NodeError, Output, Processor
 
-MAX_BYTES_ON_LOOP = 64 * 1024
-"""Input size times formulas. More than that is evaluated on a thread, as is any formula that loops."""
-MAX_STEPS_ON_LOOP = 20_000_000
-"""So is an input on which the formulas could together take longer than this, about 20 ms."""
+MAX_INLINE_BYTES = 64 * 1024
+MAX_INLINE_WORK = 200_000
+"""The input's size times the weight of the node's formulas. Past either bound they run in a process of the pool."""
+_MIN_INPUT_BYTES = 64
+"""A formula works on its own literals even if it is given nothing."""
 
 Source = Annotated[
     str, BeforeValidator(lambda value: payloads.encode(value).decode() if isinstance(value, int | float) else value)
@@ -30,29 +34,37 @@ class Evaluator(Processor):
     def __init__(self, by_option: Mapping[str, Expression | Template], environment: NodeEnvironment) -> None:
         self.objections = [Problem(option, each.objection) for option, each in by_option.items() if each.objection]
         """Mistakes with which it still runs. They refuse a definition that is applied, but not one that is stored."""
-        formulas = list(by_option.values())
-        self._threads = environment.evaluation_threads
-        self._uses_metadata = any(formula.uses_metadata for formula in formulas)
-        self._max_bytes_on_loop = _max_bytes_on_loop(formulas)
+        self._place = f"{next(iter(by_option))[:300]}: " if len(by_option) == 1 else ""
+        self._pool = environment.formula_pool
+        self._uses_metadata = any(formula.uses_metadata for formula in by_option.values())
+        weight = sum(formula.weight for formula in by_option.values())
+        self._max_inline_bytes = min(MAX_INLINE_BYTES, MAX_INLINE_WORK / max(weight, 1))
         self._max_message_bytes = environment.max_message_bytes
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         metadata = attempt.metadata if self._uses_metadata else None
-        if len(json) <= self._max_bytes_on_loop:
-            return self._evaluate(json, metadata)
-        return await self._threads.run(type(self).__name__.upper(), lambda: self._evaluate(json, metadata))
+        size_bytes = len(json) + (len(payloads.encode_stored(metadata)) if metadata else _MIN_INPUT_BYTES)
+        if size_bytes <= self._max_inline_bytes:
+            return self.evaluate(json, metadata)
+        try:
+            request = Request(self._pickled, json, metadata)
+            return await self._pool.run(attempt.metadata["sessionId"], request, self._max_message_bytes)
+        except BoundExceeded as error:
+            raise NodeError(f"{self._place}{error}") from None
+
+    def evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
+        return self._evaluate(json, {"payload": payloads.decode(json), "metadata": metadata})
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return pickle.dumps(self.evaluate)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What a process of the pool needs in order to call `evaluate`."""
+        return vars(self) | {"_pool": None}
 
     @abstractmethod
-    def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]: ...
-
-
-def _max_bytes_on_loop(formulas: Sequence[Expression | Template]) -> int:
-    if any(formula.loops for formula in formulas):
-        return 0
-    size_bytes = MAX_BYTES_ON_LOOP // max(len(formulas), 1)
-    while size_bytes and sum(formula.steps(size_bytes) for formula in formulas) > MAX_STEPS_ON_LOOP:
-        size_bytes //= 4
-    return size_bytes
+    def _evaluate(self, json: bytes, variables: dict[str, Any]) -> Sequence[Output]: ...
 
 
 def compile_expression(option: str, source: str, environment: NodeEnvironment) -> Expression:

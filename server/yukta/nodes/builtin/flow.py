@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from enum import StrEnum
+from io import BytesIO
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -12,7 +13,6 @@ from yukta.contracts import payloads
 from yukta.contracts.base import MAX_INT32, Model
 from yukta.contracts.documents import Name
 from yukta.contracts.errors import BadInput, Problem
-from yukta.expressions.allowance import Allowance
 from yukta.expressions.cel import Expression
 from yukta.nodes.builtin.evaluation import Evaluator, Source, compile_condition, compile_expression, holds, value_of
 from yukta.nodes.environment import NodeEnvironment
@@ -78,14 +78,15 @@ class Branch(Evaluator):
                     problems += error.problems
             if problems:
                 raise BadInput(problems)
+        # Whole sources, since two cases that begin alike must both be weighed.
         conditions = {
             f"cases[{source}]": case[1] for source, case in zip(options.cases, self._conditions, strict=False)
         }
         super().__init__({"selector": self._selector} if self._selector else conditions, environment)
         self.ports = frozenset(filter(None, (*options.cases.values(), options.default_port)))
 
-    def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
-        options, variables = self._options, {"payload": payloads.decode(json), "metadata": metadata}
+    def _evaluate(self, json: bytes, variables: dict[str, Any]) -> Sequence[Output]:
+        options = self._options
         if self._selector is None:
             ports = list(dict.fromkeys(self._matching_ports(variables)))
             subject = "the message"
@@ -109,9 +110,7 @@ class Branch(Evaluator):
         return ()
 
     def _matching_ports(self, variables: dict[str, Any]) -> Iterator[str]:
-        allowance = Allowance(0)
         for option, condition, port in self._conditions:
-            allowance.spend(None)
             if holds(option, condition, variables):
                 yield port
                 if not self._options.allow_multiple_matches:
@@ -131,17 +130,18 @@ class Splitter(Evaluator):
         super().__init__({"itemsPath": self._items}, environment)
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
-        # While the nodes behind are full, the list waits as JSON, which is far smaller than its values.
-        items = [item.json for item in await super().process(json, attempt)]
-        for index, item in enumerate(items):
-            await attempt.emit(Output(item, metadata={"index": index, "count": len(items)}))
+        [lines] = await super().process(json, attempt)
+        count = lines.json.count(b"\n")
+        for index, line in enumerate(BytesIO(lines.json)):
+            await attempt.emit(Output(line[:-1], metadata={"index": index, "count": count}))
         return ()
 
-    def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
-        items = value_of("itemsPath", self._items, {"payload": payloads.decode(json), "metadata": metadata})
+    def _evaluate(self, json: bytes, variables: dict[str, Any]) -> Sequence[Output]:
+        items = value_of("itemsPath", self._items, variables)
         if not isinstance(items, list):
             raise NodeError(f"itemsPath: it must give a list, but gave {repr(items)[:80]}")
-        return [output(item) for item in items]
+        # While the nodes behind are full, the items wait as lines of JSON, which are far smaller than their values.
+        return (Output(b"".join(output(item).json + b"\n" for item in items)),)
 
 
 class AggregateOptions(Model):

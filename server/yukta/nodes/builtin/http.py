@@ -16,7 +16,7 @@ from yarl import URL
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput, Problem
-from yukta.expressions.placeholders import Fillable, Scope, as_text
+from yukta.expressions.placeholders import Fillable, Scope, as_text, parse_fillables
 from yukta.nodes.builtin import content
 from yukta.nodes.builtin.http_bodies import ContentType, quote_answer, read_answer, write_request
 from yukta.nodes.builtin.outcomes import FAILURE_PORT, SUCCESS_PORT, FailureMode
@@ -89,12 +89,7 @@ class HttpRequest(Processor):
             for name in options.headers
             if not _HEADER_NAME.fullmatch(name) or name.lower() in _FRAMING_HEADERS
         ]
-        fillables: dict[str, Fillable] = {}
-        for option in ("url", "headers", "body"):
-            try:
-                fillables[option] = Fillable(getattr(options, option))
-            except ValueError as error:
-                problems.append(Problem(option, str(error)))
+        fillables = parse_fillables(options, ("url", "headers", "body"), problems)
         if "url" in fillables and not _may_become_url(options.url, fillables["url"]):
             problems.append(Problem("url", f"{_NOT_A_URL}, or one placeholder for the whole URL"))
         if problems:
@@ -138,7 +133,7 @@ class HttpRequest(Processor):
 
         if len(body) <= MAX_BYTES_ON_LOOP:
             return report()
-        return await self._environment.evaluation_threads.run("HTTP_REQUEST", report)
+        return await self._environment.decoding_threads.run("HTTP_REQUEST", report)
 
     def _fails(self, response: aiohttp.ClientResponse) -> bool:
         options = self._options

@@ -15,7 +15,7 @@ from pydantic import Field, field_validator
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput, Problem
-from yukta.expressions.placeholders import Fillable, Scope, as_text
+from yukta.expressions.placeholders import Scope, as_text, parse_fillables
 from yukta.nodes.builtin import content
 from yukta.nodes.builtin.outcomes import FAILURE_PORT, SUCCESS_PORT, FailureMode
 from yukta.nodes.builtin.program import Capture, Program
@@ -96,12 +96,7 @@ class ProcessExecutor(Processor):
                 problems.append(Problem(f"env.{name[:300]}", "a name has letters, digits and _, and no digit first"))
             elif _LOADS_CODE.fullmatch(name):
                 problems.append(Problem(f"env.{name}", f"it could load code that is not in {SETTING}"))
-        fillables: dict[str, Fillable] = {}
-        for option in ("command", "env"):
-            try:
-                fillables[option] = Fillable(getattr(options, option))
-            except ValueError as error:
-                problems.append(Problem(option, str(error)))
+        fillables = parse_fillables(options, ("command", "env"), problems)
         if problems:
             raise BadInput(problems)
         self._command, self._env = fillables.values()
@@ -124,7 +119,7 @@ class ProcessExecutor(Processor):
         def run() -> tuple[dict[str, Any], str]:
             exit_code = self._run(program, name, command, env)
             # The log and an error show text, whatever the report holds.
-            words = self._read(replace(program.stderr), "TEXT", scope).text
+            stderr_text = self._read(replace(program.stderr), "TEXT", scope).text
             streams = {
                 "stdout": self._read(program.stdout, options.stdout_encoding, scope),
                 "stderr": self._read(program.stderr, options.stderr_encoding, scope),
@@ -137,24 +132,24 @@ class ProcessExecutor(Processor):
                 "outputTruncated": program.stdout.truncated or program.stderr.truncated,
                 **{stream: read.text for stream, read in streams.items()},
                 **{f"{stream}Encoding": content.BASE64 for stream, read in streams.items() if read.is_base64},
-            }, words
+            }, stderr_text
 
         submitted = environment.program_threads.submit(run)
         running = asyncio.wrap_future(submitted)
         try:
-            report, words = await asyncio.shield(running)
+            report, stderr_text = await asyncio.shield(running)
         except asyncio.CancelledError:
             program.stop()
             if not submitted.cancel():  # The attempt lasts until the program has gone.
                 with suppress(NodeError):
                     await running
             raise
-        for line in words.rstrip().rsplit("\n", MAX_LOGGED_LINES)[-MAX_LOGGED_LINES:]:
+        for line in stderr_text.rstrip().rsplit("\n", MAX_LOGGED_LINES)[-MAX_LOGGED_LINES:]:
             if line:
                 attempt.log(line, "INFO" if report["success"] else "WARN")
         if not (report["success"] or options.failure_mode is FailureMode.CONTINUE or options.route_by_exit_code):
-            raise NodeError(f"{name} {self._failure(report, words)}", metadata={"exitCode": report["exitCode"]})
-        return await environment.evaluation_threads.run(
+            raise NodeError(f"{name} {self._failure(report, stderr_text)}", metadata={"exitCode": report["exitCode"]})
+        return await environment.decoding_threads.run(
             "PROCESS_EXECUTOR", lambda: (self._output(json, report, program.stdout, scope),)
         )
 
@@ -194,15 +189,15 @@ class ProcessExecutor(Processor):
         except OSError as error:
             raise NodeError(f"{name} cannot be started: {os.strerror(error.errno or 0).lower()}") from None
 
-    def _failure(self, report: dict[str, Any], words: str) -> str:
+    def _failure(self, report: dict[str, Any], stderr_text: str) -> str:
         if report["timedOut"]:
             cause = f"timed out after {self._options.timeout:g}s"
         elif report["exitCode"] < 0:
             cause = f"was killed by signal {-report['exitCode']}"
         else:
             cause = f"exited with code {report['exitCode']}"
-        last_words = words.strip()[-_MAX_QUOTED_CHARACTERS:]
-        return f"{cause}: {last_words}" if last_words else cause
+        ending = stderr_text.strip()[-_MAX_QUOTED_CHARACTERS:]
+        return f"{cause}: {ending}" if ending else cause
 
     def _output(self, json: bytes, report: dict[str, Any], stdout: Capture, scope: Scope) -> Output:
         form, port = self._options.output_format, DEFAULT_PORT

@@ -1,6 +1,6 @@
 """One program, from its start to the end of its process group.
 
-It is tended by a thread, not by the event loop: uvloop would fork the whole server on the loop, and would give the
+A thread watches it, not the event loop: uvloop would fork the whole server on the loop, and would give the
 program sockets in place of pipes, on which `/dev/stdin` and `/dev/stderr` cannot be opened.
 """
 
@@ -15,9 +15,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, cast
 
+from yukta.nodes.subprocesses.child import signal_group
+
 _CHUNK_BYTES = 64 * 1024
 _POLL_S = 0.05
-_LAST_WORDS_S = 1
+_FINAL_READ_S = 1
 
 
 @dataclass(slots=True, repr=False)
@@ -61,16 +63,16 @@ class Program:
                 pipes.register(process.stdout, selectors.EVENT_READ, self.stdout)
                 pipes.register(process.stderr, selectors.EVENT_READ, self.stderr)
                 while process.poll() is None and not (self._stopping or self.timed_out):
-                    self._tend(process, pipes)
+                    self._wait_briefly(process, pipes)
                     self.timed_out = time.monotonic() - began > timeout_s and process.poll() is None
                 if process.returncode is None:
                     self._terminate(process, pipes, grace_s)
             finally:
                 # Also after a clean exit: nothing that it left behind outlives the attempt.
-                _signal_group(process, signal.SIGKILL)
+                signal_group(process.pid, signal.SIGKILL)
             # A process that left the group may hold the pipes open, so their end is not awaited.
-            due = time.monotonic() + _LAST_WORDS_S
-            while self._pump(pipes, 0) and time.monotonic() < due:
+            due = time.monotonic() + _FINAL_READ_S
+            while self._transfer(pipes, 0) and time.monotonic() < due:
                 pass
         self.duration_ms = round((time.monotonic() - began) * 1000)
         return process.returncode
@@ -82,19 +84,18 @@ class Program:
     def _terminate(self, process: subprocess.Popen[bytes], pipes: selectors.BaseSelector, grace_s: float) -> None:
         """The grace is the whole group's: a shell dies at once, while the program that it started cleans up."""
         due = time.monotonic() + grace_s
-        _signal_group(process, signal.SIGTERM)
+        signal_group(process.pid, signal.SIGTERM)
         while time.monotonic() < due and (process.poll() is None or _group_lives(process)):
-            self._tend(process, pipes)
+            self._wait_briefly(process, pipes)
 
-    def _tend(self, process: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None:
-        """Waits a moment at most."""
+    def _wait_briefly(self, process: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None:
         if pipes.get_map() or process.returncode is not None:
-            self._pump(pipes, _POLL_S)
+            self._transfer(pipes, _POLL_S)
         else:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_POLL_S)
 
-    def _pump(self, pipes: selectors.BaseSelector, wait_s: float) -> bool:
+    def _transfer(self, pipes: selectors.BaseSelector, wait_s: float) -> bool:
         """Whether any pipe was ready."""
         ready = pipes.select(wait_s)
         for key, _ in ready:
@@ -119,7 +120,7 @@ class Program:
 
 def _group_lives(process: subprocess.Popen[bytes]) -> bool:
     """A zombie still takes signals, and in a container it may never be reaped."""
-    if not _signal_group(process, 0):
+    if not signal_group(process.pid, 0):
         return False
     processes = list(Path("/proc").glob("[0-9]*"))
     for folder in processes:
@@ -128,12 +129,3 @@ def _group_lives(process: subprocess.Popen[bytes]) -> bool:
             if int(group) == process.pid and state != b"Z":
                 return True
     return not processes
-
-
-def _signal_group(process: subprocess.Popen[bytes], number: int) -> bool:
-    """Whether any of the group was there."""
-    try:
-        os.killpg(process.pid, number)
-    except (ProcessLookupError, PermissionError):
-        return False
-    return True

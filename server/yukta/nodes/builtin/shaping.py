@@ -6,7 +6,6 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.contracts.documents import Name
 from yukta.contracts.errors import BadInput, Problem
@@ -16,6 +15,7 @@ from yukta.expressions.templates import Template
 from yukta.nodes.builtin.evaluation import Evaluator, Source, compile_condition, holds
 from yukta.nodes.builtin.fields import MAX_FIELDS, field_problems, put
 from yukta.nodes.environment import NodeEnvironment
+from yukta.workflow.limits import check_size
 from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, NodeError, Output, output
 
 
@@ -50,14 +50,13 @@ class Mapper(Evaluator):
         super().__init__({f"mapping.{'.'.join(path)}": formula for path, formula in self._fields}, environment)
         self._drop_original = options.drop_original
 
-    def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
-        payload = payloads.decode(json)
+    def _evaluate(self, json: bytes, variables: dict[str, Any]) -> Sequence[Output]:
+        payload = variables["payload"]
         mapped: dict[str, Any] = {}
         if not self._drop_original and payload is not None:
             if not isinstance(payload, dict):
                 raise NodeError("dropOriginal: false needs a payload that is an object")
             mapped.update(payload)
-        variables = {"payload": payload, "metadata": metadata}
         allowance = Allowance(self._max_message_bytes)
         for path, formula in self._fields:
             try:
@@ -66,7 +65,8 @@ class Mapper(Evaluator):
                 put(mapped, path, value)
             except NodeError as error:
                 raise NodeError(f"mapping.{'.'.join(path)}: {error}") from None
-        return (output(mapped),)
+        # An output that is too large is not even sent back from a process of the pool.
+        return (check_size(output(mapped), self._max_message_bytes),)
 
 
 class FilterOptions(Model):
@@ -92,7 +92,7 @@ class Filter(Evaluator):
         self._discard_port = options.discard_port
         self.ports = frozenset({DEFAULT_PORT, options.discard_port or DEFAULT_PORT})
 
-    def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
-        if holds("condition", self._condition, {"payload": payloads.decode(json), "metadata": metadata}):
+    def _evaluate(self, json: bytes, variables: dict[str, Any]) -> Sequence[Output]:
+        if holds("condition", self._condition, variables):
             return (Output(json),)
         return (Output(json, self._discard_port),) if self._discard_port else ()

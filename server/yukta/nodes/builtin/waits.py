@@ -94,8 +94,8 @@ class _Until(Evaluator):
         self._expression = compile_expression("until", source, environment)
         super().__init__({"until": self._expression}, environment)
 
-    def _evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
-        return (output(value_of("until", self._expression, {"payload": payloads.decode(json), "metadata": metadata})),)
+    def _evaluate(self, json: bytes, variables: dict[str, Any]) -> Sequence[Output]:
+        return (output(value_of("until", self._expression, variables)),)
 
 
 def _time_ms(value: object) -> int:

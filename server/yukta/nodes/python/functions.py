@@ -6,7 +6,7 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -129,29 +129,34 @@ class _Function(Processor):
         except BaseException as error:  # Encoding a subclass of dict or list runs the user's code.
             raise self._failure(error, ctx) from None
 
+    def _begin(self, ctx: _Context, json: bytes) -> Any:
+        return self._call(ctx, self._function, payloads.decode(json), ctx)
+
     def _call(self, ctx: _Context, function: Callable[..., Any], *arguments: object) -> Any:
         try:
             return function(*arguments)
         except BaseException as error:
             raise self._failure(error, ctx) from None
 
-
-class _Coroutine(_Function):
-    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
-        ctx = _Context(attempt, self._config_json)
+    async def _await(self, ctx: _Context, step: Awaitable[Any]) -> Any:
         try:
-            result = await self._function(payloads.decode(json), ctx)
+            return await step
         except BaseException as error:
             if _is_our_cancellation(error):
                 raise
             raise self._failure(error, ctx) from None
-        return self._outputs(ctx, result)
+
+
+class _Coroutine(_Function):
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
+        ctx = _Context(attempt, self._config_json)
+        return self._outputs(ctx, await self._await(ctx, self._begin(ctx, json)))
 
 
 class _AsyncGenerator(_Function):
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         ctx = _Context(attempt, self._config_json)
-        generator = self._call(ctx, self._function, payloads.decode(json), ctx)
+        generator = self._begin(ctx, json)
         try:
             while (item := await self._await(ctx, anext(generator, _EXHAUSTED))) is not _EXHAUSTED:
                 for message in self._outputs(ctx, item):
@@ -161,21 +166,11 @@ class _AsyncGenerator(_Function):
                 await self._await(ctx, generator.aclose())
         return ()
 
-    async def _await(self, ctx: _Context, step: Any) -> Any:
-        try:
-            return await step
-        except BaseException as error:
-            if _is_our_cancellation(error):
-                raise
-            raise self._failure(error, ctx) from None
-
 
 class _Plain(_Function):
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         ctx = _Context(attempt, self._config_json)
-        return await self._threads.run(
-            self._name, lambda: self._outputs(ctx, self._call(ctx, self._function, payloads.decode(json), ctx))
-        )
+        return await self._threads.run(self._name, lambda: self._outputs(ctx, self._begin(ctx, json)))
 
 
 class _Generator(_Function):
@@ -183,7 +178,7 @@ class _Generator(_Function):
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         ctx = _Context(attempt, self._config_json)
-        generator = self._call(ctx, self._function, payloads.decode(json), ctx)
+        generator = self._begin(ctx, json)
 
         def step() -> Sequence[Output] | None:
             item = self._call(ctx, next, generator, _EXHAUSTED)
@@ -207,7 +202,7 @@ def run_blocking(
     """`process` for a plain function or generator, on this thread and with no event loop."""
     assert isinstance(processor, _Plain | _Generator)
     ctx = _Context(attempt, processor._config_json, on_loop=False)
-    result = processor._call(ctx, processor._function, payloads.decode(json), ctx)
+    result = processor._begin(ctx, json)
     if isinstance(processor, _Plain):
         return processor._outputs(ctx, result)
     try:

@@ -2,8 +2,6 @@
 
 import errno
 import faulthandler
-import os
-import socket
 import sys
 import threading
 from functools import lru_cache
@@ -14,8 +12,9 @@ from yukta.contracts.errors import BadInput
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import functions
 from yukta.nodes.registry import load_registry
-from yukta.worker.isolation import channel, memory
-from yukta.worker.isolation.channel import Call, Kind, Setup
+from yukta.nodes.subprocesses import memory
+from yukta.nodes.subprocesses.channel import Parent
+from yukta.worker.isolation.calls import Call, Kind, Setup, parts_of
 from yukta.workflow import limits
 from yukta.workflow.protocol import ChildOutcome, NodeError, Output, Processor
 
@@ -24,46 +23,35 @@ _CUT_LINE_CHARS = limits.MAX_LINE_CHARS - 64
 """Leaves room to say how much was cut, so that the worker does not cut the line again."""
 
 
-class _Worker:
-    def __init__(self, descriptor: int) -> None:
-        os.set_inheritable(descriptor, False)
-        self._socket = socket.socket(fileno=descriptor)
-        self._reader = self._socket.makefile("rb")
-        self.sending = threading.RLock()
-
-    def send(self, kind: Kind, *parts: bytes) -> None:
-        with self.sending:
-            self._socket.sendall(channel.encode(kind, *parts))
-
-    def receive(self) -> list[bytes]:
-        if not (header := self._reader.read(channel.HEADER.size)):
-            os._exit(0)
-        _, *sizes = channel.HEADER.unpack(header)
-        return [self._reader.read(size) for size in sizes]
-
-
 class _Attempt:
     """The child's side of `yukta.workflow.protocol.Attempt`, as far as a function's `ctx` uses it."""
 
     start_json = b"null"
 
-    def __init__(self, call: Call, worker: _Worker) -> None:
+    def __init__(self, call: Call, worker: Parent) -> None:
         self.number, self.message_id, self.epoch = call.number, call.message_id, call.epoch
         self.metadata: dict[str, Any] = call.metadata
         self._worker = worker
         self._ended = False
+        self._sending = threading.RLock()
 
     def log(self, line: str, level: str = "INFO") -> None:
         if len(line) > limits.MAX_LINE_CHARS:
             line = limits.printable(line, _CUT_LINE_CHARS)
-        with self._worker.sending:
+        with self._sending:
             if not self._ended:  # A thread that was left behind must not write to the next attempt's log.
                 self._worker.send(Kind.LOGGED, line.encode(), level[: limits.MAX_LINE_CHARS].encode())
 
     def end(self, kind: Kind, *parts: bytes) -> None:
-        with self._worker.sending:
+        with self._sending:
             self._ended = True
             self._worker.send(kind, *parts)
+
+    def yielded(self, *parts: bytes) -> None:
+        """Returns once the worker has sent it on."""
+        with self._sending:
+            self._worker.send(Kind.YIELDED, *parts)
+        self._worker.receive()
 
     async def emit(self, output: Output) -> None:
         raise NodeError("a plain function emits by yielding")
@@ -73,7 +61,7 @@ class _Attempt:
 
 
 class _Runner:
-    def __init__(self, worker: _Worker, setup: Setup) -> None:
+    def __init__(self, worker: Parent, setup: Setup) -> None:
         self._worker = worker
         self._registry = load_registry(setup.modules)
         self._environment = NodeEnvironment(setup.max_message_bytes, None, ())
@@ -84,7 +72,8 @@ class _Runner:
         attempt = _Attempt(call, self._worker)
         self._worker.send(Kind.BEGUN)
         try:
-            outputs = functions.run_blocking(self._processor(call.type_name, options_json), json, attempt, self._emit)
+            processor = self._processor(call.type_name, options_json)
+            outputs = functions.run_blocking(processor, json, attempt, lambda item: attempt.yielded(*self._parts(item)))
             attempt.end(Kind.RETURNED, *(self._parts(outputs[0]) if outputs else ()))
         except (NodeError, MemoryError) as error:
             if _is_out_of_memory(error):
@@ -98,13 +87,9 @@ class _Runner:
             raise NodeError(f"the worker's modules have changed since it started: {type_name} is no plain function")
         return node_type.build(node_type.options.model_validate(payloads.decode(options_json)), self._environment)
 
-    def _emit(self, output: Output) -> None:
-        self._worker.send(Kind.YIELDED, *self._parts(output))
-        self._worker.receive()
-
     def _parts(self, output: Output) -> tuple[bytes, ...]:
         limits.check_size(output, self._environment.max_message_bytes)
-        return channel.parts_of(output)
+        return parts_of(output)
 
 
 def _is_out_of_memory(error: BaseException) -> bool:
@@ -119,11 +104,13 @@ def _text(error: BaseException) -> bytes:
     return limits.printable(str(error), limits.MAX_ERROR_CHARS).encode()
 
 
-def _serve(worker: _Worker) -> NoReturn:
+def _serve(worker: Parent) -> NoReturn:
     faulthandler.enable()  # A crash leaves its Python stack in the worker's log.
     setup = Setup(*payloads.decode(worker.receive()[0]))
     sys.path[:] = setup.path
-    memory.confine_this_process(setup.max_data_bytes)
+    memory.be_killed_first()
+    if setup.max_data_bytes is not None:
+        memory.limit_data(setup.max_data_bytes)
     try:
         runner = _Runner(worker, setup)
     except BadInput as error:
@@ -135,4 +122,4 @@ def _serve(worker: _Worker) -> NoReturn:
 
 
 if __name__ == "__main__":
-    _serve(_Worker(int(sys.argv.pop())))
+    _serve(Parent())

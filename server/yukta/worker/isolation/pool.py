@@ -6,9 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from yukta.nodes.environment import NodeEnvironment
-from yukta.worker.isolation import memory
-from yukta.worker.isolation.channel import Setup
-from yukta.worker.isolation.child import Child
+from yukta.nodes.subprocesses import memory
+from yukta.worker.isolation.calls import FunctionProcess, Setup
 from yukta.workflow.protocol import Attempt, NodeError, Output, Processor
 
 log = logging.getLogger(__name__)
@@ -28,9 +27,9 @@ class ProcessPool:
         self._modules = list(modules)
         self._environment = environment
         self._slots = asyncio.Semaphore(capacity)
-        self._idle: list[Child] = []
-        self._busy: set[Child] = set()
-        self._watchdog: asyncio.Task[None] | None = None
+        self._idle: list[FunctionProcess] = []
+        self._busy: set[FunctionProcess] = set()
+        self._memory_watch: asyncio.Task[None] | None = None
         self._closed = False
         self._limit_bytes = max_memory_bytes or memory.container_limit_bytes()
         self._out_of_memory = "the node ran out of memory"
@@ -49,8 +48,8 @@ class ProcessPool:
                 reused = bool(self._idle)
                 child = self._idle.pop() if reused else self._start()
                 self._busy.add(child)
-                if self._limit_bytes is not None and (self._watchdog is None or self._watchdog.done()):
-                    self._watchdog = asyncio.create_task(self._watch_memory())
+                if self._limit_bytes is not None and (self._memory_watch is None or self._memory_watch.done()):
+                    self._memory_watch = asyncio.create_task(self._watch_memory())
                 try:
                     return await child.call(type_name, options_json, json, attempt)
                 except NodeError:
@@ -61,19 +60,19 @@ class ProcessPool:
 
     async def close(self) -> None:
         self._closed = True
-        if self._watchdog is not None:
-            self._watchdog.cancel()
+        if self._memory_watch is not None:
+            self._memory_watch.cancel()
         idle, self._idle = self._idle, []
         for child in self._busy:
             child.kill(_CLOSED)
         await asyncio.gather(*(child.end() for child in idle), *(asyncio.shield(child.ended) for child in self._busy))
 
-    def _start(self) -> Child:
+    def _start(self) -> FunctionProcess:
         max_data_bytes = None if self._limit_bytes is None else max(self._budget_bytes(), _MIN_DATA_BYTES)
         max_message_bytes = self._environment.max_message_bytes  # The leader's, once it has said so.
-        return Child(Setup(self._modules, sys.path, max_message_bytes, max_data_bytes), self._out_of_memory)
+        return FunctionProcess(Setup(self._modules, sys.path, max_message_bytes, max_data_bytes), self._out_of_memory)
 
-    async def _release(self, child: Child) -> None:
+    async def _release(self, child: FunctionProcess) -> None:
         try:
             if child.in_call or child.killed:
                 await child.end()
@@ -95,7 +94,7 @@ class ProcessPool:
             sizes = await asyncio.to_thread(memory.bytes_by_session, children, budget_bytes)
             self._make_room({children[pid]: size for pid, size in sizes.items()}, budget_bytes)
 
-    def _make_room(self, sizes: dict[Child, int], budget_bytes: int) -> None:
+    def _make_room(self, sizes: dict[FunctionProcess, int], budget_bytes: int) -> None:
         """Idle children go first, since that fails nothing; then the largest."""
         living = [child for child in sizes if child.pid and not child.killed]
         excess_bytes = sum(sizes[child] for child in living) - budget_bytes

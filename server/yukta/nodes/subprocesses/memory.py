@@ -9,6 +9,7 @@ from pathlib import Path
 
 _NO_LIMIT_BYTES = 2**60
 """Cgroup v1 writes "no limit" as a number above this."""
+_INHERITED_DATA_LIMIT = resource.getrlimit(resource.RLIMIT_DATA)
 # Pages of files are left out: the kernel drops those before it kills anything.
 _RESIDENT = re.compile(rb"^(?:Rss|Pss_)(?:Anon|Shmem):\s+(\d+) kB", re.MULTILINE)
 
@@ -31,13 +32,18 @@ def container_limit_bytes(
     return min((int(text) for text in found if text.isdigit() and int(text) < _NO_LIMIT_BYTES), default=None)
 
 
-def confine_this_process(max_data_bytes: int | None) -> None:
-    """Make it the kernel's first choice to kill, and refuse an allocation that could never fit."""
+def be_killed_first() -> None:
+    """Make this process the kernel's first choice when memory runs out."""
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
-    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if max_data_bytes is not None and (soft == resource.RLIM_INFINITY or max_data_bytes < soft):
-        resource.setrlimit(resource.RLIMIT_DATA, (max_data_bytes, hard))
+
+
+def limit_data(max_bytes: int) -> None:
+    """Refuse this process an allocation past that, or past the limit that it was started with."""
+    soft, hard = _INHERITED_DATA_LIMIT
+    resource.setrlimit(
+        resource.RLIMIT_DATA, (max_bytes if soft == resource.RLIM_INFINITY else min(max_bytes, soft), hard)
+    )
 
 
 def own_bytes() -> int:
