@@ -141,7 +141,7 @@ async def test_placeholders_are_bounded_together(environment):
 
 async def test_an_explosive_formula_fails_its_message_and_says_why(environment, monkeypatch):
     with pytest.raises(NodeError, match=r"mapping\.v0: on this message the node needs more than \d+ MiB"):
-        await result(mapper(environment, "size(['abcdefgh']" + ".map(a, a + a)" * 30 + "[0])"))
+        await result(mapper(environment, "size(['abcdefgh']" + ".map(a, a + a + a + a)" * 15 + "[0])"))
     monkeypatch.setattr(formula_pool, "MAX_CPU_S", 0.05)
     with pytest.raises(NodeError, match=r"mapping\.v0: on this message the node takes more than 0\.05s"):
         await result(mapper(environment, ENDLESS))

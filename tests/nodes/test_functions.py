@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from tests.support.nodes import FakeAttempt, build, process, result, until
-from yukta.nodes.python import threads
+from yukta.nodes import threads
 from yukta.nodes.threads import ThreadPool
 from yukta.workflow.protocol import NodeError
 

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.nodes import build, process, result
 from yukta.contracts.errors import BadInput
+from yukta.expressions.cel import Expression
 from yukta.expressions.handlebars import rendering
 from yukta.expressions.templates import Template
 from yukta.workflow.protocol import NodeError
@@ -38,6 +39,7 @@ async def evaluate(environment, source, payload=PAYLOAD, mode="PROJECTION"):
         ("{'a': 0, 10: 0, true: 0, 9: 0, 1: 0}.map(k, k)", [True, 1, 9, 10, "a"]),
         ("{3u: 0, 1u: 0, 2u: 0}.map(k, k + 1u)", [2, 3, 4]),
         ("[[3, 1, 2]][0].map(n, n)", [3, 1, 2]),
+        ("size(" + "[1].map(a, " * 12 + "a" + ")" * 13, 1),
         (True, True),
         (3, 3),
     ],
@@ -81,6 +83,20 @@ def test_an_expression_that_does_not_compile_is_refused(environment, source, mes
 async def test_sorting_the_keys_takes_none_of_the_turns(environment):
     keys = [str(number) for number in range(9990)]
     assert await evaluate(environment, "payload.map(k, k)", dict.fromkeys(keys)) == sorted(keys)
+
+
+@pytest.mark.parametrize("count", [0, 1, 100, 101, 201, 450])
+def test_loops_build_whole_lists_in_order(count):
+    def value(source):
+        return Expression(source, 2**20).evaluate({"payload": list(range(count))})
+
+    assert value("payload.map(n, [n])") == [[n] for n in range(count)]
+    assert value("payload.filter(n, n % 3 > 0).map(n, n > 5, -n)") == [-n for n in range(6, count) if n % 3]
+    assert value("[1, 2].map(k, payload.map(n, n * k))") == [[n * k for n in range(count)] for k in (1, 2)]
+    assert value("payload.exists_one(n, n == 100)") == (count > 100)
+    if count > 150:
+        with pytest.raises(NodeError, match="divide by zero"):
+            value("payload.map(n, 1 / (n - 150))")
 
 
 async def test_fields_that_an_expression_does_not_name_are_not_converted(environment):

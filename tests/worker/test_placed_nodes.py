@@ -179,3 +179,13 @@ async def test_a_worker_imports_nothing_of_the_servers(serve, worker):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in process.log.splitlines()}
     assert "aiohttp" in imported
     assert not imported & {"fastapi", "starlette", "uvicorn", "asyncpg", "kopf", "kubernetes", "kubernetes_asyncio"}
+
+
+async def test_formulas_run_in_processes_on_the_leader_and_on_a_worker(serve, worker):
+    server = await serve()
+    await worker(server)
+    api = server.api
+    mapper = {"type": "MAPPER", "config": {"mapping": {"l": "payload.l.map(n, n + size(payload.l))"}}}
+    await api.apply(session("shop", work=chain(mapper, placed(mapper))))
+    run = await succeeded(api, await api.started("shop", "work", {"l": [1, 2]}))
+    assert await api.results("shop", run["executionId"]) == [{"l": [5, 6]}]

@@ -8,7 +8,7 @@ from typing import Any
 from cel_expr_python import cel  # type: ignore[import-untyped]
 from cel_expr_python.ext import ext_strings  # type: ignore[import-untyped]
 
-from yukta.expressions.key_order import in_key_order
+from yukta.expressions.loops import with_mended_loops
 from yukta.expressions.syntax import VARIABLES, tree_of
 from yukta.expressions.weights import type_parts, weight_of
 from yukta.workflow.protocol import NodeError
@@ -56,7 +56,7 @@ class Expression:
         self.objection: str | None = None
         if _LOOP.search(source):
             try:
-                self._program = in_key_order(self._program)
+                self._program = with_mended_loops(self._program)
             except (RuntimeError, RecursionError):
                 self.objection = "the expression is nested too deeply"
 

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 VARIABLES = ("payload", "metadata")
+SO_FAR = "@result"
+"""The variable in which a loop keeps its result."""
 
 _INNER_MESSAGES = {
     "Expr": {5: "Select", 6: "Call", 7: "List", 8: "Struct", 9: "Loop"},
@@ -55,7 +58,7 @@ class Collection:
 
 @dataclass(slots=True)
 class Loop:
-    """What a macro such as `map` or `all` stands for. `step` reads the result so far from a variable of its own."""
+    """What a macro such as `map` or `all` stands for."""
 
     variable: str
     over: "Term"
@@ -67,37 +70,66 @@ Term = Constant | Variable | Select | Call | Collection | Loop
 
 def tree_of(serialized: bytes) -> Term:
     """Takes what the library serializes: the message inside a google.protobuf.Any."""
-    return _term(_fields(_fields(serialized)[2][0])[2][0])
+    return _term(_root(serialized))
 
 
-def may_be_map(term: Term) -> bool:
+def _may_be_map(term: Term) -> bool:
     match term:
         case Collection(keys, _):
             return bool(keys)
         case Call("_?_:_", [_, *choices]) | Call("dyn", choices):
-            return any(map(may_be_map, choices))
+            return any(map(_may_be_map, choices))
         case Call(function, _):
             return function == "_[_]"
     return isinstance(term, Variable | Select)
 
 
-def with_ranges_inside(checked: bytes, wrapper: bytes, hole: str) -> bytes:
-    """Puts each range of a loop that may be a map into the parsed `wrapper`, where that has the variable `hole`."""
+class LoopParts(NamedTuple):
+    """Parsed expressions that replace parts of loops. A variable in capitals stands for what the loop had there."""
 
-    def wrap(kind: str, inner: bytes) -> bytes:
-        if kind != "Range" or not may_be_map(_term(inner)):
-            return inner
+    range: bytes
+    """For a RANGE that may be a map."""
+    empty: bytes
+    """The value with which a loop that builds a list begins."""
+    append: bytes
+    """Its value SO_FAR, with the list ADDED."""
+    result: bytes
+    """The list that its value SO_FAR stands for."""
 
-        def fill(kind: str, part: bytes) -> bytes:
-            if kind not in ("Expr", "Range"):
-                return part
-            number, (body,) = _fields(part).popitem()
-            # The id is left out, or the checker's notes on the term of that id would count for this one.
-            return inner if number == 4 and _term(part) == Variable(hole) else _field(number, body)
 
-        return _rewritten(_fields(_fields(wrapper)[2][0])[2][0], "Expr", fill)
+def with_loop_parts(checked: bytes, parts: LoopParts) -> bytes:
+    def change(kind: str, message: bytes) -> bytes:
+        fields = _fields(message)
+        if kind == "Range" and _may_be_map(_term(message)):
+            return _filled(parts.range, RANGE=message)
+        if kind == "Expr" and 6 in fields and SO_FAR.encode() in message:
+            match _term(message):
+                case Call("_+_", [Variable(name), Collection()]) if name == SO_FAR:
+                    so_far, added = _fields(fields[6][0])[3]
+                    return _filled(parts.append, SO_FAR=so_far, ADDED=added)
+        if kind == "Loop" and isinstance(_term(fields[4][0]), Collection):
+            fields |= {4: [_filled(parts.empty)], 7: [_filled(parts.result, SO_FAR=fields[7][0])]}
+            return b"".join(_field(number, body) for number, (body,) in fields.items())
+        return message
 
-    return _rewritten(checked, "Any", wrap)
+    return _rewritten(checked, "Any", change)
+
+
+def _filled(parsed: bytes, **holes: bytes) -> bytes:
+    def fill(kind: str, message: bytes) -> bytes:
+        if kind not in ("Expr", "Range"):
+            return message
+        number, (body,) = _fields(message).popitem()
+        if number == 4 and (hole := holes.get(_fields(body)[1][0].decode())):
+            return hole
+        # The id is left out, or the checker's notes on the term of that id would count for this one.
+        return _field(number, body)
+
+    return _rewritten(_root(parsed), "Expr", fill)
+
+
+def _root(serialized: bytes) -> bytes:
+    return _fields(_fields(serialized)[2][0])[2][0]
 
 
 def _rewritten(message: bytes, kind: str, change: Callable[[str, bytes], bytes]) -> bytes:

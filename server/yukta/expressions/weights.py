@@ -7,9 +7,8 @@ import re
 from collections.abc import Mapping
 from math import inf, prod
 
-from yukta.expressions.syntax import Call, Collection, Constant, Loop, Select, Term, Variable
+from yukta.expressions.syntax import SO_FAR, Call, Collection, Constant, Loop, Select, Term, Variable
 
-_SO_FAR = "@result"
 _LINEAR = re.compile(
     r"[-!@].*|_\W.*|size|bool|int|uint|double|string|bytes|dyn|type|timestamp|duration|get[A-Z]\w+"
     r"|startsWith|endsWith|charAt|substring|trim|lowerAscii|upperAscii|reverse"
@@ -24,7 +23,7 @@ def weight_of(term: Term, item: str | None = None) -> float:
         case Constant(text):
             return 1 + len(text or "") / 16
         case Variable(name):
-            return 1 if item is None or name in (item, _SO_FAR) else inf
+            return 1 if item is None or name in (item, SO_FAR) else inf
         case Select(operand, _):
             return weight_of(operand, item)
         case Collection(keys, values):
