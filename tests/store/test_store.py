@@ -152,6 +152,8 @@ async def history(store):
             parent_id=rng.choice(rows).id if rows and rng.random() < 0.2 else None,
             restart_of=rng.choice(rows).id if rows and rng.random() < 0.2 else None,
         )
+        if row.status == "RUNNING" and number % 2:
+            row = row._replace(wake_at_ms=number)
         rows.append(row._replace(ended_at_ms=row.ended_at_ms and number + rng.randrange(80)))
     await store.commit(1, 1, new_runs(*rng.sample(rows, len(rows))))
     return rows
@@ -168,11 +170,13 @@ async def test_listing_agrees_with_a_naive_filter(store, history):
             until_ms=rng.choice([None, rng.randrange(200, 400)]),
             before_id=rng.choice([None, rng.choice(history[200:]).id]),
             after_id=rng.choice([None, rng.choice(history[:200]).id]),
+            parked=rng.choice([None, None, False, True]),
         )
         expected = [
             row
             for row in reversed(history)
             if (where.session_ids is None or row.session_id in where.session_ids)
+            and where.parked in (None, row.wake_at_ms is not None)
             and where.workflow_id in (None, row.workflow_id)
             and (where.statuses is None or row.status in where.statuses)
             and (where.since_ms or 0) <= row.submitted_at_ms < (where.until_ms or 400)
@@ -203,9 +207,30 @@ async def test_retention_agrees_with_a_naive_filter(store, history):
         assert [run.id for run in await store.expired_runs("a", rule, limit)] == expected[:limit], rule
 
 
+async def test_parked_runs_are_counted_through_every_change(store):
+    rng, rows = random.Random(3), {}
+    for number in range(1, 60):
+        changed = [
+            run_row(n, "RUNNING", workflow_id=f"w{n % 5}", parent_id=None if n % 4 else "p", wake_at_ms=due_ms)
+            for n in rng.sample(range(12), 4)
+            for due_ms in [rng.choice([None, rng.randrange(100)])]
+        ]
+        batch = replace(new_runs(*changed), deleted_runs=[run_row(rng.randrange(12)).id])
+        for _ in range(2):  # A repeated batch counts once.
+            await store.commit(1, number, batch)
+        rows |= {row.id: row for row in changed}
+        rows.pop(batch.deleted_runs[0], None)
+        times = {}
+        for row in rows.values():
+            if row.wake_at_ms is not None and row.parent_id is None:
+                times.setdefault(row.workflow_id, []).append(row.wake_at_ms)
+        expected = [("shop", workflow_id, len(each), min(each)) for workflow_id, each in times.items()]
+        assert sorted(await store.parked_workflows()) == sorted(expected)
+
+
 async def test_what_recovery_reads(store, history):
     after = history[100].id
-    unfinished = [row for row in history[101:] if row.status in ("QUEUED", "RUNNING")]
+    unfinished = [row for row in history[101:] if row.status in ("QUEUED", "RUNNING") and not row.wake_at_ms]
     assert await store.unfinished_runs(after, 25) == unfinished[:25]
     starts = [(r.id, r.session_id, r.workflow_id, r.submitted_at_ms) for r in history[101:] if r.parent_id is None]
     assert await store.starts_after(after, 25) == starts[:25]

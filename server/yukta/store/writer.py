@@ -34,6 +34,8 @@ class Writer:
     """Changes are committed in the order in which they were made, and none is given up while the epoch holds."""
 
     def __init__(self, store: Store, epoch: int, now_ms: Callable[[], int], observer: WriterObserver) -> None:
+        self.latest = Commit(done=True)
+        """Covers every change so far."""
         self.stalled = False
         """A commit has been out for STALL_S, or the writer has stopped."""
         self.ended_runs: Counter[str] = Counter()
@@ -44,15 +46,9 @@ class Writer:
         self._observer = observer
         self._open = Changes()
         self._sealed: deque[tuple[Batch, Commit]] = deque()
-        self._latest = Commit(done=True)
         self._number = 0
         self._work = asyncio.Event()
         self._cause = ""
-
-    @property
-    def latest(self) -> Commit:
-        """Covers every change so far."""
-        return self._latest
 
     @property
     def congested(self) -> bool:
@@ -142,7 +138,7 @@ class Writer:
             self._seal()
             changes = self._open
         if not changes.count:
-            self._latest = changes.commit
+            self.latest = changes.commit
             self._work.set()
         changes.count += 1
         changes.size_bytes += _ROW_BYTES + data_bytes

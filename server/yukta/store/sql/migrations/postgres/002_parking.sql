@@ -24,11 +24,19 @@ CREATE TABLE yukta_parked (
     PRIMARY KEY (session_id, workflow_id)
 );
 
-CREATE FUNCTION yukta_count_parked() RETURNS TRIGGER LANGUAGE plpgsql SET enable_seqscan = off AS $$
+CREATE FUNCTION yukta_count_parked() RETURNS TRIGGER LANGUAGE plpgsql AS $$
 DECLARE
     remaining BIGINT;
 BEGIN
-    IF NEW.wake_at_ms IS NOT NULL THEN
+    IF TG_OP = 'INSERT' THEN
+        -- Once for the statement, since each change to a row in one transaction is slower than the last.
+        IF EXISTS (SELECT FROM inserted WHERE wake_at_ms IS NOT NULL) THEN
+            INSERT INTO yukta_parked AS parked
+            SELECT session_id, workflow_id, count(*) FROM inserted WHERE wake_at_ms IS NOT NULL AND parent_id IS NULL
+            GROUP BY session_id, workflow_id
+            ON CONFLICT (session_id, workflow_id) DO UPDATE SET runs = parked.runs + excluded.runs;
+        END IF;
+    ELSIF NEW.wake_at_ms IS NOT NULL THEN
         INSERT INTO yukta_parked AS parked VALUES (NEW.session_id, NEW.workflow_id, 1)
         ON CONFLICT (session_id, workflow_id) DO UPDATE SET runs = parked.runs + 1;
     ELSE
@@ -41,8 +49,8 @@ BEGIN
     RETURN NULL;
 END
 $$;
-CREATE TRIGGER yukta_parked_inserted AFTER INSERT ON yukta_runs FOR EACH ROW
-    WHEN (NEW.wake_at_ms IS NOT NULL AND NEW.parent_id IS NULL) EXECUTE FUNCTION yukta_count_parked();
+CREATE TRIGGER yukta_parked_inserted AFTER INSERT ON yukta_runs REFERENCING NEW TABLE AS inserted
+    FOR EACH STATEMENT EXECUTE FUNCTION yukta_count_parked();
 CREATE TRIGGER yukta_parked_updated AFTER UPDATE ON yukta_runs FOR EACH ROW
     WHEN ((OLD.wake_at_ms IS NULL) <> (NEW.wake_at_ms IS NULL) AND NEW.parent_id IS NULL)
     EXECUTE FUNCTION yukta_count_parked();
