@@ -11,7 +11,7 @@ from yukta.control.sessions import Sessions
 from yukta.store.interface import StoreUnavailable
 
 MAX_WARNINGS = 1000
-_PATIENCE_S = 1.0
+_LOAD_TIMEOUT_S = 1.0
 
 
 async def warnings_about(
@@ -19,7 +19,7 @@ async def warnings_about(
 ) -> list[dict[str, str | None]]:
     # A new leader loads a session when it is first needed. The limits must stay readable while the store is away.
     with suppress(TimeoutError, StoreUnavailable):
-        async with asyncio.timeout(_PATIENCE_S):
+        async with asyncio.timeout(_LOAD_TIMEOUT_S):
             for entry in limits.workflows:
                 definition = _definition(sessions, entry.session_id)
                 if definition and not definition.loaded and not definition.lock.locked():

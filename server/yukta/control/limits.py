@@ -205,16 +205,20 @@ class LiveLimits:
 
     def _revise(self, actor: str, action: str, detail: Fields) -> None:
         self.revision += 1
+        if any(map(_bounds_parking, (self.document, self._override.fields))):
+            self._host.writer.require_reader(PARKING_VERSION)
+        if (override := self._override.stored()) is not None:
+            # Only the first release reads the parts as a whole, and it refuses a field that it does not know.
+            override["fields"] = _without_unset_max_parked(override["fields"])
+            override["fields"].pop("maxParkedPerSession", None)
         stored = {
             "revision": self.revision,
             "source": self.source,
             "managedBy": self.managed_by,
-            "fields": _without_nulls(self._fields),
-            "override": self._override.stored(),
+            "fields": _without_unset_max_parked(self._fields),
+            "override": override,
         }
-        if b'"maxParked":' in (body := orjson.dumps(stored)):  # The first release could not load such an exception.
-            self._host.writer.require_reader(PARKING_VERSION)
-        self._host.writer.put_document(_KIND, _KEY, body)
+        self._host.writer.put_document(_KIND, _KEY, orjson.dumps(stored))
         self._audit.record(actor, action, detail={"revision": self.revision, **detail})
 
     async def _confirm(self) -> None:
@@ -241,9 +245,12 @@ class LiveLimits:
                 host.metrics.limit.labels(field.alias).set(value if isinstance(value, int) else value.total_seconds())
 
 
-def _without_nulls(fields: Fields) -> Fields:
-    """In an exception, null says no more than a field that is left out."""
-    sessions = [
-        {name: value for name, value in each.items() if value is not None} for each in fields.get("sessions", ())
-    ]
-    return {**fields, "sessions": sessions} if sessions else fields
+def _bounds_parking(limits: Limits) -> bool:
+    return bool(limits.max_parked_per_session) or any(entry.max_parked is not None for entry in limits.sessions)
+
+
+def _without_unset_max_parked(fields: Fields) -> dict[str, Any]:
+    """The first release could not load an exception that names it, even as null."""
+    unset = "maxParked", None
+    sessions = [dict(pair for pair in entry.items() if pair != unset) for entry in fields.get("sessions", ())]
+    return {**fields, "sessions": sessions} if sessions else dict(fields)

@@ -17,6 +17,8 @@ from yukta.control.definitions import Definition, Definitions
 from yukta.control.services import Services
 from yukta.engine.host import Host
 from yukta.store.interface import PARKING_VERSION
+from yukta.workflow.options import Slot
+from yukta.workflow.plan import PlannedNode
 
 KIND = "session"
 MAX_SESSIONS = 100_000
@@ -111,7 +113,7 @@ class Sessions:
         session = self.stored[session_id] = Session(self.definitions.get(session_id, version), digest, file)
         session.definition.fill(document, plans, {})
         if not unchanged:
-            if any(node.releases for plan in plans.values() for node in plan.nodes):
+            if any(_is_new_in_version_2(node) for plan in plans.values() for node in plan.nodes):
                 writer.require_reader(PARKING_VERSION)
             writer.put_document(definitions.KIND, definitions.key_of(session_id, version), body)
             self._audit.record(actor, "session.apply", session_id, {"version": version})
@@ -151,3 +153,8 @@ class Sessions:
             "deleted": session.deleted,
         }
         self._host.writer.put_document(KIND, session.definition.session_id, orjson.dumps(stored))
+
+
+def _is_new_in_version_2(node: PlannedNode) -> bool:
+    """The first release could not compile it, and so would fail its runs."""
+    return node.options.slot is not None or node.processor.slot is Slot.RELEASE
