@@ -6,6 +6,7 @@ from collections import Counter, deque
 import pytest
 
 from yukta.admission import rules
+from yukta.admission.explanation import explain
 from yukta.admission.scheduler import Scheduler
 from yukta.admission.ticket import Ticket
 from yukta.contracts.errors import Refused
@@ -230,3 +231,42 @@ def test_nothing_is_kept_of_idle_sessions_workflows_and_keys():
         desk.finish_oldest()
     gc.collect()
     assert [name() for name in alive if name() is not None] == []
+
+
+def estimate_ms(desk, ticket):
+    standings, steps = desk.scheduler.standings(desk.now)
+    list(steps)
+    start_ms = explain(desk.scheduler, standings, ticket, None, desk.now).start_ms
+    return start_ms and start_ms - desk.now
+
+
+def with_runs_of_one_second(**limits):
+    """And two parked runs, which held their slots for as long, a day ago."""
+    desk = Desk(**limits)
+    parked = []
+    for key in ("k", None):
+        parked.append(desk.start(key=key))
+        desk.now += 1000
+        desk.scheduler.park(parked[-1], desk.now)
+    desk.now += 86_400_000
+    ticket = desk.start()
+    desk.now += 1000
+    desk.scheduler.release(ticket, desk.now)
+    return desk, parked
+
+
+def test_an_estimate_counts_the_woken_runs_ahead_and_no_parked_time():
+    desk, parked = with_runs_of_one_second(maxConcurrent=1)
+    desk.start()
+    queued = desk.start()
+    assert estimate_ms(desk, queued) == 1000
+    for ticket in parked:
+        desk.scheduler.enqueue(ticket)
+    assert estimate_ms(desk, queued) == 3000
+
+
+@pytest.mark.parametrize(("key_cap", "expected_ms"), [(1, None), (2, 1000)])
+def test_an_estimate_does_not_count_on_the_key_of_a_parked_run(key_cap, expected_ms):
+    desk, _ = with_runs_of_one_second(workflows=[{"sessionId": "a", "workflowId": "w", "maxConcurrentPerKey": key_cap}])
+    desk.start(key="k")
+    assert estimate_ms(desk, desk.start(key="k")) == expected_ms

@@ -159,6 +159,10 @@ async def test_each_wait_ends_at_the_time_that_was_stored(stored, serve):
     await eventually(lambda: parked_are("sleeper", "dormant", "parent", "child", "gathering"))
     (blocker,) = (await api.run(runs["excluded"]))["waiting"]["blockedBy"]
     assert (blocker["limit"], blocker["used"]) == ("workflows[].maxConcurrentPerKey", 1)
+    for key_cap, starting in {1: [], 2: [runs["excluded"]]}.items():
+        proposed = {"workflows": [{"sessionId": "shop", "workflowId": "nap", "maxConcurrentPerKey": key_cap}]}
+        preview = (await api.post("/api/scheduler/limits/preview", proposed)).data
+        assert preview["wouldStartNow"]["executionIds"] == starting
 
     api = await stored.open(serve, 60 * MINUTE_MS)
     assert await stored.results("sleeper") == [{"name": "sleeper", "stalls": False}]

@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import ceil
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     id: str
     session: str
@@ -29,6 +29,9 @@ class NaiveScheduler:
         self.limits = limits
         self.running = []
         self.waiting = []
+        self.parked = []
+        self.woken = []
+        """These are in `parked` too."""
         self.accepted = []
 
     def of_session(self, session, field, default):
@@ -51,12 +54,13 @@ class NaiveScheduler:
     def fits(self, run):
         limits = self.limits
         session, workflow = self.same_session(self.running, run), self.same_workflow(self.running, run)
-        key = [other for other in workflow if run.key is not None and other.key == run.key]
+        needs_key = run.key is not None and run not in self.parked
+        key = [other for other in self.same_workflow(self.running + self.parked, run) if other.key == run.key]
         return not (
             _reached(self.running, limits.max_concurrent)
             or _reached(session, self.of_session(run.session, "max_concurrent", limits.max_concurrent_per_session))
             or _reached(workflow, self.of_workflow(run, "max_concurrent", limits.max_concurrent_per_workflow))
-            or _reached(key, self.of_workflow(run, "max_concurrent_per_key", 0))
+            or (needs_key and _reached(key, self.of_workflow(run, "max_concurrent_per_key", 0)))
             or self.of_session(run.session, "hold", False)
             or self.of_workflow(run, "hold", False)
         )
@@ -69,7 +73,7 @@ class NaiveScheduler:
         if _reached(recent, rate):
             free_at = min(t + 60_000 for t in recent if not _reached([u for u in recent if u > t], rate))
             return "rate_limit", ceil((free_at - now) / 1000)
-        if self.fits(run) and not any(map(self.fits, self.waiting)):
+        if self.fits(run) and not any(map(self.fits, self.waiting + self.woken)):
             self.accepted.append(run)
             self.running.append(run)
             return "started", None
@@ -89,7 +93,7 @@ class NaiveScheduler:
 
     def in_order(self, now):
         period = _ms(self.limits.priority_aging)
-        highest = max((run.priority for run in self.waiting), default=0)
+        highest = max((run.priority for run in self.waiting + self.woken), default=0)
 
         def place(run):
             ticks = now // period - run.accepted // period if period else 0
@@ -97,14 +101,23 @@ class NaiveScheduler:
             share = Fraction(len(self.same_session(self.running, run)), weight)
             return -min(run.priority + ticks, highest), share, run.id
 
-        return sorted(self.waiting, key=place)
+        return sorted(self.waiting + self.woken, key=place)
 
     def start_next(self, now):
         run = next(filter(self.fits, self.in_order(now)), None)
         if run:
-            self.waiting.remove(run)
+            self.leave(run)
             self.running.append(run)
         return run
+
+    def leave(self, run):
+        for runs in (self.running, self.waiting, self.parked, self.woken):
+            if run in runs:
+                runs.remove(run)
+
+    def may_park(self, run):
+        bound = self.of_session(run.session, "max_parked", self.limits.max_parked_per_session)
+        return not _reached(self.same_session(self.parked, run), bound)
 
     def queue_timeout(self, run):
         return _ms(self.of_workflow(run, "queue_timeout", self.limits.queue_timeout))
@@ -118,13 +131,13 @@ class NaiveScheduler:
 
     def usage(self):
         rows = {}
-        for run in self.running + self.waiting:
+        for run in self.running + self.waiting + self.parked:
             held = self.of_session(run.session, "hold", False)
             cap = self.of_session(run.session, "max_concurrent", self.limits.max_concurrent_per_session)
-            counts = [len(self.same_session(runs, run)) for runs in (self.running, self.waiting)]
+            counts = [len(self.same_session(runs, run)) for runs in (self.running, self.waiting, self.parked)]
             rows[run.session, None] = (*counts, 0 if held else cap, held)
             held = self.of_workflow(run, "hold", False)
             cap = self.of_workflow(run, "max_concurrent", self.limits.max_concurrent_per_workflow)
-            counts = [len(self.same_workflow(runs, run)) for runs in (self.running, self.waiting)]
+            counts = [len(self.same_workflow(runs, run)) for runs in (self.running, self.waiting, self.parked)]
             rows[run.session, run.workflow] = (*counts, 0 if held else cap, held)
         return rows

@@ -80,10 +80,10 @@ def _start_ms(scheduler: Scheduler, standings: Standings, ticket: Ticket, place:
         (workflow.running + in_workflow, workflow.rules.cap, workflow.pace),
     ]
     if key is not None:
-        if workflow.parked_by_key.get(key, 0) >= workflow.rules.key_cap:
-            return None
+        # Nothing says when a parked run will give up its key, so only the other places count.
+        places = max(workflow.rules.key_cap - workflow.parked_by_key.get(key, 0), 0)
         in_key = standings.ahead(place, ticket.session_id, ticket.workflow_id, key)
-        demands.append((workflow.users_of(key) + in_key, workflow.rules.key_cap, workflow.pace))
+        demands.append((len(workflow.holders_by_key.get(key, ())) + in_key, places, workflow.pace))
     start_ms = now_ms
     for demand, cap, pace in demands:
         if demand >= cap:

@@ -48,6 +48,8 @@ class Preview:
 
     def __init__(self, since_ms: int, now_ms: int) -> None:
         self.arrivals: list[Arrival] = []
+        self.parked_keys: dict[tuple[str, str, str], int] = {}
+        """By session, workflow and key, the parked runs that hold a key which a queued run wants."""
         self._since_ms = since_ms
         self._now_ms = now_ms
         self._durations_ms = array("q")
@@ -81,8 +83,8 @@ class Preview:
         return arrival.ended_at_ms is None or arrival.ended_at_ms >= self._since_ms
 
     def _settle_durations(self) -> Steps[int]:
-        """Time running, without pauses. Where it is unknown, those that are known are lent in turn."""
-        finished, so_far = _Lender(), _Lender()
+        """Time running, without pauses. Where it is unknown, the known ones stand in for it in turn."""
+        finished, so_far = _KnownDurations(), _KnownDurations()
         for arrival in self.arrivals:
             if arrival.started_at_ms is not None:
                 (so_far if arrival.ended_at_ms is None else finished).add(arrival, self._observed_ms(arrival))
@@ -92,8 +94,8 @@ class Preview:
             duration_ms = self._observed_ms(arrival)
             if self._matters(arrival) and (arrival.started_at_ms is None or arrival.ended_at_ms is None):
                 assumed += 1
-                lent = finished.of_workflow(arrival) or so_far.of_workflow(arrival) or finished.any() or so_far.any()
-                duration_ms = max(duration_ms, next(lent) if lent else UNKNOWN_DURATION_MS)
+                known = finished.of_workflow(arrival) or so_far.of_workflow(arrival) or finished.any() or so_far.any()
+                duration_ms = max(duration_ms, next(known) if known else UNKNOWN_DURATION_MS)
             self._durations_ms.append(duration_ms)
             yield
         return assumed
@@ -106,6 +108,10 @@ class Preview:
 
     def _at_once(self, limits: Limits) -> Steps[tuple[Sample, Sample]]:
         replay = self._current = Replay(limits, self._now_ms, ())
+        for (session_id, workflow_id, key), number in self.parked_keys.items():
+            replay.scheduler.restore_parked(session_id, workflow_id, number)
+            replay.scheduler.restore_parked_key(session_id, workflow_id, key, number)
+            yield
         for arrival in self.arrivals:
             if arrival.ended_at_ms is None:
                 replay.restore(arrival, 0, arrival.started_at_ms)
@@ -154,7 +160,7 @@ class Preview:
             self._current = None
 
 
-class _Lender:
+class _KnownDurations:
     def __init__(self) -> None:
         self._all: list[int] = []
         self._by_workflow: dict[tuple[str, str], array[int]] = {}

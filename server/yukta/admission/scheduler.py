@@ -65,7 +65,8 @@ class Scheduler:
             old, new = workflow.rules, self.rules.workflow(session_id, workflow_id)
             workflow.rules = new
             if new.key_cap != old.key_cap:
-                for key in workflow.holders_by_key.keys() | (workflow.waiting_by_key.keys() & workflow.parked_by_key):
+                waiting = workflow.waiting_by_key.keys()
+                for key in (waiting & workflow.holders_by_key.keys()) | (waiting & workflow.parked_by_key.keys()):
                     workflow.renew_key(key)
             if new.queue_timeout_ms != old.queue_timeout_ms:
                 self._renew_deadline(workflow)
@@ -176,8 +177,10 @@ class Scheduler:
         ticket._started_at_ms = None
         if ticket.waits:
             self.withdraw(ticket)
+        elif parked:
+            self.park(ticket, 0)
         else:
-            self.park(ticket, 0) if parked else self.release(ticket, 0)
+            self.release(ticket, 0)
         ticket.set_aside = True
         self.enqueue(ticket)
 
@@ -221,10 +224,10 @@ class Scheduler:
         self._attach(ticket, workflow)
         self._count_parked(workflow, None, number)
 
-    def restore_parked_key(self, session_id: str, workflow_id: str, key: str) -> None:
+    def restore_parked_key(self, session_id: str, workflow_id: str, key: str, number: int = 1) -> None:
         """After `restore_parked`, and before any waiter."""
         by_key = self.sessions[session_id].workflows[workflow_id].parked_by_key
-        by_key[key] = by_key.get(key, 0) + 1
+        by_key[key] = by_key.get(key, 0) + number
 
     def restore_start(self, session_id: str, workflow_id: str, accepted_at_ms: int) -> None:
         """Count an earlier start towards the rate limit, which restoring its ticket does not do."""
@@ -236,7 +239,7 @@ class Scheduler:
 
     def standings(self, now_ms: int) -> tuple[Standings, Iterator[None]]:
         """The same order for any depth: it is complete once the steps are taken, and changes may come between them."""
-        standings = Standings(self._aging, self._aging.best_rank() if self.queued else 0, now_ms)
+        standings = Standings(self._aging, self._aging.best_rank() if self.queued or self.woken else 0, now_ms)
         return standings, standings.gather(self.sessions.copy().items())
 
     def scope_of(self, ticket: Ticket) -> WorkflowScope:

@@ -5,68 +5,51 @@ none while its own cap is full. So a backlog of any depth is blocked or unblocke
 reaches the top fits every cap but the global one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from yukta.admission.line import Front, Line
 from yukta.admission.pace import Pace
-from yukta.admission.rules import UNLIMITED, SessionRules, WorkflowRules
+from yukta.admission.rules import SessionRules, WorkflowRules
 from yukta.admission.ticket import Entry, Ticket
 
 Holders = dict[Ticket, None]
 """Runs that hold a slot, the earliest first."""
 
 
-class SessionScope:
-    __slots__ = ("holders", "offers", "pace", "parked", "queued", "ready", "rules", "running", "share", "workflows")
-
-    def __init__(self, rules: SessionRules) -> None:
-        self.rules = rules
-        self.running = self.queued = self.parked = 0
-        self.holders: Holders = {}
-        self.pace = Pace()
-        self.workflows: dict[str, WorkflowScope] = {}
-        self.ready = Line()
-        """What its workflows offer."""
-        self.offers: Front = ()
-        self.share = 0.0
-        """The share at which its offers stand in the contest."""
+@dataclass(slots=True, eq=False)
+class _Scope:
+    running: int = field(default=0, init=False)
+    queued: int = field(default=0, init=False)
+    parked: int = field(default=0, init=False)
+    holders: Holders = field(default_factory=dict, init=False)
+    pace: Pace = field(default_factory=Pace, init=False)
+    ready: Line = field(default_factory=Line, init=False)
+    """What the scopes within it offer. In a workflow, also the waiters that need no key."""
+    offers: Front = field(default=(), init=False)
 
 
-class WorkflowScope:
-    __slots__ = (
-        "deadline",
-        "holders",
-        "holders_by_key",
-        "offers",
-        "pace",
-        "parked",
-        "parked_by_key",
-        "queued",
-        "ready",
-        "rules",
-        "running",
-        "session",
-        "waiting",
-        "waiting_by_key",
-    )
+@dataclass(slots=True, eq=False)
+class SessionScope(_Scope):
+    rules: SessionRules
+    workflows: dict[str, "WorkflowScope"] = field(default_factory=dict)
+    share: float = 0.0
+    """The share at which its offers stand in the contest."""
 
-    def __init__(self, session: SessionScope, rules: WorkflowRules) -> None:
-        self.session = session
-        self.rules = rules
-        self.running = self.queued = self.parked = 0
-        self.holders: Holders = {}
-        self.pace = Pace()
-        # Keys are followed even with no cap on them, so that setting one need not sort the queue.
-        self.holders_by_key: dict[str, Holders] = {}
-        self.parked_by_key: dict[str, int] = {}
-        self.waiting_by_key: dict[str, _KeyLine] = {}
-        self.waiting = Line()
-        """All of its queued runs, blocked or not."""
-        self.ready = Line()
-        """Its waiters that need no key, and what its keys offer."""
-        self.offers: Front = ()
-        self.deadline: Entry | None = None
-        """Its oldest waiter, ranked by the time at which that expires."""
+
+@dataclass(slots=True, eq=False)
+class WorkflowScope(_Scope):
+    session: SessionScope
+    rules: WorkflowRules
+    # Keys are followed even with no cap on them, so that setting one need not sort the queue.
+    holders_by_key: dict[str, Holders] = field(default_factory=dict)
+    parked_by_key: dict[str, int] = field(default_factory=dict)
+    waiting_by_key: dict[str, "_KeyLine"] = field(default_factory=dict)
+    waiting: Line = field(default_factory=Line)
+    """All of its queued runs, blocked or not."""
+    woken: dict[Ticket, Entry] = field(default_factory=dict)
+    """Its parked runs that wait for a slot."""
+    deadline: Entry | None = None
+    """Its oldest queued run, ranked by the time at which that expires."""
 
     def users_of(self, key: str) -> int:
         """A key is about exclusion and not capacity, so a parked run keeps it."""
@@ -74,11 +57,13 @@ class WorkflowScope:
 
     def add_waiter(self, entry: Entry) -> None:
         ticket, key = entry[2], entry[2].concurrency_key
-        if not ticket.parked:
+        if ticket.parked:
+            self.woken[ticket] = entry
+        else:
             self.waiting.add(entry)
         if ticket.set_aside:
             return
-        if key is None or ticket.parked:
+        if key is None or ticket.parked:  # A parked run has its key already, so no cap on keys can block it.
             self.ready.add(entry)
             return
         line = self.waiting_by_key.get(key)
@@ -89,7 +74,9 @@ class WorkflowScope:
 
     def remove_waiter(self, entry: Entry) -> None:
         ticket, key = entry[2], entry[2].concurrency_key
-        if not ticket.parked:
+        if ticket.parked:
+            del self.woken[ticket]
+        else:
             self.waiting.remove(entry)
         if ticket.set_aside:
             return
@@ -119,22 +106,3 @@ class _KeyLine(Line):
     def __init__(self) -> None:
         Line.__init__(self)
         self.offers: Front = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Usage:
-    session_id: str
-    workflow_id: str | None
-    """None for the session as a whole."""
-    running: int
-    queued: int
-    parked: int
-    cap: int
-    """0 is no limit, or a hold."""
-    held: bool
-
-    @classmethod
-    def of(cls, session_id: str, workflow_id: str | None, scope: SessionScope | WorkflowScope) -> "Usage":
-        cap = scope.rules.cap
-        shown_cap = 0 if cap == UNLIMITED else cap
-        return cls(session_id, workflow_id, scope.running, scope.queued, scope.parked, shown_cap, cap == 0)

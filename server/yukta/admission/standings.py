@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice
 
 from yukta.admission.order import Aging
 from yukta.admission.rules import UNLIMITED
@@ -37,6 +37,7 @@ class Standings:
         self._shares: dict[str, int] = {}
         self._tickets: list[Ticket] = []
         self._places: list[int] = []
+        """Of the queued runs. Woken runs have no position, but the lines below count them: they take slots too."""
         self._contenders: list[int] = []
         """Those that neither their session's cap nor their workflow's holds back."""
         self._within: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -44,17 +45,19 @@ class Standings:
 
     def gather(self, sessions: Iterable[tuple[str, SessionScope]]) -> Iterator[None]:
         """Each step is short, and the scheduler may change between two."""
-        batches, places, contends, key_capped = [], [], bytearray(), bytearray()
+        batches, places, contends, key_capped, queued = [], [], bytearray(), bytearray(), bytearray()
         for session_id, session in sessions:
             share = self._shares[session_id] = _share_of(session)
             for workflow in list(session.workflows.values()):
                 fits = session.running < session.rules.cap and workflow.running < workflow.rules.cap
                 capped = workflow.rules.key_cap != UNLIMITED
-                for entry in workflow.waiting.listed():
+                waiting = workflow.waiting.listed()
+                for number, entry in enumerate(chain(waiting, list(workflow.woken.values()))):
                     places.append(self._place(entry, share) | len(self._tickets))
                     self._tickets.append(entry[2])
                     contends.append(fits)
                     key_capped.append(capped)
+                    queued.append(number < len(waiting))
                     if len(places) == _STEP:
                         batches.append(sorted(places))
                         places = []
@@ -64,15 +67,16 @@ class Standings:
         in_order = merge(*batches, sorted(places))
         while True:
             places = list(islice(in_order, _STEP))
-            self._places += places
             for place in places:
                 index = place & _INDEX_MASK
                 ticket = self._tickets[index]
+                if queued[index]:
+                    self._places.append(place)
                 if contends[index]:
                     self._contenders.append(place)
                 self._within[ticket.session_id,].append(place)
                 self._within[ticket.session_id, ticket.workflow_id].append(place)
-                if key_capped[index] and ticket.concurrency_key is not None:
+                if key_capped[index] and queued[index] and ticket.concurrency_key is not None:
                     self._within[ticket.session_id, ticket.workflow_id, ticket.concurrency_key].append(place)
             if len(places) < _STEP:
                 return
@@ -90,7 +94,7 @@ class Standings:
         return bisect_left(self._contenders, place)
 
     def after(self, mark: Mark | None, session_ids: Collection[str] | None = None) -> Iterator[tuple[Mark, Ticket]]:
-        """Those that still wait, in order. Marks rely on run ids that rise with arrival."""
+        """Those that are still queued, in order. Marks rely on run ids that rise with arrival."""
 
         def rest(places: list[int]) -> Iterator[int]:
             first = 0 if mark is None else bisect_right(places, mark, key=self._mark)
@@ -99,7 +103,7 @@ class Standings:
         lines = [self._places] if session_ids is None else [self._within.get((name,), []) for name in session_ids]
         for place in merge(*map(rest, filter(None, lines))):
             ticket = self._tickets[place & _INDEX_MASK]
-            if ticket.waits:
+            if ticket.waits and not ticket.parked:
                 yield self._mark(place), ticket
 
     def _mark(self, place: int) -> Mark:

@@ -15,7 +15,7 @@ from yukta.eventloop.outbox import Outbox
 log = logging.getLogger(__name__)
 
 HELLO_TIMEOUT_S = 10
-_FAREWELL_S = 1
+_LAST_SEND_TIMEOUT_S = 1
 
 
 @cache
@@ -37,7 +37,7 @@ class Connection:
         sending = asyncio.create_task(self._send(send))
         try:
             await self._outbox.closed.wait()
-            await asyncio.wait([sending], timeout=_FAREWELL_S)  # A worker that has frozen reads nothing more.
+            await asyncio.wait([sending], timeout=_LAST_SEND_TIMEOUT_S)  # A worker that has frozen reads nothing more.
         finally:
             reading.cancel()
             sending.cancel()

@@ -7,10 +7,9 @@ from itertools import islice
 
 from yukta.admission.explanation import explain
 from yukta.admission.scheduler import Scheduler
-from yukta.admission.scopes import Usage
 from yukta.admission.standings import Mark, Standings
 from yukta.admission.ticket import Ticket
-from yukta.queries.views import View, cap_view, queued_view, unrunnable_view, waiting_view
+from yukta.queries.views import Usage, View, cap_view, queued_view, unrunnable_view, waiting_view
 from yukta.runtime.runs import Runs
 
 Visible = Collection[str] | None
@@ -63,7 +62,7 @@ class Explainer:
         age_s = time.monotonic() - self._made_at
         if self._changes == self._scheduler.changes and age_s < _UNCHANGED_S:
             return self._standings
-        if self._scheduler.queued > _SHORT_QUEUE and age_s < self._rest_s + grace_s:
+        if self._scheduler.queued + self._scheduler.woken > _SHORT_QUEUE and age_s < self._rest_s + grace_s:
             return self._standings
         return None
 
@@ -100,10 +99,10 @@ class Explainer:
         for session_id in sorted(name for name in names if name >= after[0]):
             session = sessions[session_id]
             if session_id > after[0]:
-                yield Usage.of(session_id, None, session)
+                yield Usage(session_id, None, session)
             for workflow_id in sorted(session.workflows):
                 if (session_id, workflow_id) > after:
-                    yield Usage.of(session_id, workflow_id, session.workflows[workflow_id])
+                    yield Usage(session_id, workflow_id, session.workflows[workflow_id])
 
 
 def show_usage(runs: Runs) -> None:

@@ -99,6 +99,10 @@ class Previews:
                     yield
                 preview.arrivals.append(arrival)
                 taken += 1
+                if ticket and ticket.waits and (key := ticket.concurrency_key) is not None:
+                    parked = runs.scheduler.scope_of(ticket).parked_by_key.get(key)
+                    if parked:
+                        preview.parked_keys[ticket.session_id, ticket.workflow_id, key] = parked
             yield
         for fields in recorded:
             preview.arrivals.append(Arrival._make(fields))

@@ -7,22 +7,12 @@ from dataclasses import replace
 from yukta.admission.explanation import blockers_of
 from yukta.admission.standings import Standings
 from yukta.contracts.statuses import Status
-from yukta.contracts.times import format_time
 from yukta.control.definitions import Definition, Definitions
 from yukta.control.drain import Drain
 from yukta.engine.journal import read_page
+from yukta.queries import views
 from yukta.queries.explain import PAGE_SLICE, Explainer, Visible
-from yukta.queries.views import (
-    View,
-    blocker_view,
-    cap_view,
-    end_event_view,
-    event_view,
-    run_view,
-    unrunnable_view,
-    waiting_view,
-    waits_of,
-)
+from yukta.queries.views import View
 from yukta.run.facts import Entry, Kind, task_of
 from yukta.run.record import Run, Task
 from yukta.runtime.live import ticket_of
@@ -56,7 +46,7 @@ class Reads:
         standings = await self.explainer.standings() if run.status is Status.QUEUED else None
         tasks = await self._tasks(run, self._definitions.get(run.session_id, run.definition_version))
         tasks = tasks if run.tasks is None else run.tasks
-        view = run_view(run, tasks, self._waiting(run, tasks, standings, visible))
+        view = views.run_view(run, tasks, self._waiting(run, tasks, standings, visible))
         await self._committed(run)
         return view
 
@@ -70,13 +60,13 @@ class Reads:
         runs = [from_row(row) for row in rows[:limit]]
         definitions = [self._definitions.get(run.session_id, run.definition_version) for run in runs]
         standings = await self.explainer.standings() if any(run.status is Status.QUEUED for run in runs) else None
-        views = []
+        found = []
         for run, definition in zip(runs, definitions, strict=True):
             tasks = await self._tasks(run, definition)
-            views.append(run_view(run, tasks, self._waiting(run, tasks, standings, visible)))
-            if not len(views) % PAGE_SLICE:
+            found.append(views.run_view(run, tasks, self._waiting(run, tasks, standings, visible)))
+            if not len(found) % PAGE_SLICE:
                 await asyncio.sleep(0)
-        return views, runs[-1].id if len(rows) > limit else None
+        return found, runs[-1].id if len(rows) > limit else None
 
     async def results(self, run: Run, after: int = 0, limit: int = MAX_EVENTS) -> View:
         """The events after a cursor, which is the sequence of the last one seen."""
@@ -87,7 +77,7 @@ class Reads:
             end = await self._store.last_sequence(run.id) + 1
             truncated = end > after and len(events) == limit
             if end > after and not truncated:
-                events.append(end_event_view(run, end))
+                events.append(views.end_event_view(run, end))
         return {
             "executionId": run.id,
             "complete": finished and not truncated,
@@ -107,11 +97,11 @@ class Reads:
         while page := await read_page(self._store, run.id, Kind.LOG, after):
             for entry in page:
                 if len(entries) == limit or chars >= _LOG_PAGE_CHARS:
-                    return [*map(_log_view, entries)], True
+                    return [*map(views.log_view, entries)], True
                 entries.append(entry)
                 chars += len(entry["line"])
             after = page[-1]["seq"]
-        return [*map(_log_view, entries)], False
+        return [*map(views.log_view, entries)], False
 
     def drain_view(self) -> View:
         scheduler = self._runs.scheduler
@@ -129,38 +119,32 @@ class Reads:
             return None
         if run.status is Status.QUEUED:
             ticket = live.ticket if (live := self._runs.live.get(run.id)) else None
-            waits_in_queue = ticket is not None and ticket.waits and not ticket.parked
-            return (
-                self.explainer.waiting(ticket, standings, visible) if ticket and standings and waits_in_queue else None
-            )
-        waits = waits_of(run, tasks)
+            if ticket is None or standings is None or not ticket.waits or ticket.parked:
+                return None  # It has started since it was read.
+            return self.explainer.waiting(ticket, standings, visible)
+        waits = views.waits_of(run, tasks)
         blockers = self._obstacles(run, visible) or waits
-        return waiting_view(blockers, wait=waits[0] if waits else None) if blockers else None
+        return views.waiting_view(blockers, wait=waits[0] if waits else None) if blockers else None
 
     def _obstacles(self, run: Run, visible: Visible) -> list[View]:
         """What keeps a running run that has something to do from doing it."""
         if cause := self._runs.unrunnable.get(run.id):
-            return [unrunnable_view(run.workflow_id, cause)]
+            return [views.unrunnable_view(run.workflow_id, cause)]
         if run.id in self._runs.suspects_waiting:
-            return [
-                blocker_view("crash", f"run {run.id}", "it was under way in several crashes, and waits to go on alone")
-            ]
+            return [views.suspect_view(run.id)]
         session = self._runs.scheduler.sessions.get(run.session_id)
         is_due = run.wake_at_ms is not None and run.wake_at_ms <= self._runs.host.now_ms()
         if not is_due or session is None or run.workflow_id not in session.workflows:
             return []
-        drain = blocker_view("drain", "the whole server", "an admin has started a drain, so parked runs stay parked")
-        return [
-            *map(cap_view, blockers_of(self._runs.scheduler, ticket_of(run), visible)),
-            *[drain] * self._drain.active,
-        ]
+        blockers = list(map(views.cap_view, blockers_of(self._runs.scheduler, ticket_of(run), visible)))
+        return [*blockers, views.DRAIN_VIEW] if self._drain.active else blockers
 
     async def _events(self, run_id: str, after: int, limit: int) -> tuple[list[View], bool]:
         events: list[View] = []
         for _ in range(_MAX_EVENT_PAGES):
             page = await read_page(self._store, run_id, Kind.RESULT | Kind.NODE_END, after)
             room = limit - len(events)
-            events += map(event_view, page[:room])
+            events += map(views.event_view, page[:room])
             if not page or len(page) > room:
                 return events, bool(page)
             after = page[-1]["seq"]
@@ -190,13 +174,3 @@ class Reads:
             ended.get(node_id) or Task(node_id, node_type, rest, None, None, {})
             for node_id, node_type in definition.outlines.get(run.workflow_id, ())
         ]
-
-
-def _log_view(entry: Entry) -> View:
-    return {
-        "sequence": entry["seq"],
-        "timestamp": format_time(entry["at"]),
-        "nodeId": entry["node"],
-        "level": entry["level"],
-        "message": entry["line"],
-    }

@@ -1,12 +1,13 @@
 """Runs and their events as the API shows them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
 from yukta.admission.explanation import Blocker
-from yukta.admission.scopes import Usage
+from yukta.admission.rules import UNLIMITED
+from yukta.admission.scopes import SessionScope, WorkflowScope
 from yukta.admission.ticket import Ticket
 from yukta.contracts import payloads
 from yukta.contracts.statuses import Status
@@ -88,6 +89,13 @@ def blocker_view(limit: str, scope: str, message: str, until: str | None = None)
     }
 
 
+def suspect_view(run_id: str) -> View:
+    return blocker_view("crash", f"run {run_id}", "it was under way in several crashes, and waits to go on alone")
+
+
+DRAIN_VIEW = blocker_view("drain", "the whole server", "an admin has started a drain, so parked runs stay parked")
+
+
 def cap_view(blocker: Blocker) -> View:
     bound, used, holders = blocker
     figures = {"used": used, "max": bound.value, "holders": [holder.run_id for holder in holders]}
@@ -118,15 +126,23 @@ def queued_view(ticket: Ticket, waiting: View) -> View:
     }
 
 
+class Usage(NamedTuple):
+    session_id: str
+    workflow_id: str | None
+    """None for the session as a whole."""
+    scope: SessionScope | WorkflowScope
+
+
 def usage_view(usage: Usage) -> View:
+    session_id, workflow_id, scope = usage
     return {
-        "sessionId": usage.session_id,
-        "workflowId": usage.workflow_id,
-        "running": usage.running,
-        "queued": usage.queued,
-        "parked": usage.parked,
-        "cap": usage.cap,
-        "held": usage.held,
+        "sessionId": session_id,
+        "workflowId": workflow_id,
+        "running": scope.running,
+        "queued": scope.queued,
+        "parked": scope.parked,
+        "cap": 0 if scope.rules.cap == UNLIMITED else scope.rules.cap,
+        "held": scope.rules.cap == 0,
     }
 
 
@@ -140,6 +156,16 @@ def event_view(entry: Entry) -> View:
     if entry["kind"] == Kind.RESULT:
         return {**event, "payload": orjson.Fragment(payloads.encode_stored(entry["payload"]))}
     return {**event, "status": entry["status"]}
+
+
+def log_view(entry: Entry) -> View:
+    return {
+        "sequence": entry["seq"],
+        "timestamp": format_time(entry["at"]),
+        "nodeId": entry["node"],
+        "level": entry["level"],
+        "message": entry["line"],
+    }
 
 
 def end_event_view(run: Run, sequence: int) -> View:
