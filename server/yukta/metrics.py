@@ -1,6 +1,9 @@
 """Every metric that the server exports."""
 
 import asyncio
+import logging
+import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from heapq import nlargest
@@ -18,6 +21,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from yukta.contracts.statuses import UNFINISHED, RefusalReason, Status
+
+log = logging.getLogger(__name__)
 
 _RUN_BUCKETS_S = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 1800, 3600, 14_400, 86_400)
 _QUICK_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
@@ -42,6 +47,30 @@ class Series(dict[tuple[str, ...], M], Generic[M]):
         self._known.add(labels[0])
         child = self[labels] = self._metric.labels(*labels)
         return child
+
+
+class Tally(defaultdict[tuple[str, ...], int]):
+    """Counts that are added to a series only at a scrape, which is cheaper for what is counted at every step."""
+
+    series: Series[Counter]
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        super().__init__(int)
+        registry.register(_BeforeScrape(self.flush))
+
+    def flush(self) -> None:
+        while self:
+            labels, count = self.popitem()
+            self.series[labels].inc(count)
+
+
+class _BeforeScrape(Collector):
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action = action
+
+    def collect(self) -> Iterator[Metric]:
+        self._action()
+        return iter(())
 
 
 class Reading(Collector):
@@ -121,13 +150,16 @@ class Metrics:
         run_ends = [status for status in Status if status not in UNFINISHED and status is not Status.UPSTREAM_FAILED]
         self.duration: dict[Status, Histogram] = {status: duration.labels(status) for status in run_ends}
 
-        self.node_executions = Series(self.counter("node_executions", "Nodes that ended", "module", "status"))
+        self.node_ends = Tally(self.registry)
+        self.node_ends.series = Series(self.counter("node_executions", "Nodes that ended", "module", "status"))
         self.node_retries = Series(self.counter("node_retries", "Attempts after the first", "module"))
         self.edge_dropped = Series(self.counter("edge_dropped", "Messages that an edgeBuffer dropped", "type"))
         dropped = self.counter("tracker_dropped", "Log lines past a cap, and state that could not be stored", "type")
         self.dropped_log_lines = dropped.labels("log")
         self.dropped_state = dropped.labels("state")
         self.abandoned_threads = self.gauge("node_threads_abandoned", "Threads still in a node that was given up")
+        hogged = self.counter("node_hogging", "Times that a Python node kept the leader from other work", "module")
+        self._hogged, self._hogs_named = Series(hogged), dict[Counter, float]()
 
         self.workers = self.gauge("workers", "Workers that the leader has")
         self.worker_slots = self.gauge("worker_slots", "Their free slots")
@@ -150,6 +182,14 @@ class Metrics:
         self.rejected[reason].inc()
         self._session_rejected[session_id, reason].inc()
 
+    def name_hog(self, node_type: str, session_id: str, what: str) -> None:
+        """Each type is logged at most once a minute."""
+        (counter := self._hogged[node_type,]).inc()
+        if time.monotonic() >= self._hogs_named.get(counter, 0):
+            self._hogs_named[counter] = time.monotonic() + 60
+            advice = "No limit can hold Python code back: run it on a worker, with engine.placement"
+            log.warning("A %s node of session %r %s. %s", node_type, session_id, what, advice)
+
     def seen_by(self, session_ids: Collection[str] | None) -> Collector:
         """Without the series of other sessions. None sees them all."""
         if session_ids is None:
@@ -171,4 +211,5 @@ class Metrics:
         while True:
             due = loop.time() + _LAG_PERIOD_S
             await asyncio.sleep(_LAG_PERIOD_S)
+            self.node_ends.flush()
             self.loop_lag.observe(max(0.0, loop.time() - due))

@@ -15,7 +15,9 @@ from yukta.control.session_files import SessionFiles
 from yukta.control.sessions import Sessions
 from yukta.dispatch.dispatcher import Dispatcher
 from yukta.dispatch.views import show_workers
+from yukta.engine.attempt import AT_WORK
 from yukta.engine.host import Host
+from yukta.engine.memory import MemoryGate
 from yukta.queries.explain import show_usage
 from yukta.queries.preview import Previews
 from yukta.queries.reads import Reads
@@ -23,6 +25,7 @@ from yukta.queries.streams import Streams
 from yukta.run.events import HandOver
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
+from yukta.runtime.memory import MemoryWatch
 from yukta.runtime.recovery import find_unrunnable, record_clean_end, recover_runs
 from yukta.runtime.restarts import Restarts
 from yukta.runtime.retention import Cleaner
@@ -31,6 +34,7 @@ from yukta.runtime.starts import Starts
 from yukta.runtime.steering import Steering
 from yukta.runtime.supervisor import RunSupervisor
 from yukta.runtime.suspects import Suspects
+from yukta.sharing.shares import Shares
 from yukta.store.interface import Store
 from yukta.store.retry import retry_until_available
 from yukta.store.writer import Writer
@@ -46,10 +50,14 @@ class Term:
         self.epoch = epoch
         self._services = services
         self._took_over = took_over
-        self._writer = Writer(store, epoch, now_ms, self)
+        container_bytes = services.container.limit_bytes if services.container else None
+        shares = Shares(services.environment.weights, container_bytes, services.stopwatch)
+        shares.processor.on_hogging = self._name_hog
+        self._writer = Writer(store, epoch, now_ms, self, shares.writes)
         lease_s = settings.workers.lease.total_seconds()
         self.dispatcher = Dispatcher(self._writer, epoch, now_ms, lease_s, lambda run: run in self.runs.running)
-        host = Host(store, self._writer, epoch, now_ms, services.metrics, settings.limits.max_message, self.dispatcher)
+        parts = services.metrics, settings.limits.max_message, self.dispatcher, shares, MemoryGate(shares.memory)
+        host = Host(store, self._writer, epoch, now_ms, *parts)
 
         self.audit = Audit(host)
         self.sessions = Sessions(services, host, self.audit, scheduler.sessions.__contains__)
@@ -57,6 +65,7 @@ class Term:
         self.runs: Runs = Runs(host, scheduler, settings.results.max_executions)
         self.lifecycle = Lifecycle(self.runs, self.sessions.definitions, settings, self._supervise)
         self._suspects = Suspects(self.lifecycle, settings.restart.max_resumes)
+        self._memory_watch = MemoryWatch(self.runs, services.container, self.lifecycle.advance)
         self.limits = LiveLimits(host, scheduler, self.audit, settings.execution.limits(), self._limits_changed)
         self.drain = Drain(host, self.audit, self.lifecycle.parked.hold)
         self.starts = Starts(self.lifecycle, self.sessions, self.drain, settings)
@@ -83,6 +92,8 @@ class Term:
                 tasks.create_task(self.session_files.watch())
                 tasks.create_task(self.cleaner.run())
                 tasks.create_task(self.dispatcher.watch())
+                if self._services.container is not None:
+                    tasks.create_task(self._memory_watch.watch_container(self._services.container))
                 on_ready()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
@@ -127,10 +138,17 @@ class Term:
             execution.handle(HandOver())
         return any(execution.state.side_effects_in_flight for execution in executions)
 
+    def _name_hog(self, session_id: str, seconds: float) -> None:
+        if (planned := AT_WORK.get()) is not None and planned.processor.is_users_code:
+            self._services.metrics.name_hog(planned.type, session_id, f"held the event loop for {seconds:.2f} s")
+
     def _supervise(self, live: LiveRun) -> RunSupervisor:
         return RunSupervisor(self.lifecycle, self._suspects, live)
 
     def _limits_changed(self) -> None:
+        self.runs.host.shares.set_limits(self.limits.in_force)
+        self._memory_watch.limits_changed()
+        self.lifecycle.child_places.review()
         self.lifecycle.parked.park_refused()
         self.lifecycle.advance()
 

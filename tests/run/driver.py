@@ -10,7 +10,6 @@ import orjson
 from yukta.contracts.times import NEVER_MS
 from yukta.run import effects, events
 from yukta.run.facts import Kind, entry_of, fact_of
-from yukta.run.job import Phase
 from yukta.run.progress import Progress
 from yukta.run.record import Run
 from yukta.run.state import RunState
@@ -69,8 +68,7 @@ class Driver:
         for effect in self.state.handle(event, self.now_ms):
             match effect:
                 case tuple():
-                    kind, entry = entry_of(effect)
-                    self.journal.append(orjson.loads(orjson.dumps(entry)) | {"kind": kind, "at": self.now_ms})
+                    self.journal.append(orjson.loads(orjson.dumps(entry_of(effect))) | {"at": self.now_ms})
                 case effects.Begin(job):
                     self._errands[job] = self._attempt(job, effect.child_id)
                     self._plan_step(job)
@@ -79,6 +77,8 @@ class Driver:
                     self._plan_step(job)
                 case effects.Continue(job):
                     self._plan_step(job)
+                case effects.Signal.MORE:
+                    self.state.shared.next_tick_ms = self.now_ms
                 case effects.Cancel(job):
                     del self._errands[job]
                 case effects.Finish(status, error):
@@ -95,7 +95,7 @@ class Driver:
         elif step is not None:
             self._handle(step)
             continued = any(each[2:] == (job, errand) for each in self._agenda)
-            if self._errands.get(job) is errand and job.phase is not Phase.SUSPENDED and not continued:
+            if self._errands.get(job) is errand and job.phase != "suspended" and not continued:
                 self._plan_step(job)
 
     def _replay(self, job, first, end):
@@ -112,7 +112,7 @@ class Driver:
             return
         if job.planned.attempt_timeout_ms:
             yield events.Began(job)
-        if job.planned.processor.calls_children:
+        if job.planned.processor.calls:
             child_id = child_id or str(self.now_ms + 1 + luck % 9973)  # A child goes on by itself, and ends at its id.
             yield events.Called(job, child_id)
             yield max(0, int(child_id) - self.now_ms)

@@ -11,7 +11,6 @@ from tests.simulation.faults import KINDS
 from tests.simulation.world import simulate, verdict
 from tests.support.seeds import seeds
 from yukta.admission.scheduler import Scheduler
-from yukta.engine.journal import Journal
 from yukta.run.facts import Kind
 from yukta.run.progress import Progress
 from yukta.runtime import recovery
@@ -102,7 +101,7 @@ def forget_keys(monkeypatch):
 
 
 def forget_finished_steps(monkeypatch):
-    monkeypatch.setattr(Journal, "raise_barrier", lambda self: None)
+    monkeypatch.setattr("yukta.run.flow.BARRIER", None)
 
 
 def forget_waits(monkeypatch):

@@ -78,7 +78,7 @@ class Server(Process):
         self._url = f"http://{host}"
         settings = world.setup.settings(self._url)
         store = SimulatedStore(world.database, world.network, world.record, world.rng)
-        services = Services(settings, world.registry, now_ms=self._now_ms)
+        services = Services(settings, world.registry, now_ms=self._now_ms, stopwatch=world.loop.time)
         self.leadership = Leadership(settings, store, services, SimulatedPeers(world.network, host))
         world.network.listening[self._url] = self
         world.processes.append(self)

@@ -6,6 +6,7 @@ import pytest
 from yukta.contracts.errors import Refused
 from yukta.contracts.statuses import Status
 from yukta.run.record import Run
+from yukta.sharing.resource import Resource
 from yukta.store import writer as writer_module
 from yukta.store.connect import open_store
 from yukta.store.interface import Fenced, RecordRejected, StoreUnavailable
@@ -37,7 +38,7 @@ class Faulty:
 async def faulty(tmp_path):
     store = await open_store(None, tmp_path)
     faulty = Faulty(store)
-    faulty.writer = Writer(faulty, await store.take_epoch(), lambda: 0, faulty)
+    faulty.writer = Writer(faulty, await store.take_epoch(), lambda: 0, faulty, Resource("writes", 2**20, {}))
     faulty.task = asyncio.create_task(faulty.writer.run())
     yield faulty
     faulty.task.cancel()
@@ -79,7 +80,7 @@ async def test_a_commit_whose_reply_was_lost_is_settled_and_not_repeated(faulty)
             raise StoreUnavailable("connection lost")
 
     faulty.around = lose_first_reply
-    await faulty.writer.confirm(faulty.writer.append("r", 1, 2, b"{}"))
+    await faulty.writer.confirm(faulty.writer.append("r", 1, 2, b"{}", "shop"))
     assert len(faulty.batches) == 2
     assert [row.entries for row in await faulty.store.journal("r", 2, 0, 1000)] == [b"[{}]"]
 

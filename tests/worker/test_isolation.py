@@ -261,4 +261,5 @@ def test_the_containers_limit(tmp_path, membership, files, limit):
     for name, text in {"cgroup": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text and f"{text}\n")
-    assert memory.container_limit_bytes(tmp_path / "cgroup", tmp_path) == limit
+    container = memory.find_container(tmp_path / "cgroup", tmp_path)
+    assert (container and container.limit_bytes) == limit

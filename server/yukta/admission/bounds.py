@@ -13,8 +13,12 @@ class Bound:
     value: int
     """0 for a hold."""
     scope: str
+    message: str | None = None
+    """For a limit that does not count runs."""
 
     def __str__(self) -> str:
+        if self.message is not None:
+            return self.message
         if not self.value:
             return f"{self.scope} is on hold ({self.limit} is true)"
         return f"{self.limit} is {self.value} for {self.scope}"

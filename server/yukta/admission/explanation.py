@@ -17,7 +17,7 @@ MAX_HOLDERS = 5
 
 class Blocker(NamedTuple):
     bound: Bound
-    used: int
+    used: int | None
     holders: list[Ticket]
 
 
@@ -57,6 +57,9 @@ def blockers_of(scheduler: Scheduler, ticket: Ticket, visible: Collection[str] |
         session_rules = session.rules if session.rules.cap else replace(session.rules, cap=cap)
         yield Blocker(bounds.session_cap(ticket, session_rules), session.running, _few(session.holders))
 
+    for bound in scheduler.shortages(ticket.session_id):
+        yield Blocker(bound, None, _few(session.holders))
+
     if scheduler.running >= scheduler.rules.cap:
         seen: Iterable[Ticket] = scheduler.holders
         if visible is not None:
@@ -84,6 +87,8 @@ def _start_ms(scheduler: Scheduler, standings: Standings, ticket: Ticket, place:
         places = max(workflow.rules.key_cap - workflow.parked_by_key.get(key, 0), 0)
         in_key = standings.ahead(place, ticket.session_id, ticket.workflow_id, key)
         demands.append((len(workflow.holders_by_key.get(key, ())) + in_key, places, workflow.pace))
+    if scheduler.shortages(ticket.session_id):
+        return None
     start_ms = now_ms
     for demand, cap, pace in demands:
         if demand >= cap:

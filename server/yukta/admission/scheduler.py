@@ -15,11 +15,13 @@ from yukta.admission.scopes import Holders, SessionScope, WorkflowScope
 from yukta.admission.standings import Standings
 from yukta.admission.ticket import Entry, Ticket
 from yukta.contracts.errors import Refused
-from yukta.contracts.limits import Limits
+from yukta.contracts.limits import GREED, Limits
 from yukta.contracts.statuses import RefusalReason
 from yukta.contracts.times import NEVER_MS
 
 _LONGEST_RETRY_ESTIMATE_S = 60
+_MEMORY_RETRY_S = 5
+_ASSURED_QUEUE = 100
 
 
 class Scheduler:
@@ -41,6 +43,12 @@ class Scheduler:
         self.pace = Pace()
         self.rules = Rules(limits)
         self.sessions: dict[str, SessionScope] = {}
+        self.short: dict[str, Bound] = {}
+        """The sessions that are out of memory, and so begin no run."""
+        self.short_everywhere: Bound | None = None
+        """The process is nearly out of memory, so a run begins only when no other is running."""
+        self.queue_room: int | None = None
+        """How many queued runs the memory allows."""
         self._contest = Contest()
         self._aging = Aging(self.rules.aging_ms)
         self._deadlines = Line()
@@ -74,6 +82,20 @@ class Scheduler:
                 self._renew_workflow(workflow)
         self._renew_session(session)
 
+    def set_short(self, session_id: str, bound: Bound | None) -> None:
+        if bound is None:
+            del self.short[session_id]
+        else:
+            self.short[session_id] = bound
+        if (session := self.sessions.get(session_id)) is not None:
+            self.changes += 1
+            session.is_short = bound is not None
+            self._renew_session(session)
+
+    def shortages(self, session_id: str) -> list[Bound]:
+        everywhere = self.short_everywhere if self.running else None
+        return [bound for bound in (self.short.get(session_id), everywhere) if bound is not None]
+
     def offer(self, ticket: Ticket, now_ms: int) -> bool:
         """True if it took a slot, False if it waits. Raises Refused, and then has changed nothing."""
         workflow = self._scope_for(ticket)
@@ -98,7 +120,7 @@ class Scheduler:
 
     def next_to_start(self, now_ms: int) -> Ticket | None:
         """The best waiter that fits, which now holds a slot."""
-        if not self._contest.shares or self.running >= self.rules.cap:
+        if not self._contest.shares or self.running >= self.rules.cap or (self.short_everywhere and self.running):
             return None
         ticket = self._contest.winner(self._aging, now_ms)
         workflow, entry = self.place_of(ticket)
@@ -264,6 +286,7 @@ class Scheduler:
             ticket.arrival = next(self._arrivals)
         if not (workflow.running or workflow.queued or workflow.parked):
             workflow.session.workflows[ticket.workflow_id] = workflow
+            workflow.session.is_short = ticket.session_id in self.short
             self.sessions[ticket.session_id] = workflow.session
 
     def _detach(self, ticket: Ticket, workflow: WorkflowScope) -> None:
@@ -280,6 +303,7 @@ class Scheduler:
             and workflow.session.running < workflow.session.rules.cap
             and workflow.running < workflow.rules.cap
             and (key is None or workflow.users_of(key) < workflow.rules.key_cap)
+            and not ((self.short or self.short_everywhere) and self.shortages(ticket.session_id))
         )
 
     def _take_slot(self, ticket: Ticket, workflow: WorkflowScope) -> None:
@@ -354,7 +378,7 @@ class Scheduler:
 
     def _renew_session(self, session: SessionScope) -> None:
         offers: Front = ()
-        if session.running < session.rules.cap:
+        if session.running < session.rules.cap and not session.is_short:
             offers = session.ready.front() if self._aging.period_ms else session.ready.head()
         share = session.running / session.rules.weight
         if offers and session.offers and share == session.share:
@@ -382,10 +406,24 @@ class Scheduler:
         elif self.queued >= self.rules.queue_capacity:
             reason, bound = RefusalReason.QUEUE_FULL, bounds.global_queue(self.rules)
         else:
+            self._check_queue_memory(ticket, session)
             return
         raise Refused(reason, f"the queue is full: {bound}", self._retry_estimate_s(self._full_caps(ticket, workflow)))
 
+    def _check_queue_memory(self, ticket: Ticket, session: SessionScope) -> None:
+        """As with any share, a session may not take the last of the room."""
+        if session.queued < _ASSURED_QUEUE:
+            return
+        if self.short_everywhere or (self.queue_room and session.queued > GREED * (self.queue_room - self.queued)):
+            why = self.short_everywhere or f"maxMemory has room for {self.queue_room}, and {self.queued} wait"
+            message = (
+                f"no memory is left for more than the {session.queued} queued runs of {ticket.session_id!r}: {why}"
+            )
+            raise Refused(RefusalReason.MEMORY, message, _MEMORY_RETRY_S)
+
     def _over_limit(self, ticket: Ticket, workflow: WorkflowScope) -> Refused:
+        if short := self.shortages(ticket.session_id):
+            return Refused(RefusalReason.MEMORY, f"memory is short and onLimit is REJECT: {short[0]}", _MEMORY_RETRY_S)
         full = self._full_caps(ticket, workflow)
         message = f"no slot is free and onLimit is REJECT: {'; '.join(map(str, full))}"
         return Refused(RefusalReason.LIMIT, message, self._retry_estimate_s(full))

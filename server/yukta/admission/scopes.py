@@ -32,6 +32,8 @@ class _Scope:
 class SessionScope(_Scope):
     rules: SessionRules
     workflows: dict[str, "WorkflowScope"] = field(default_factory=dict)
+    is_short: bool = False
+    """Of memory."""
     share: float = 0.0
     """The share at which its offers stand in the contest."""
 

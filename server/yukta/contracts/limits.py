@@ -9,8 +9,11 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from yukta.contracts.base import MAX_INT32, Id, Model
 from yukta.contracts.durations import ZERO, Duration
+from yukta.contracts.sizes import SizeLimit
 
 QUEUE_CEILING = 1_000_000
+GREED = 8
+"""Of anything that is shared, a session may hold this many times what is still free."""
 MAX_EXCEPTIONS = 10_000
 EXCEPTION_LISTS = ("sessions", "workflows")
 
@@ -53,8 +56,12 @@ class SessionLimits(Model):
     """Waiting starts of this session. 0 is no limit."""
     max_parked: Count | None = None
     """Runs of this session that may be parked. 0 is no limit."""
+    max_memory: SizeLimit | None = None
+    """Memory that this session's runs may hold, as `512Mi`. 0 leaves only its share of the server's."""
+    max_stored_bytes: SizeLimit | None = None
+    """What this session's runs may take in the store, as `10Gi`. 0 is no limit."""
     weight: Weight = 1
-    """This session's share of contended slots, relative to other sessions."""
+    """This session's share of contended slots and CPU, relative to other sessions."""
     hold: bool = False
     """Start none of this session's runs, as if its cap were always full."""
 
@@ -91,7 +98,7 @@ class WorkflowLimits(Model):
 
 
 class Limits(Model):
-    """What may run and wait. Every limit is off by default."""
+    """What may run and wait. Every limit is off by default, except on memory and children."""
 
     max_concurrent: Count = 0
     """Runs that may hold a slot, in all. 0 is no limit."""
@@ -117,6 +124,14 @@ class Limits(Model):
     """A start that has waited this long ends TIMED_OUT. 0 is no limit."""
     priority_aging: Duration = ZERO
     """Waiting starts gain one priority point at each tick of this period. 0 is off."""
+    max_memory: SizeLimit = 0
+    """Memory that all runs may hold, as `512Mi`. 0 is half of the container's limit, or 1Gi without one."""
+    max_memory_per_session: SizeLimit = 0
+    """Memory that one session's runs may hold. 0 leaves only its share: nearly all while it is alone."""
+    max_children_per_run: Count = 256
+    """Unfinished descendants of one run. Further children wait. 0 is no limit."""
+    max_stored_bytes_per_session: SizeLimit = 0
+    """What one session's runs may take in the store. Its oldest finished runs go first; then starts are refused."""
     sessions: tuple[SessionLimits, ...] = Field(default=(), max_length=MAX_EXCEPTIONS)
     """Exceptions for single sessions."""
     workflows: tuple[WorkflowLimits, ...] = Field(default=(), max_length=MAX_EXCEPTIONS)

@@ -13,22 +13,11 @@ from yarl import URL
 from yukta.contracts.base import Id
 from yukta.contracts.durations import Duration
 from yukta.contracts.limits import Count
+from yukta.contracts.sizes import parse_size
 
 DIGEST_PREFIX = "sha256:"
 
-_UNIT_BYTES = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30}
 _SHORTEST_LEASE = timedelta(seconds=1)
-
-
-def _parse_size(value: object, most_gb: int = 1) -> int:
-    # A bare `5M` is refused: it is decimal to Kubernetes, and binary to most other programs.
-    match = re.fullmatch(r"([0-9]{1,12})\s?(?:B|([KMG])(?:B|IB?))?", str(value).strip().upper())
-    if not match:
-        raise ValueError(f"{str(value)[:40]!r} is not a size: write it as 4096, 512KB, 4MB or 4Mi")
-    size_bytes = int(match[1]) * _UNIT_BYTES[match[2] or ""]
-    if not 1 <= size_bytes <= most_gb * _UNIT_BYTES["G"]:
-        raise ValueError(f"{value} is out of range: a size is from 1B to {most_gb}GB")
-    return size_bytes
 
 
 def _split_commas(value: object) -> object:
@@ -82,8 +71,8 @@ def _check_path(value: object) -> object:
     return value
 
 
-Size = Annotated[int, BeforeValidator(_parse_size)]
-Memory = Annotated[int, BeforeValidator(lambda value: _parse_size(value, most_gb=65_536))]
+Size = Annotated[int, BeforeValidator(lambda value: parse_size(value, most_gb=1))]
+Memory = Annotated[int, BeforeValidator(lambda value: parse_size(value, most_gb=65_536))]
 Port = Annotated[Count, Field(le=65535)]
 Lease = Annotated[Duration, AfterValidator(_check_lease)]
 File = Annotated[Path, BeforeValidator(_check_path)]

@@ -52,6 +52,13 @@ class Definition:
     def warnings(self) -> list[Problem]:
         return list(islice((warning for plan in self.plans.values() for warning in plan.warnings), MAX_PROBLEMS))
 
+    def levels(self, workflow_id: str) -> int:
+        """Of runs, if each runs one child: 1 for a workflow that calls no other."""
+        levels, callers = 0, {workflow_id}
+        while callers := callers & self.plans.keys():
+            levels, callers = levels + 1, {callee for caller in callers for callee in self.plans[caller].calls}
+        return levels
+
     def plan(self, workflow_id: str) -> Plan:
         if workflow_id in self.plans:
             return self.plans[workflow_id]

@@ -1,5 +1,6 @@
 """What a server keeps from one term to the next."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from yukta.metrics import Metrics
 from yukta.nodes.compiler import Compiler
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.registry import NodeRegistry
+from yukta.nodes.subprocesses.memory import find_container
 
 
 class Services:
@@ -18,11 +20,14 @@ class Services:
         registry: NodeRegistry,
         sessions_dir: Path | None = None,
         now_ms: Callable[[], int] = times.now_ms,
+        stopwatch: Callable[[], float] = time.perf_counter,
     ) -> None:
         self.settings = settings
         self.registry = registry
         self.sessions_dir = sessions_dir
         self.now_ms = now_ms
+        self.stopwatch = stopwatch
+        self.container = find_container()
         self.metrics = Metrics()
         self.environment = NodeEnvironment.of(settings)
         self.compiler = Compiler(registry, self.environment)

@@ -137,6 +137,7 @@ class Sessions:
     def forget(self, session_id: str) -> None:
         """For a deleted session of which nothing else is stored."""
         del self.stored[session_id]
+        self._host.shares.forget(session_id)
         self._host.writer.put_document(KIND, session_id, None)
 
     def _require_no_file(self, session: Session) -> None:

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from contextlib import aclosing
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
+from contextvars import ContextVar
 from typing import Any, Protocol
 
 from yukta.engine.host import Host, Supervisor
@@ -11,17 +13,18 @@ from yukta.engine.journal import Journal, read_all
 from yukta.run import events
 from yukta.run.effects import Begin, Replay
 from yukta.run.facts import Kind, Step, fact_of
-from yukta.run.job import Job, Phase
+from yukta.run.job import Job
 from yukta.run.record import Run
+from yukta.run.state import RunState
 from yukta.workflow import ids
 from yukta.workflow.limits import FLOOD_LINES, FLOODED, check_size
+from yukta.workflow.plan import PlannedNode
 from yukta.workflow.protocol import ChildOutcome, NodeError, Output
 
 log = logging.getLogger(__name__)
 
-TURN_MS = 2
-TURN_STEPS = 32
-"""Work that never has to wait lets others run after that time, or after this many steps."""
+AT_WORK: ContextVar[PlannedNode | None] = ContextVar("node at work", default=None)
+"""The last that this task has made an attempt of."""
 
 
 class Owner(Protocol):
@@ -30,6 +33,7 @@ class Owner(Protocol):
     run: Run
     payload: bytes
     journal: Journal
+    state: RunState
 
     def handle(self, event: events.Event) -> None: ...
 
@@ -38,14 +42,15 @@ class Errand(ABC):
     """Something that the engine does for a job, in a task."""
 
     task: asyncio.Task[None]
-    over = False
-    """It has ended or been cancelled, so whatever it still does no longer counts."""
-    _room: asyncio.Future[None] | None = None
-    _steps = _turn_began_ms = 0
 
     def __init__(self, owner: Owner, job: Job) -> None:
         self.job = job
+        self.over = False
+        """It has ended or been cancelled, so whatever it still does no longer counts."""
+        self.held_bytes = 0
+        """Beside its message."""
         self._owner = owner
+        self._room: asyncio.Future[None] | None = None
 
     @abstractmethod
     async def run(self) -> events.JobEvent | None:
@@ -59,19 +64,35 @@ class Errand(ABC):
         if self._room is not None and not self._room.done():
             self._room.set_result(None)
 
+    @contextmanager
+    def waiting(self, lack: tuple[str, str]) -> Iterator[None]:
+        if not self.over:
+            self._owner.handle(events.Lacks(self.job, lack))
+        try:
+            yield
+        finally:
+            if not self.over:
+                self._owner.handle(events.Lacks(self.job, None))
+
+    async def _wait_for_shares(self) -> None:
+        """For memory, and for the store to catch up."""
+        host, session_id = self._owner.host, self._owner.run.session_id
+        if host.shares.memory.room(session_id) <= 0:
+            await host.memory_gate.wait(self._owner, self.job, self.waiting)
+        if host.shares.writes.room(session_id) <= 0:
+            await host.shares.writes.wait_for_room(session_id)
+
     async def _send(self, event: events.Emitted | events.Replayed) -> None:
-        """It waits for room behind the node, does not outrun the store, and lets others run."""
+        """It waits for room behind the node and for its shares, and lets others run."""
         owner = self._owner
         owner.handle(event)
-        if self.job.phase is Phase.SUSPENDED and not self.over:
+        if self.job.phase == "suspended" and not self.over:
             self._room = asyncio.get_running_loop().create_future()
             await self._room
-        if owner.host.writer.congested:
-            await owner.journal.latest.wait()
-        self._steps += 1
-        if self.over or not self._steps % TURN_STEPS or owner.host.now_ms() - self._turn_began_ms > TURN_MS:
+        if not self.over and owner.host.shares.is_tight():
+            await self._wait_for_shares()
+        if self.over or owner.host.shares.processor.step_is_long():
             await asyncio.sleep(0)
-            self._turn_began_ms = owner.host.now_ms()
         if self.over:
             raise asyncio.CancelledError
 
@@ -83,6 +104,7 @@ class JournalReplay(Errand):
 
     async def run(self) -> events.JobEvent | None:
         place, node_id = 0, self.job.planned.node_id
+        await self._wait_for_shares()
         async with aclosing(read_all(self._owner.host.store, self._owner.run.id, Kind.STEP)) as entries:
             async for entry in entries:
                 if entry["node"] != node_id:
@@ -103,9 +125,8 @@ class Attempt(Errand):
     _emitted = _dropped_lines = 0
 
     def __init__(self, owner: Owner, order: Begin) -> None:
-        self.job = order.job
+        Errand.__init__(self, owner, order.job)
         self.number = order.job.number
-        self._owner = owner
         self._order = order
 
     @property
@@ -134,6 +155,16 @@ class Attempt(Errand):
     def start_json(self) -> bytes:
         return self._owner.payload
 
+    @property
+    def session_id(self) -> str:
+        return self._owner.run.session_id
+
+    async def hold(self, size_bytes: int) -> None:
+        if not self.over:
+            await self._wait_for_shares()
+            self.held_bytes += size_bytes
+            self._owner.host.shares.memory.grow(self.session_id, size_bytes)
+
     def log(self, line: str, level: str = "INFO") -> None:
         if not self.over and self._owner.journal.log(self.job.planned.node_id, line, level):
             self._owner.supervisor.changed()
@@ -152,7 +183,7 @@ class Attempt(Errand):
 
     async def run_child(self, workflow_id: str, payload: bytes) -> ChildOutcome:
         supervisor, origin = self._owner.supervisor, f"{self.message_id}/{self.job.planned.node_id}"
-        child_id = await supervisor.start_child(workflow_id, payload, origin, self._order.child_id)
+        child_id = await supervisor.start_child(workflow_id, payload, origin, self._order.child_id, self.waiting)
         self._owner.handle(events.Called(self.job, child_id))
         return await supervisor.child_outcome(child_id)
 
@@ -160,8 +191,9 @@ class Attempt(Errand):
         owner, planned = self._owner, self.job.planned
         if planned.processor.side_effects and not owner.journal.barrier.done:
             await owner.journal.barrier.wait()
-        if owner.host.writer.congested:
-            await owner.journal.latest.wait()
+        if owner.host.shares.is_tight():
+            await self._wait_for_shares()
+        AT_WORK.set(planned)
         try:
             return await self._process()
         except NodeError as error:
@@ -181,7 +213,7 @@ class Attempt(Errand):
 
     async def _process(self) -> events.JobEvent:
         owner, job, planned = self._owner, self.job, self.job.planned
-        if owner.run.suspicion is not None and not (planned.is_trigger or planned.processor.calls_children):
+        if owner.run.suspicion is not None and not (planned.is_trigger or planned.processor.calls):
             await owner.supervisor.clear_suspicion(planned.node_id)
         if planned.attempt_timeout_ms:
             owner.handle(events.Began(job))
@@ -189,5 +221,5 @@ class Attempt(Errand):
             return events.Scheduled(job, await planned.waiter.due_ms(job.message.json, self, owner.host.now_ms()))
         outputs = await planned.processor.process(job.message.json, self)
         for output in outputs:
-            check_size(output, self._max_bytes)
+            check_size(output, owner.host.max_message_bytes)
         return events.Succeeded(job, outputs)

@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from functools import partial
 
 from yukta.contracts.times import NEVER_MS
-from yukta.engine.attempt import TURN_MS, TURN_STEPS, Attempt, Errand, JournalReplay
+from yukta.engine.attempt import Attempt, Errand, JournalReplay
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal
 from yukta.engine.placement import PlacedAttempt
 from yukta.run import events
-from yukta.run.effects import Begin, Cancel, Continue, Count, Finish, Log, Replay, Signal
+from yukta.run.effects import BARRIER, Begin, Cancel, Continue, Count, Finish, Log, Replay, Signal
 from yukta.run.facts import entry_of
 from yukta.run.job import Job
 from yukta.run.progress import RETRY, NodeProgress
-from yukta.run.record import Run
+from yukta.run.record import Run, Task
 from yukta.run.state import RunState
 from yukta.workflow.plan import Plan, PlannedNode
 
@@ -23,16 +23,13 @@ log = logging.getLogger(__name__)
 
 UNWIND_S = 2.0
 """How long cancelled nodes may take to clean up before the run ends without them."""
+_UNCOUNTED_BYTES = 1024
+"""Smaller changes of what a run holds are not worth telling its session's account."""
 _LONGEST_SLEEP_MS = 60_000
 """The event loop does not see the wall clock step forward, so a long timer is looked at now and then."""
 
 
 class Execution:
-    _over = _looking = False
-    _finish: Finish | None = None
-    _timer: asyncio.Handle | None = None
-    _timer_ms = NEVER_MS
-
     def __init__(
         self,
         host: Host,
@@ -51,8 +48,14 @@ class Execution:
         self.state = RunState(run, plan, progress, host.max_message_bytes, partial(_shortage, host))
         self.unwinding: set[asyncio.Task[None]] = set()
         """The run keeps its slot until these have gone, so that caps hold for what really runs."""
-        self._may_idle = plan.may_idle
+        self._may_idle, self._has_buffers = plan.may_idle, plan.has_buffers
         self._errands: dict[Job, Errand] = {}
+        self._over = self._looking = False
+        self._finish: Finish | None = None
+        self._timer: asyncio.Handle | None = None
+        self._timer_ms, self._counted_bytes = NEVER_MS, 0
+        self._next_step: asyncio.Task[None] | None = None
+        self._next_event: events.Tick | events.Proceed | None = None
 
     def start(self) -> None:
         """A run neither ends nor parks in the call that starts it."""
@@ -70,31 +73,51 @@ class Execution:
         """Stop without a word. Whoever goes on finds the run as its journal has it."""
         self._over = True
         self._set_timer(NEVER_MS)
+        self.state.close()
         while self._errands:
             self._cancel(self._errands.popitem()[1])
+        if self._next_step is not None:
+            self._next_step.cancel()
+        self._count_memory(0)
+        self.host.memory_gate.review(self, gone=True)
 
     def _carry_out(self, event: events.Event, free: Errand | None = None) -> Errand | None:
-        """The next attempt of the node of a `free` errand is returned, to go on in that errand's task."""
-        journal, now_ms, following = self.journal, self.host.now_ms(), None
+        """If there is a `free` errand, one new attempt is returned, to go on in that errand's task."""
+        journal, now_ms, following, shared = self.journal, self.host.now_ms(), None, self.state.shared
+        if self._has_buffers:
+            shared.room_bytes = self.host.shares.memory.room(self.run.session_id)
+        entries, needs_commit = [], False
         for effect in self.state.handle(event, now_ms):
             if isinstance(effect, tuple):
-                journal.append(*entry_of(effect), now_ms)
-            elif effect is Signal.CHANGED:
-                self.supervisor.changed()
-            elif type(effect) is Count:
-                self._count(effect)
+                entries.append(entry_of(effect))
+                if type(effect) is Task:
+                    self.host.metrics.node_ends[effect.type, effect.status] += 1
+            elif effect is BARRIER:
+                needs_commit = True
             elif type(effect) is Begin:
                 planned = effect.job.planned
+                self.host.shares.attempts[self.run.session_id] += 1
                 errand = Attempt(self, effect) if planned.placed is None else PlacedAttempt(self, effect)
-                if free is not None and following is None and planned is free.job.planned:
+                if free is not None and following is None:
                     following = self._errands[effect.job] = errand
                     errand.task = free.task
                 else:
                     self._launch(errand)
             else:
                 self._carry_out_rare(effect)
-        if self.state.shared.next_tick_ms < self._timer_ms:
-            self._set_timer(self.state.shared.next_tick_ms)
+        if entries:
+            journal.append(entries, now_ms)
+        if needs_commit:
+            journal.barrier = journal.latest
+        if shared.changed:
+            shared.changed = False
+            self.supervisor.changed()
+        if abs(shared.held_bytes - self._counted_bytes) > _UNCOUNTED_BYTES:
+            self._count_memory(shared.held_bytes)
+        if self.host.memory_gate.held_back or self.host.memory_gate.chosen:
+            self.host.memory_gate.review(self)
+        if shared.next_tick_ms < self._timer_ms:
+            self._set_timer(shared.next_tick_ms)
         if self._may_idle and not self._looking:
             self._looking = True
             asyncio.get_running_loop().call_soon(self._look_for_idleness)
@@ -102,8 +125,11 @@ class Execution:
 
     def _carry_out_rare(self, effect: Signal | Finish | Continue | Cancel | Log | Replay | Count | Begin) -> None:
         match effect:
-            case Signal.BARRIER:
-                self.journal.raise_barrier()
+            case Count():
+                counts = self.host.metrics.node_retries if effect.what == RETRY else self.host.metrics.edge_dropped
+                counts[effect.node_type,].inc()
+            case Signal.MORE:
+                self._later(events.Proceed())
             case Finish():
                 self._finish = effect
             case Continue():
@@ -116,36 +142,50 @@ class Execution:
             case Replay():
                 self._launch(JournalReplay(self, effect))
 
-    def _count(self, count: Count) -> None:
-        metrics = self.host.metrics
-        if count.what == RETRY:
-            metrics.node_retries[count.node_type,].inc()
-        elif count.what == "drop":
-            metrics.edge_dropped[count.node_type,].inc()
-        else:
-            metrics.node_executions[count.node_type, count.what].inc()
+    def _count_memory(self, held_bytes: int) -> None:
+        if change := held_bytes - self._counted_bytes:
+            self._counted_bytes = held_bytes
+            self.host.shares.memory.grow(self.run.session_id, change)
 
     def _launch(self, errand: Errand) -> None:
         self._errands[errand.job] = errand
-        errand.task = asyncio.get_running_loop().create_task(self._work(errand))
+        work = self.host.shares.processor.run(self.run.session_id, partial(self._work, errand))
+        errand.task = asyncio.get_running_loop().create_task(work)
+
+    def _later(self, event: events.Tick | events.Proceed) -> None:
+        """In its session's turn, and when the store has caught up. A tick also lets the run proceed."""
+        if self._next_step is None or isinstance(event, events.Tick):
+            self._next_event = event
+        if self._next_step is None:
+            work = self.host.shares.processor.run(self.run.session_id, self._take_next_step)
+            self._next_step = asyncio.get_running_loop().create_task(work)
+
+    async def _take_next_step(self) -> None:
+        if self.state.shared.to_advance and not self.host.shares.writes.has_room(self.run.session_id):
+            await self.host.shares.writes.wait_for_room(self.run.session_id)
+        self._next_step = None
+        self.handle(self._next_event or events.Proceed())
 
     async def _work(self, errand: Errand | None) -> None:
-        """A node's attempts follow each other in one task for a moment, so that a busy loop slows no stream."""
-        steps, began_ms = 0, self.state.shared.now_ms
+        """Attempts follow each other in one task, since making one costs as much as a quick attempt."""
+        processor = self.host.shares.processor
         while errand is not None and not errand.over:
             try:
                 event = await errand.run()
             except Exception as error:
                 log.exception("The engine failed in node %r of run %s", errand.job.planned.node_id, self.run.id)
                 event = events.Broke(errand.job, f"internal error: {error!r}")
+            finally:
+                if errand.held_bytes:
+                    self.host.shares.memory.add(self.run.session_id, -errand.held_bytes)
             if errand.over:
                 return  # Whatever it made of its cancellation, its result no longer counts.
-            errand.over, steps = True, steps + 1
+            errand.over = True
             del self._errands[errand.job]
             if event is None or self._over:
                 return
-            has_time = steps < TURN_STEPS and self.state.shared.now_ms - began_ms <= TURN_MS
-            errand = self._carry_out(event, errand if has_time and not errand.task.cancelling() else None)
+            goes_on = not processor.step_is_long() and not errand.task.cancelling()
+            errand = self._carry_out(event, errand if goes_on else None)
             if self._finish is not None:
                 self._end_when_unwound()
 
@@ -178,7 +218,7 @@ class Execution:
 
     def _tick(self) -> None:
         self._timer, self._timer_ms = None, NEVER_MS
-        self.handle(events.Tick())
+        self._later(events.Tick())
 
     def _end_when_unwound(self) -> None:
         if self._finish is None or not (self.unwinding and self._finish.unwind):

@@ -6,7 +6,10 @@ from typing import Protocol
 
 from yukta.contracts.statuses import Status
 from yukta.dispatch.dispatcher import Dispatcher
+from yukta.engine.memory import MemoryGate
 from yukta.metrics import Metrics
+from yukta.sharing.resource import Waiting
+from yukta.sharing.shares import Shares
 from yukta.store.interface import Store
 from yukta.store.writer import Writer
 from yukta.workflow.protocol import ChildOutcome
@@ -23,6 +26,8 @@ class Host:
     metrics: Metrics
     max_message_bytes: int
     dispatcher: Dispatcher
+    shares: Shares
+    memory_gate: MemoryGate
 
 
 class Supervisor(Protocol):
@@ -40,7 +45,9 @@ class Supervisor(Protocol):
     async def clear_suspicion(self, node_id: str) -> None:
         """Returns when a run that a crash has interrupted may make an attempt on this server."""
 
-    async def start_child(self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None) -> str:
+    async def start_child(
+        self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None, waiting: Waiting
+    ) -> str:
         """Start a run on this run's slot, or carry on the one that was started earlier. Returns its id."""
 
     async def child_outcome(self, child_id: str) -> ChildOutcome:

@@ -10,7 +10,7 @@ from yukta.contracts.times import NEVER_MS
 from yukta.engine.host import Host
 from yukta.run.facts import FACTS, Entry, Kind, exact
 from yukta.run.inheritance import inherited
-from yukta.run.record import Inheritance
+from yukta.run.record import Inheritance, Run
 from yukta.store.commit import Commit
 from yukta.store.interface import Store
 from yukta.store.retry import retry_until_available
@@ -20,20 +20,17 @@ _PAGE_BYTES = 2**18
 
 
 class Journal:
-    __slots__ = ("_host", "_log_chars", "_log_lines", "_run_id", "barrier", "latest", "sequence")
+    __slots__ = ("_host", "_log_chars", "_log_lines", "_run", "barrier", "latest", "sequence")
 
-    def __init__(self, host: Host, run_id: str, began: Commit, sequence: int = 0) -> None:
+    def __init__(self, host: Host, run: Run, began: Commit, sequence: int = 0) -> None:
         self.barrier = began
         """What has to be committed before the run's next side effect."""
         self.latest = began
         self.sequence = sequence
         self._host = host
-        self._run_id = run_id
+        self._run = run
         self._log_lines = 0
         self._log_chars = 0
-
-    def raise_barrier(self) -> None:
-        self.barrier = self.latest
 
     def log(self, node_id: str, line: str, level: str) -> bool:
         """False if the line was dropped because the run's log is full."""
@@ -41,18 +38,23 @@ class Journal:
         if self._log_lines > MAX_LOG_LINES or self._log_chars > MAX_LOG_CHARS:
             self._host.metrics.dropped_log_lines.inc()
             return False
-        line, now_ms = printable(line, MAX_LINE_CHARS), self._host.now_ms()
+        line, level, now_ms = printable(line, MAX_LINE_CHARS), printable(level, 16), self._host.now_ms()
         self._log_chars += len(line)
-        self.append(Kind.LOG, {"node": node_id, "level": printable(level, 16), "line": line}, now_ms)
+        self.append([{"kind": Kind.LOG, "node": node_id, "level": level, "line": line}], now_ms)
         if self._log_lines == MAX_LOG_LINES or self._log_chars > MAX_LOG_CHARS:
             notice = f"The log is full ({MAX_LOG_LINES} lines or {MAX_LOG_CHARS} characters); later lines are dropped"
-            self.append(Kind.LOG, {"node": node_id, "level": "WARN", "line": notice}, now_ms)
+            self.append([{"kind": Kind.LOG, "node": node_id, "level": "WARN", "line": notice}], now_ms)
         return True
 
-    def append(self, kind: Kind, entry: Entry, at_ms: int) -> None:
-        entry["seq"] = self.sequence = self.sequence + 1
-        entry["kind"], entry["at"] = kind, at_ms
-        self.latest = self._host.writer.append(self._run_id, self.sequence, kind, orjson.dumps(entry))
+    def append(self, entries: list[Entry], at_ms: int) -> None:
+        """Facts, or log lines, but not both."""
+        run, kinds = self._run, 0
+        for entry in entries:
+            entry["seq"] = self.sequence = self.sequence + 1
+            entry["at"] = at_ms
+            kinds |= entry["kind"]
+        encoded = orjson.dumps(entries)[1:-1]
+        self.latest = self._host.writer.append(run.id, self.sequence, kinds, encoded, run.session_id)
 
     async def inherit(self, inheritance: Inheritance) -> None:
         """Copy an earlier run's progress, so that this run stands alone. A copy that was cut short carries on."""
@@ -64,9 +66,9 @@ class Journal:
             if copied_before:
                 copied_before -= 1
                 continue
-            self.append(Kind(entry["kind"]), {name: exact(value) for name, value in entry.items()}, entry["at"])
-            if self._host.writer.congested:
-                await self.latest.wait()
+            self.append([{name: exact(value) for name, value in entry.items()} | {"kind": entry["kind"]}], entry["at"])
+            if not self._host.shares.writes.has_room(self._run.session_id):
+                await self._host.shares.writes.wait_for_room(self._run.session_id)
 
 
 async def read_page(store: Store, run_id: str, kinds: int, after_sequence: int) -> list[Entry]:

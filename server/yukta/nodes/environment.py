@@ -36,6 +36,8 @@ class NodeEnvironment:
         self.egress = EgressPolicy(allowed_hosts)
         self.proxy = proxy
         self.allowed_commands = tuple(allowed_commands)
+        self.weights: dict[str, int] = {}
+        """The sessions' weights, which the leader keeps up to date."""
         self.function_threads = ThreadPool(MAX_BUSY_FUNCTION_THREADS)
         # A pool of their own, so that users' functions which block cannot hold up the reading of large answers.
         self.decoding_threads = ThreadPool(MAX_BUSY_DECODING_THREADS)

@@ -6,11 +6,11 @@ from zlib import crc32
 
 from yukta.contracts.durations import format_ms
 from yukta.contracts.statuses import Status
-from yukta.run.effects import Begin, Cancel, Count, Signal
-from yukta.run.events import Began, Called, Emitted, Interrupted
+from yukta.run.effects import BARRIER, Begin, Cancel, Count
+from yukta.run.events import Began, Called, Emitted, Interrupted, Lacks
 from yukta.run.facts import Child, Held, Message, Step, Wait
-from yukta.run.job import AT_THE_ENGINE, Job, Phase
-from yukta.run.node import Node
+from yukta.run.job import AT_THE_ENGINE, Job
+from yukta.run.node import JOB_BYTES, MESSAGE_BYTES, Node
 from yukta.run.progress import RETRY
 from yukta.run.streamed import Streamed, digest_of
 from yukta.workflow.ids import message_key
@@ -24,10 +24,13 @@ MAX_WORKERS_LOST = 3
 def open_job(node: Node, message: Message, inputs: Sequence[Message]) -> None:
     """It goes on from whatever is on record for this input."""
     job = Job(node.planned, message, inputs)
+    if node.jobs:  # The first is part of what the node itself takes.
+        job.held_bytes = JOB_BYTES
+        node.hold(JOB_BYTES)
     node.jobs.append(job)
     pending = node.progress.pending.get(message.key)
     if pending is not None and pending.held is not None:
-        job.phase, job.outputs, job.failure = Phase.DONE, pending.held.outputs, pending.held.failure
+        job.phase, job.outputs, job.failure = "done", pending.held.outputs, pending.held.failure
     elif pending is not None and pending.wait is not None:
         job.number = pending.wait.failures + 1
         attempt(node, job) if pending.child else _wait(node, job, pending.wait)
@@ -47,7 +50,7 @@ def attempt(node: Node, job: Job) -> None:
         begin(node, Began(job))
         schedule(node, job, shared.now_ms + planned.waiter.duration_ms)
     else:
-        job.phase = Phase.RUNNING if planned.placed is None else Phase.PLACING
+        job.phase = "running" if planned.placed is None else "placing"
         if (pending := node.progress.pending.get(job.message.key)) is None:
             shared.effects.append(Begin(job))
         else:
@@ -56,18 +59,36 @@ def attempt(node: Node, job: Job) -> None:
 
 def begin(node: Node, event: Began) -> None:
     job = event.job
-    job.phase, job.awaits_worker, job.since_ms = Phase.RUNNING, False, None
+    job.phase, job.awaits_worker, job.since_ms = "running", False, None
     if event.worker is not None:
         node.notes["worker"], node.status = event.worker, Status.RUNNING
-        node.shared.effects.append(Signal.CHANGED)
+        node.shared.changed = True
     if node.planned.attempt_timeout_ms:
         job.timeout_at_ms = node.shared.now_ms + node.planned.attempt_timeout_ms
         node.shared.has_passed(job.timeout_at_ms)
 
 
+def lack(node: Node, event: Lacks) -> None:
+    job = event.job
+    job.lack = event.lack
+    node.shared.changed = True
+    if event.lack is None:
+        go_on(node, job)
+    else:
+        job.since_ms = node.shared.now_ms
+
+
+def go_on(node: Node, job: Job) -> None:
+    """The time for which it stood still was not its fault."""
+    if job.timeout_at_ms is not None and job.since_ms is not None:
+        job.timeout_at_ms += node.shared.now_ms - job.since_ms
+        node.shared.next_tick_ms = min(node.shared.next_tick_ms, job.timeout_at_ms)
+    job.since_ms = None
+
+
 def call(node: Node, event: Called) -> None:
     job = event.job
-    job.phase, job.child_id = Phase.CALLING, event.child_id
+    job.phase, job.child_id = "calling", event.child_id
     pending = node.progress.pending.get(job.message.key)
     if pending is not None and pending.child is not None and pending.child.child_id == event.child_id:
         job.timeout_at_ms = pending.child.timeout_at_ms or job.timeout_at_ms
@@ -82,19 +103,19 @@ def schedule(node: Node, job: Job, due_ms: int) -> None:
     wait = Wait(node.planned.node_id, job.message.key, node.planned.waiter.limit, due_ms, timeout_at_ms, job.number - 1)
     if due_ms > node.shared.now_ms:
         node.record(wait)
-        node.shared.effects.append(Signal.CHANGED)
+        node.shared.changed = True
     _wait(node, job, wait)
 
 
 def _wait(node: Node, job: Job, wait: Wait) -> None:
-    job.phase, job.wait, job.timeout_at_ms = Phase.WAITING, wait, wait.timeout_at_ms
+    job.phase, job.wait, job.timeout_at_ms = "waiting", wait, wait.timeout_at_ms
     look_at(node, job)
 
 
 def look_at(node: Node, job: Job) -> None:
     """Do what the time, a pause or a drain calls for."""
     shared, wait = node.shared, job.wait
-    if job.timeout_at_ms is not None and job.phase is not Phase.SUSPENDED and shared.has_passed(job.timeout_at_ms):
+    if job.timeout_at_ms is not None and job.since_ms is None and shared.has_passed(job.timeout_at_ms):
         _withdraw(node, job)
         limit = format_ms(node.planned.attempt_timeout_ms)
         fail(node, job, NodeError(f"timed out: one message took longer than {limit}"))
@@ -103,14 +124,14 @@ def look_at(node: Node, job: Job) -> None:
             node.fail(wait.error or "")
         elif not shared.held and shared.has_passed(wait.due_ms):
             # Another attempt that fails at once must not deepen the stack.
-            job.phase, job.wait = Phase.READY, None
+            job.phase, job.wait = "ready", None
             shared.to_advance.append(node.planned.index)
     elif wait is not None:
         if job.timeout_at_ms is None and shared.has_passed(wait.due_ms):
             succeed(node, job, (Output(job.message.json),))
         elif shared.draining and (node.planned.releases or wait.limit != "delay"):
             node.finish(Status.STOPPED)
-    elif job.phase is Phase.PLACING or job.phase is Phase.READY:
+    elif job.phase == "placing" or job.phase == "ready":
         if shared.draining and node.planned.placed and not node.planned.processor.instant:
             _withdraw(node, job)
             fail(node, job, NodeError("the run was stopped before a worker took this message"))
@@ -121,12 +142,12 @@ def look_at(node: Node, job: Job) -> None:
 def _withdraw(node: Node, job: Job) -> None:
     if job.phase in AT_THE_ENGINE:
         node.shared.effects.append(Cancel(job))
-    job.phase, job.awaits_worker, job.since_ms = Phase.READY, False, None
+    job.phase, job.awaits_worker, job.since_ms, job.lack = "ready", False, None, None
 
 
 def interrupt(node: Node, event: Interrupted) -> None:
     job = event.job
-    job.phase, job.timeout_at_ms = Phase.READY, None
+    job.phase, job.timeout_at_ms = "ready", None
     job.workers_lost += event.lost
     if job.workers_lost > MAX_WORKERS_LOST:
         fail(node, job, NodeError(f"{event.cause}; that makes {job.workers_lost} workers lost on this message"))
@@ -148,12 +169,12 @@ def emit(node: Node, event: Emitted) -> None:
     message = message_of(node, job, output, streamed.total, node.progress.sent, may_differ=True)
     node.record(Step(planned.node_id, (), (message,), None, job.message.key, position, digest), planned.recorded)
     if planned.recorded and planned.processor.side_effects:
-        node.shared.effects.append(Signal.BARRIER)
+        node.shared.effects.append(BARRIER)
     node.send(message)
     if node.shared.draining:
         node.finish(Status.STOPPED)
     elif node.full_children:
-        job.phase, job.since_ms = Phase.SUSPENDED, node.shared.now_ms
+        job.phase, job.since_ms = "suspended", node.shared.now_ms
 
 
 def message_of(node: Node, job: Job, output: Output, number: int, place: int, may_differ: bool) -> Message:
@@ -174,10 +195,14 @@ def succeed(node: Node, job: Job, outputs: Sequence[Output]) -> None:
     if job.child_id and job.timeout_at_ms and not planned.recorded:
         # If the node runs again it finds this child, which has ended in time.
         node.record(Child(planned.node_id, job.message.key, job.child_id, None))
-    job.phase, job.outputs, job.wait, job.timeout_at_ms = Phase.DONE, outputs, None, None
-    repeatable = not (planned.processor.side_effects or job.number > 1 or job.failure)
-    if (node.full_children or job is not node.jobs[0]) and planned.recorded and not repeatable:
-        node.record(Held(planned.node_id, job.message.key, outputs, job.failure))
+    job.phase, job.outputs, job.wait, job.timeout_at_ms = "done", outputs, None, None
+    if not node.full_children and job is node.jobs[0]:
+        return
+    output_bytes = sum(len(output.json) + MESSAGE_BYTES for output in outputs if output.json is not job.message.json)
+    job.held_bytes += output_bytes
+    node.hold(output_bytes)
+    if planned.recorded and (planned.processor.side_effects or job.number > 1 or job.failure):
+        node.record(Held(planned.node_id, job.message.key, outputs, job.failure))  # Others can be done again.
 
 
 def fail(node: Node, job: Job, error: NodeError) -> None:
@@ -189,11 +214,11 @@ def fail(node: Node, job: Job, error: NodeError) -> None:
         due_ms = shared.now_ms + max(backoff_ms, error.retry_after_ms, 1)
         wait = Wait(planned.node_id, job.message.key, RETRY, due_ms, None, job.number, cause)
         node.record(wait)
-        shared.effects += Signal.BARRIER, Count(planned.type, RETRY)
+        shared.effects += BARRIER, Count(planned.type, RETRY)
         job.number, job.workers_lost = job.number + 1, 0
         _wait(node, job, wait)
         return
-    job.phase, job.timeout_at_ms = Phase.DONE, None
+    job.phase, job.timeout_at_ms = "done", None
     cause = cause if job.number == 1 else f"{cause} (after {job.number} attempts)"
     if planned.options.on_error is OnError.FAIL:
         node.notes |= error.metadata

@@ -11,11 +11,14 @@ from yukta.run.job import Job
 class Signal(Enum):
     BARRIER = auto()
     """What was just recorded cannot be computed again, so it must be committed before the next side effect."""
-    CHANGED = auto()
-    """Those who watch the run have something new to see."""
+    MORE = auto()
+    """It has stopped to let others and the store catch up, and wants a `Proceed`."""
 
 
-@dataclass(frozen=True, slots=True)
+BARRIER = Signal.BARRIER
+
+
+@dataclass(slots=True)
 class Begin:
     """Make the job's next attempt."""
 
@@ -54,7 +57,7 @@ class Log:
 
 @dataclass(frozen=True, slots=True)
 class Count:
-    """For the metrics: `retry`, `drop`, or the status in which a node of this type has ended."""
+    """For the metrics: a `retry` or a `drop`."""
 
     node_type: str
     what: str

@@ -22,6 +22,11 @@ class Tick:
 
 
 @dataclass(frozen=True, slots=True)
+class Proceed:
+    """The answer to `Signal.MORE`."""
+
+
+@dataclass(frozen=True, slots=True)
 class HandOver:
     """Its server is about to stop, so no new attempt begins."""
 
@@ -49,6 +54,14 @@ class AwaitsWorker:
 
 
 @dataclass(frozen=True, slots=True)
+class Lacks:
+    """Its attempt waits for a share of something or, with None, has got it. That time is no part of its timeout."""
+
+    job: Job
+    lack: tuple[str, str] | None
+
+
+@dataclass(frozen=True, slots=True)
 class Began:
     """Needed only of an attempt that is placed or has a timeout."""
 
@@ -71,7 +84,7 @@ class Called:
     child_id: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Succeeded:
     job: Job
     outputs: Sequence[Output]
@@ -116,5 +129,7 @@ class Broke:
     cause: str
 
 
-JobEvent = AwaitsWorker | Began | Emitted | Called | Succeeded | Scheduled | Failed | Interrupted | Replayed | Broke
-Event = JobEvent | Start | Tick | HandOver | Drain | Halt
+JobEvent = (
+    AwaitsWorker | Lacks | Began | Emitted | Called | Succeeded | Scheduled | Failed | Interrupted | Replayed | Broke
+)
+Event = JobEvent | Start | Tick | Proceed | HandOver | Drain | Halt

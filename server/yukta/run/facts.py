@@ -6,6 +6,7 @@ consistent prefix: no node is ever on record as having taken a message that its 
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -112,6 +113,8 @@ Fact = Step | Result | Held | Child | Wait | Timer | Task
 NAMES_BY_CONTENT = Step("", (), ())
 """Marks a run in which unrecorded nodes name what they stream or gather by its content."""
 
+_STEP, _RESULT, _END = int(Kind.STEP), int(Kind.RESULT), int(Kind.NODE_END)
+_name = attrgetter("source", "place", "key")
 _PLAIN = {
     Child: (Kind.CHILD, ("node", "key", "child", "timeoutAt")),
     Wait: (Kind.WAIT, ("node", "key", "limit", "due", "timeoutAt", "failures", "error")),
@@ -125,34 +128,29 @@ def exact(value: object) -> orjson.Fragment | None:
     return None if value is None else orjson.Fragment(payloads.encode_stored(value))
 
 
-def entry_of(fact: Fact) -> tuple[Kind, Entry]:
-    """Without `seq`, `kind` and `at`, which the journal adds."""
-    entry: Entry
+def entry_of(fact: Fact) -> Entry:
+    """Without `seq` and `at`, which the journal adds."""
     if type(fact) is Task:
-        node_id, type_name, status, began_ms, _, metadata = fact
-        return Kind.NODE_END, {
-            "node": node_id,
-            "type": type_name,
-            "status": status,
-            "began": began_ms,
-            "metadata": metadata,
-        }
+        node, type_name, status, began, _, metadata = fact
+        return {"kind": _END, "node": node, "type": type_name, "status": status, "began": began, "metadata": metadata}
     if type(fact) is Step:
-        sent = [(each.key, each.port, orjson.Fragment(each.json), exact(each.metadata)) for each in fact.sent]
-        entry = {"node": fact.node_id, "took": [(m.source, m.place, m.key) for m in fact.took], "sent": sent}
+        sent: list[object] = []
+        entry: Entry = {"kind": _STEP, "node": fact.node_id, "took": [*map(_name, fact.took)], "sent": sent}
+        for key, json, port, more, _, _ in fact.sent:
+            sent.append((key, port, orjson.Fragment(json), more and exact(more)))
         if fact.failure is not None:
             entry["failure"] = fact.failure
         if fact.working_on is not None:
             entry["workingOn"], entry["position"] = fact.working_on, fact.position
-        return Kind.STEP, entry
+        return entry
     if type(fact) is Result:
-        took = [(m.source, m.place, m.key) for m in fact.took]
-        return Kind.RESULT, {"node": fact.node_id, "took": took, "payload": orjson.Fragment(fact.json)}
+        took = [*map(_name, fact.took)]
+        return {"kind": _RESULT, "node": fact.node_id, "took": took, "payload": orjson.Fragment(fact.json)}
     if type(fact) is Held:
         outputs = [(each.port, orjson.Fragment(each.json), exact(each.metadata)) for each in fact.outputs]
-        return Kind.HELD, {"node": fact.node_id, "key": fact.key, "outputs": outputs, "failure": fact.failure}
+        return {"kind": Kind.HELD, "node": fact.node_id, "key": fact.key, "outputs": outputs, "failure": fact.failure}
     kind, names = _PLAIN[type(fact)]
-    return kind, dict(zip(names, fact, strict=True))
+    return {"kind": kind, **dict(zip(names, fact, strict=True))}
 
 
 def fact_of(entry: Entry) -> Fact:

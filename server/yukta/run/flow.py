@@ -2,55 +2,59 @@
 
 from yukta.contracts.statuses import Status
 from yukta.run import attempts
-from yukta.run.effects import Continue, Replay, Signal
+from yukta.run.effects import BARRIER, Continue, Replay
 from yukta.run.facts import Message, Result, Step, Wait
-from yukta.run.job import Job, Phase
-from yukta.run.node import Node
-from yukta.workflow.protocol import DEFAULT_PORT, Batching, Role
+from yukta.run.job import Job
+from yukta.run.node import MESSAGE_BYTES, PENDING, SUCCESS, Node
+from yukta.workflow.protocol import DEFAULT_PORT, Batching
 
+STEP_BYTES = 2048
+"""What a step counts for in an event's allowance, beside its inputs."""
 NOTHING = Message("", b"[]", DEFAULT_PORT, None, "", 0)
 
 
 def advance(node: Node) -> None:
     shared, jobs = node.shared, node.jobs
     if node.replay is not None:
-        if node.replay.phase is Phase.SUSPENDED and not node.full_children:
+        if node.replay.phase == "suspended" and not node.full_children:
             shared.reading += 1
             _continue(node, node.replay)
         return
-    has_sent = False
+    sent_before = node.progress.sent
     while not node.closed:
-        if jobs and not node.full_children and jobs[0].phase is Phase.DONE:
+        if jobs and jobs[0].phase == "done" and not node.full_children:
+            if shared.allowance <= 0:
+                shared.to_advance.append(node.planned.index)
+                return
             _send_outputs(node, jobs.pop(0))
-            has_sent = True
-        elif not (jobs and _go_on(node)) and not _take(node):
+        elif jobs and _go_on(node):
+            continue
+        elif not ((node.inbox or node.status is PENDING or node.planned.processor.batching) and _take(node)):
             break
     if node.done or jobs or (shared.held and not _repeats_the_past(node)):
         return
-    if node.closed or _stops_for_drain(node) or not (node.inbox or node.open_inputs or node.batch):
-        if has_sent and node.children:
+    if node.closed or not (node.inbox or node.open_inputs or node.batch) or _stops_for_drain(node):
+        if node.planned.feeds_terminal and node.progress.sent > sent_before:
             shared.to_advance.append(node.planned.index)  # Clients see a result before the end of its sender.
         else:
-            node.finish(Status.STOPPED if shared.draining else Status.SUCCESS)
+            node.finish(Status.STOPPED if shared.draining else SUCCESS)
 
 
 def _go_on(node: Node) -> bool:
     """True if a job that stood still has moved."""
     for job in node.jobs:
-        if job.phase is Phase.SUSPENDED and not node.full_children:
+        if job.phase == "suspended" and not node.full_children:
             node.finish(Status.STOPPED) if node.shared.draining else _continue(node, job)
             return True
-        if job.phase is Phase.READY and not node.shared.held:
+        if job.phase == "ready" and not node.shared.held:
             attempts.attempt(node, job)
             return True
     return False
 
 
 def _continue(node: Node, job: Job) -> None:
-    if job.timeout_at_ms is not None and job.since_ms is not None:
-        job.timeout_at_ms += node.shared.now_ms - job.since_ms  # Slower nodes behind it are not its fault.
-        node.shared.next_tick_ms = min(node.shared.next_tick_ms, job.timeout_at_ms)
-    job.phase, job.since_ms = Phase.RUNNING, None
+    attempts.go_on(node, job)
+    job.phase = "running"
     node.shared.effects.append(Continue(job))
 
 
@@ -68,9 +72,9 @@ def _repeats_the_past(node: Node) -> bool:
 
 def _take(node: Node) -> bool:
     processor = node.planned.processor
-    if _stops_for_drain(node) or (node.shared.held and not _repeats_the_past(node)):
+    if (node.shared.draining and not processor.instant) or (node.shared.held and not _repeats_the_past(node)):
         return False
-    if node.status is Status.PENDING:
+    if node.status is PENDING:
         node.begin()
     if len(node.jobs) + bool(node.full_children) >= processor.concurrency:
         return False
@@ -79,8 +83,23 @@ def _take(node: Node) -> bool:
     if not node.inbox:
         return False
     message = node.take()
-    attempts.open_job(node, message, (message,))
+    if processor.passes_through and len(message.json) < min(node.shared.allowance, node.shared.max_message_bytes):
+        _pass_on(node, message)
+    else:
+        attempts.open_job(node, message, (message,))
     return True
+
+
+def _pass_on(node: Node, message: Message) -> None:
+    """What `_send_outputs` would do for a trigger or a terminal, without the cost of a job."""
+    node_id = node.planned.node_id
+    node.hold(-len(message.json) - MESSAGE_BYTES)
+    node.shared.allowance -= len(message.json) + MESSAGE_BYTES
+    if node.planned.is_terminal:
+        node.record(Result(node_id, (message,), message.json))
+    else:
+        node.progress.processed = node.progress.sent = 1
+        node.send(Message(node.planned.first_key, message.json, DEFAULT_PORT, None, node_id, 0))
 
 
 def _gather(node: Node, batching: Batching) -> bool:
@@ -112,22 +131,24 @@ def _gather(node: Node, batching: Batching) -> bool:
 
 
 def _send_outputs(node: Node, job: Job) -> None:
-    planned, progress = node.planned, node.progress
-    if planned.processor.role is Role.TERMINAL and job.outputs:
+    planned, progress, done_bytes = node.planned, node.progress, job.held_bytes
+    for message in job.inputs:
+        done_bytes += len(message.json) + MESSAGE_BYTES
+    node.hold(-done_bytes)
+    node.shared.allowance -= done_bytes + STEP_BYTES
+    if planned.is_terminal and job.outputs:
         node.record(Result(planned.node_id, job.inputs, job.outputs[0].json))
         return
     pending, gathers = progress.pending.get(job.message.key), planned.processor.batching is not None
-    first = pending.streamed.total if pending else 0
-    messages = [
-        attempts.message_of(node, job, output, first + number, progress.sent + number, gathers)
-        for number, output in enumerate(job.outputs)
-    ]
+    first, messages = pending.streamed.total if pending else 0, []
+    for number, output in enumerate(job.outputs):
+        messages.append(attempts.message_of(node, job, output, first + number, progress.sent + number, gathers))
     node.record(Step(planned.node_id, job.inputs, messages, job.failure), planned.recorded)
     if not planned.recorded:
         if pending is not None and pending.wait is not None and pending.wait.failures:
             node.record(Wait(planned.node_id, job.message.key, None))
     elif gathers or planned.processor.side_effects:
-        node.shared.effects.append(Signal.BARRIER)
+        node.shared.effects.append(BARRIER)
     for message in messages:
         node.send(message)
 
@@ -138,7 +159,7 @@ def start_replay(node: Node) -> None:
     wanted = (child.progress.taken_below.get(node_id, 0) for child in node.children if not child.closed)
     if (first := min(wanted, default=end)) < end:
         job = node.replay = Job(node.planned, NOTHING, ())
-        job.phase = Phase.RUNNING
+        job.phase = "running"
         node.shared.reading += 1
         node.shared.effects.append(Replay(job, first, end))
 
@@ -148,7 +169,7 @@ def replayed(node: Node, job: Job, message: Message) -> None:
     if message.place + 1 == node.progress.sent:
         node.replay = None
     elif node.full_children:
-        job.phase = Phase.SUSPENDED
+        job.phase = "suspended"
     else:
         return
     node.shared.reading -= 1

@@ -2,45 +2,61 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS, format_time
-from yukta.run.effects import Cancel, Count, Effect, Log, Signal
+from yukta.run.effects import Cancel, Count, Effect, Log
 from yukta.run.facts import Fact, Message, Timer
-from yukta.run.job import AT_THE_ENGINE, Job, Phase
+from yukta.run.job import AT_THE_ENGINE, Job
 from yukta.run.progress import RETRY, NodeProgress
 from yukta.run.record import Run, Task
 from yukta.workflow.options import Overflow
 from yukta.workflow.plan import PlannedNode
+from yukta.workflow.protocol import ERROR_PORT
 
 INBOX_CAPACITY = 32
+CHILDREN = "maxChildrenPerRun"
+NODE_BYTES, MESSAGE_BYTES, JOB_BYTES = 3072, 400, 2048
+"""About what each takes in memory, beside payloads."""
 
 
+# Python 3.11 is slow to look up an enum's members, and these are needed at every step.
+PENDING, RUNNING, SUCCESS = Status.PENDING, Status.RUNNING, Status.SUCCESS
+
+
+@dataclass(slots=True, eq=False)
 class Shared:
     """What the nodes of a run have in common."""
 
-    now_ms = 0
-    next_tick_ms = NEVER_MS
+    run: Run
+    max_message_bytes: int
+    shortage: Callable[[PlannedNode], str]
+    """Says why a placed node has no worker."""
+    nodes: list["Node"] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    changed: bool = False
+    """Those who watch the run have something new to see."""
+    to_advance: deque[int] = field(default_factory=deque)
+    """Work is queued and not called, so that a long chain of nodes needs no deep stack."""
+    ended: list[int] = field(default_factory=list)
+    now_ms: int = 0
+    next_tick_ms: int = NEVER_MS
     """Nothing falls due before this."""
-    held = False
+    held: bool = False
     """No new attempt begins."""
-    draining = False
-    names_by_content = True
-    has_waits = False
+    draining: bool = False
+    names_by_content: bool = True
+    has_waits: bool = False
     """It was resumed or woken with a wait or a child on record."""
-    reading = 0
+    held_bytes: int = 0
+    room_bytes: int = NEVER_MS
+    """How much more its session may hold. An edgeBuffer is full when it has more than that."""
+    allowance: int = 0
+    """What is left of the bytes that one event may record. Past it, the run goes on with a later event."""
+    reading: int = 0
     """Replays that are not suspended. Until they are, a node may lack inputs that it had."""
-
-    def __init__(self, run: Run, max_message_bytes: int, shortage: Callable[[PlannedNode], str]) -> None:
-        self.run = run
-        self.max_message_bytes = max_message_bytes
-        self.shortage = shortage
-        """Says why a placed node has no worker."""
-        self.effects: list[Effect] = []
-        # Work is queued and not called, so that a long chain of nodes needs no deep stack.
-        self.to_advance: deque[int] = deque()
-        self.ended: list[int] = []
 
     def has_passed(self, due_ms: int) -> bool:
         """If not, a tick will come when it has."""
@@ -50,25 +66,20 @@ class Shared:
 
 
 class Node:
-    status = Status.PENDING
-    closed = False
-    """It takes no more input."""
-    done = False
-    """It sends nothing more. A node that had ended before a resume is closed at once, and done after its replay."""
-    end: Task | None = None
-    ended_earlier = False
-    failed_parents = 0
-    full_children = 0
-    replay: Job | None = None
-    batch_bytes = 0
-
     def __init__(self, shared: Shared, planned: PlannedNode, progress: NodeProgress | None) -> None:
         self.shared = shared
         self.planned = planned
+        self.status = PENDING
+        self.closed = False
+        """It takes no more input."""
+        self.done = False
+        """It sends nothing more. One that had ended before a resume is closed at once, and done after its replay."""
+        self.end: Task | None = None
+        self.ended_earlier = False
+        self.failed_parents = self.full_children = self.batch_bytes = self.held_bytes = 0
+        self.replay: Job | None = None
         self.resumed = progress is not None
         self.progress = progress or NodeProgress()
-        self.children: list[Node] = []
-        """One for each link."""
         self.inbox: deque[Message] = deque()
         self.open_inputs = len(planned.parents)
         self.batch: list[Message] = []
@@ -78,10 +89,18 @@ class Node:
         self._received = self.progress.processed
         self._blocked_parents: list[Node] = []
 
+    @property
+    def children(self) -> list["Node"]:
+        return [self.shared.nodes[link.child] for link in self.planned.links]
+
     def record(self, fact: Fact, stored: bool = True) -> None:
         self.progress.apply(fact)
         if stored:
             self.shared.effects.append(fact)
+
+    def hold(self, change_bytes: int) -> None:
+        self.held_bytes += change_bytes
+        self.shared.held_bytes += change_bytes
 
     def log(self, line: str, level: str) -> None:
         self.shared.effects.append(Log(self.planned.node_id, line, level))
@@ -96,10 +115,12 @@ class Node:
         if self.closed:
             return
         self.inbox.append(message)
+        self.hold(len(message.json) + MESSAGE_BYTES)
         self.shared.to_advance.append(self.planned.index)
         buffer = self.planned.options.edge_buffer
-        if buffer is not None and len(self.inbox) > buffer.size:
-            del self.inbox[0 if buffer.overflow is Overflow.DROP_OLDEST else -1]
+        if buffer is not None and len(self.inbox) > (buffer.size if self.held_bytes < self.shared.room_bytes else 1):
+            dropped = self.inbox.popleft() if buffer.overflow is Overflow.DROP_OLDEST else self.inbox.pop()
+            self.hold(-len(dropped.json) - MESSAGE_BYTES)
             self.count("dropped")
             self.shared.effects.append(Count(self.planned.type, "drop"))
 
@@ -111,8 +132,9 @@ class Node:
 
     def send(self, message: Message) -> None:
         """To every child on that port. A node sends first and waits afterwards, so nothing can overtake."""
-        for link, child in zip(self.planned.links, self.children, strict=True):
-            if link.carries(message.port):
+        for link in self.planned.links:
+            if message.port in link.ports or (link.any_port and message.port != ERROR_PORT):
+                child = self.shared.nodes[link.child]
                 child.receive(message)
                 full = len(child.inbox) >= INBOX_CAPACITY and child.planned.options.edge_buffer is None
                 if full and self not in child._blocked_parents:
@@ -126,9 +148,9 @@ class Node:
         self._blocked_parents.clear()
 
     def begin(self) -> None:
-        self.status = Status.RUNNING if self.planned.placed is None else Status.QUEUED
+        self.status = RUNNING if self.planned.placed is None else Status.QUEUED
         self.progress.began_at_ms = self.progress.began_at_ms or self.shared.now_ms
-        self.shared.effects.append(Signal.CHANGED)
+        self.shared.changed = True
         if deadline_ms := self.planned.options.deadline_ms:
             self.set_timer("deadline", deadline_ms)
 
@@ -159,9 +181,11 @@ class Node:
         self.done = self.closed = True
         if self.jobs or self.replay:
             effects += (Cancel(job) for job in (*self.jobs, self.replay) if job and job.phase in AT_THE_ENGINE)
-            self.shared.reading -= self.replay is not None and self.replay.phase is Phase.RUNNING
+            self.shared.reading -= self.replay is not None and self.replay.phase == "running"
             self.jobs, self.batch, self.replay = [], [], None
-        self.inbox.clear()
+        if self.held_bytes:
+            self.inbox.clear()
+            self.hold(-self.held_bytes)
         if self._blocked_parents:
             self._release_parents()
         self.shared.ended.append(planned.index)
@@ -169,12 +193,13 @@ class Node:
             self.status, earlier = status, self.progress.end
             self.end = earlier if earlier is not None and earlier.status is status else self.task(self.shared.now_ms)
             if self.end is not earlier:
-                self.record(self.end)
-                effects += Count(planned.type, status), Signal.CHANGED
+                effects.append(self.end)
+                self.progress.note_end(self.end)
+                self.shared.changed = True
 
     def task(self, ended_at_ms: int | None = None) -> Task:
         progress, end = self.progress, self.end
-        if end is not None and (end.status is Status.SUCCESS or self.ended_earlier):
+        if end is not None and (end.status is SUCCESS or self.ended_earlier):
             return end
         metadata = {"processed": progress.processed, "emitted": progress.sent, **progress.notes, **self.notes}
         if not self.done:
@@ -182,16 +207,18 @@ class Node:
         elif discarded := self._received - progress.processed - self.notes.get("dropped", 0):
             # It had begun or not yet taken these when it ended, or its parents have sent them since.
             metadata["discarded"] = discarded
-        began_at_ms = None if self.status is Status.PENDING else progress.began_at_ms
+        began_at_ms = None if self.status is PENDING else progress.began_at_ms
         ended_at_ms = end.ended_at_ms if end else ended_at_ms
         return Task(self.planned.node_id, self.planned.type, self.status, began_at_ms, ended_at_ms, metadata)
 
     def waiting(self) -> dict[str, str | None]:
         """What its first input that waits is waiting for. A plain DELAY is at work, as far as users are concerned."""
-        for job in self.jobs:
+        for job in (*self.jobs, *filter(None, [self.replay])):
+            if job.lack is not None:
+                return {"waiting": job.lack[1], "waitingFor": job.lack[0]}
             if job.awaits_worker:
                 return {"waiting": self.shared.shortage(self.planned), "waitingFor": "worker"}
-            wait = job.wait if job.phase is Phase.WAITING else None
+            wait = job.wait if job.phase == "waiting" else None
             if wait and (wait.limit != "delay" or self.planned.releases):
                 until = format_time(wait.due_ms)
                 what = f"makes attempt {job.number} at" if wait.limit == RETRY else "holds a message until"

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from yukta.contracts.times import NEVER_MS
-from yukta.run.job import Job, Phase
-from yukta.run.node import Node
+from yukta.run.job import Job
+from yukta.run.node import CHILDREN, Node
 from yukta.run.progress import RETRY
 from yukta.workflow.options import Slot
 from yukta.workflow.plan import PlannedNode
@@ -36,7 +36,7 @@ def idle(nodes: Sequence[Node]) -> Idle | None:
     for node in nodes:
         if node.done:
             continue
-        if (node.replay and node.replay.phase is Phase.RUNNING) or "dropped" in node.notes:
+        if (node.replay and node.replay.phase == "running") or "dropped" in node.notes:
             return None
         if not all(_rests(node, job, found) for job in node.jobs):
             return None
@@ -57,28 +57,30 @@ def _timers_that_matter(node: Node) -> list[str]:
 
 def _rests(node: Node, job: Job, found: Idle) -> bool:
     planned, now_ms = node.planned, node.shared.now_ms
-    if job.phase is Phase.SUSPENDED:
+    if job.phase == "suspended":
         # A SPLITTER can split its input again, and skip what it has sent. Users' own code cannot be left half way.
         return planned.processor.instant and planned.placed is None
+    if job.lack is not None:
+        return job.lack[0] == CHILDREN  # Only another member of the family can make room, and that wakes them all.
     found.due_ms = min(found.due_ms, job.timeout_at_ms or NEVER_MS)
-    if job.phase is Phase.CALLING and job.child_id is not None:
+    if job.phase == "calling" and job.child_id is not None:
         found.children.append(job.child_id)
         return planned.options.slot is not Slot.KEEP
-    if job.phase is Phase.WAITING and job.wait is not None:
+    if job.phase == "waiting" and job.wait is not None:
         if job is node.jobs[0] or job.wait.limit == RETRY:  # Another could not come out before the first.
             found.due_ms = min(found.due_ms, job.wait.due_ms)
-    elif job.phase is Phase.PLACING and job.since_ms is not None and now_ms >= job.since_ms + WORKER_PATIENCE_MS:
+    elif job.phase == "placing" and job.since_ms is not None and now_ms >= job.since_ms + WORKER_PATIENCE_MS:
         found.due_ms = min(found.due_ms, now_ms + WORKER_CHECK_MS)
         found.placed.append(planned)
     else:
-        return job.phase is Phase.DONE
+        return job.phase == "done"
     found.releases = True
     return planned.releases
 
 
 def _has_worked(node: Node) -> bool:
     """Its waits are on record, but not its steps."""
-    return bool(node.progress.processed or node.progress.sent or any(job.phase is Phase.DONE for job in node.jobs))
+    return bool(node.progress.processed or node.progress.sent or any(job.phase == "done" for job in node.jobs))
 
 
 def is_needed(node: Node) -> bool:

@@ -66,8 +66,8 @@ class NodeProgress:
                     self.taken_below[message.source] = message.place + 1
             return
         match fact:
-            case Task() if fact.status in _OWN_ENDS:
-                self.end = fact
+            case Task():
+                self.note_end(fact)
             case Wait(limit=None):
                 self.pending.pop(fact.key, None)
             case Wait():
@@ -81,6 +81,10 @@ class NodeProgress:
                 self._pending(fact.key).child = fact
             case Timer():
                 self.timers[fact.name] = fact.due_ms
+
+    def note_end(self, task: Task) -> None:
+        if task.status in _OWN_ENDS:
+            self.end = task
 
     def _pending(self, key: str) -> Pending:
         return self.pending.get(key) or self.pending.setdefault(key, Pending())

@@ -7,22 +7,20 @@ from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS
 from yukta.run import attempts, events, flow, parking
 from yukta.run.effects import Effect, Finish, Signal
-from yukta.run.facts import NAMES_BY_CONTENT
-from yukta.run.job import Phase
-from yukta.run.node import Node, Shared
+from yukta.run.facts import NAMES_BY_CONTENT, Message
+from yukta.run.job import Job
+from yukta.run.node import NODE_BYTES, SUCCESS, Node, Shared
 from yukta.run.progress import NodeProgress
 from yukta.run.record import Run, Task
 from yukta.workflow.options import TriggerRule
 from yukta.workflow.plan import Plan, PlannedNode
+from yukta.workflow.protocol import DEFAULT_PORT
 
+_BYTES_AN_EVENT = 2**19
 _FAILED = frozenset({Status.FAILURE, Status.TIMED_OUT, Status.UPSTREAM_FAILED})
 
 
 class RunState:
-    _outcome: tuple[Status, str | None] | None = None
-    _drain_ends_ms = NEVER_MS
-    _handing_over = False
-
     def __init__(
         self,
         run: Run,
@@ -33,11 +31,12 @@ class RunState:
     ) -> None:
         """`progress` is the fold of the run's journal, and so empty for a new run."""
         shared = self.shared = Shared(run, max_message_bytes, shortage)
-        nodes = self._nodes = [Node(shared, planned, progress.get(planned.node_id)) for planned in plan.nodes]
-        for node in nodes:
-            for link in node.planned.links:
-                node.children.append(nodes[link.child])
-        self._nodes_left = len(nodes)
+        nodes = shared.nodes = self._nodes = [Node(shared, each, progress.get(each.node_id)) for each in plan.nodes]
+        self._outcome: tuple[Status, str | None] | None = None
+        self._drain_ends_ms, self._handing_over = NEVER_MS, False
+        self._nodes_left, self._last_first = len(nodes), plan.last_first
+        shared.held_bytes = len(nodes) * NODE_BYTES
+        self._is_resumed = bool(progress)
         if progress:  # A run that was begun without such names must keep to the names that its journal has.
             shared.names_by_content = NAMES_BY_CONTENT.node_id in progress
         elif plan.has_unrecorded_steps:
@@ -46,16 +45,19 @@ class RunState:
     def handle(self, event: events.Event, now_ms: int) -> list[Effect]:
         """Afterwards, a `Tick` is wanted at `shared.next_tick_ms`."""
         shared = self.shared
-        shared.now_ms = now_ms
+        shared.now_ms, shared.allowance = now_ms, _BYTES_AN_EVENT
         match event:
             case events.Succeeded():
-                attempts.succeed(self._node_of(event), event.job, event.outputs)
+                shared.to_advance.append(index := event.job.planned.index)
+                attempts.succeed(self._nodes[index], event.job, event.outputs)
             case events.Start():
                 self._start(event.payload)
             case events.Emitted():
                 attempts.emit(self._node_of(event), event)
             case events.Tick():
                 self._tick()
+            case events.Proceed():
+                pass
             case events.Halt():
                 self._halt(event.status, event.error, event.unwind)
             case events.Drain():
@@ -69,6 +71,9 @@ class RunState:
             case _:
                 _hear(self._node_of(event), event)
         while shared.to_advance or shared.ended:
+            if shared.allowance <= 0:
+                shared.effects.append(Signal.MORE)
+                break
             if shared.to_advance:
                 flow.advance(self._nodes[shared.to_advance.popleft()])
             else:
@@ -76,12 +81,22 @@ class RunState:
         effects, shared.effects = shared.effects, []
         return effects
 
+    def close(self) -> None:
+        """Its nodes then form no ring of references, and are freed without the garbage collector."""
+        self.shared.nodes = []
+
     def tasks(self) -> list[Task]:
         return [node.task() for node in self._nodes]
 
     def idle(self, now_ms: int) -> parking.Idle | None:
         self.shared.now_ms = now_ms
-        return None if self._outcome or self._handing_over else parking.idle(self._nodes)
+        is_busy = self._outcome or self._handing_over or self.shared.to_advance or self.shared.ended
+        return None if is_busy else parking.idle(self._nodes)
+
+    def last_job(self) -> Job | None:
+        """The oldest of the node nearest the end that has any. Nothing behind it can hold it up."""
+        nodes = (self._nodes[index] for index in self._last_first)
+        return next((node.replay or node.jobs[0] for node in nodes if node.replay or node.jobs), None)
 
     @property
     def progress(self) -> int:
@@ -94,7 +109,7 @@ class RunState:
     def side_effects_in_flight(self) -> bool:
         """On this server: those on workers outlive it."""
         local = (node for node in self._nodes if node.planned.processor.side_effects and node.planned.placed is None)
-        return any(job.phase in (Phase.RUNNING, Phase.SUSPENDED) for node in local for job in node.jobs)
+        return any(job.phase in ("running", "suspended") for node in local for job in node.jobs)
 
     def _node_of(self, event: events.JobEvent) -> Node:
         index = event.job.planned.index
@@ -102,9 +117,20 @@ class RunState:
         return self._nodes[index]
 
     def _start(self, payload: bytes) -> None:
-        shared, resumed = self.shared, [node for node in self._nodes if node.resumed]
+        shared = self.shared
         shared.held = shared.run.paused
-        shared.has_waits = any(each.wait or each.child for node in resumed for each in node.progress.pending.values())
+        shared.held_bytes += len(payload)
+        if self._is_resumed:
+            self._resume([node for node in self._nodes if node.resumed])
+        if self._is_resumed or shared.run.timeout_ms:
+            self._tick()
+        for node in self._nodes:
+            if node.planned.is_trigger:
+                node.receive(Message("", payload, DEFAULT_PORT, None, "", 0))
+
+    def _resume(self, resumed: list[Node]) -> None:
+        pending = (each for node in resumed for each in node.progress.pending.values())
+        self.shared.has_waits = any(each.wait or each.child for each in pending)
         for node in resumed:
             if (end := node.progress.end) is not None and (node.planned.recorded or not parking.is_needed(node)):
                 node.end, node.status, node.closed, node.ended_earlier = end, end.status, True, True
@@ -112,11 +138,6 @@ class RunState:
                 node.begin()
         for node in resumed:
             flow.start_replay(node)
-        if resumed or shared.run.timeout_ms:
-            self._tick()
-        for node in self._nodes:
-            if node.planned.is_trigger:
-                node.receive(flow.NOTHING._replace(json=payload))
 
     def _tick(self) -> None:
         shared, run = self.shared, self.shared.run
@@ -137,7 +158,7 @@ class RunState:
             for job in tuple(node.jobs):
                 if not node.done:
                     attempts.look_at(node, job)
-                    if job.phase is Phase.PLACING and job.since_ms is not None:
+                    if job.phase == "placing" and job.since_ms is not None:
                         shared.has_passed(job.since_ms + parking.WORKER_PATIENCE_MS)
             if not node.done and (node.status is not Status.PENDING or node.inbox or not node.open_inputs):
                 shared.to_advance.append(node.planned.index)
@@ -145,27 +166,29 @@ class RunState:
     def _spread_ends(self) -> None:
         """A failure spreads until a join tolerates it. If it reaches an end of the graph, the run fails."""
         shared, fatal = self.shared, False
-        ended = [self._nodes[index] for index in shared.ended]
+        ended = shared.ended.copy()
         while shared.ended:
             node = self._nodes[shared.ended.pop()]
             self._nodes_left -= 1
             failed = node.status in _FAILED
-            fatal = fatal or (failed and not node.children)
-            for child in node.children:
+            fatal = fatal or (failed and not node.planned.links)
+            for link in node.planned.links:
+                child = self._nodes[link.child]
                 child.open_inputs -= 1
                 child.failed_parents += failed
                 if failed and not child.closed and not _tolerates_failures(child):
                     child.finish(Status.UPSTREAM_FAILED)
-                elif not child.open_inputs:
+                elif not child.open_inputs and (not child.jobs or child.batch):
                     shared.to_advance.append(child.planned.index)
         if fatal:
             self._halt(Status.FAILURE, self._failure(ended))
         elif not self._nodes_left:
-            self._halt(Status.SUCCESS)
+            self._halt(SUCCESS)
 
-    def _failure(self, ended: list[Node]) -> str:
+    def _failure(self, ended: list[int]) -> str:
         # After a resume, the first to report may be a node that had only failed because of another.
-        causes = (task for node in (*ended, *self._nodes) if "error" in (task := node.task()).metadata)
+        nodes = *map(self._nodes.__getitem__, ended), *self._nodes
+        causes = (task for node in nodes if "error" in (task := node.task()).metadata)
         return next((f"node {task.node_id!r} failed: {task.metadata['error']}" for task in causes), "a node failed")
 
     def _halt(self, status: Status, error: str | None = None, unwind: bool = True) -> None:
@@ -187,6 +210,8 @@ def _hear(node: Node, event: events.JobEvent) -> None:
     match event:
         case events.Began():
             attempts.begin(node, event)
+        case events.Lacks():
+            attempts.lack(node, event)
         case events.Replayed():
             flow.replayed(node, event.job, event.message)
         case events.Failed():
@@ -199,7 +224,7 @@ def _hear(node: Node, event: events.JobEvent) -> None:
             attempts.interrupt(node, event)
         case events.AwaitsWorker():
             event.job.awaits_worker = True
-            node.shared.effects.append(Signal.CHANGED)
+            node.shared.changed = True
             if event.in_line and node.planned.releases:
                 event.job.since_ms = node.shared.now_ms
                 node.shared.has_passed(node.shared.now_ms + parking.WORKER_PATIENCE_MS)

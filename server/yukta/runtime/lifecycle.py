@@ -16,17 +16,19 @@ from yukta.engine.journal import Journal
 from yukta.run import events
 from yukta.run.progress import Progress
 from yukta.run.record import STATUS_AFTER_STOP, Run
+from yukta.runtime.children import ChildPlaces
 from yukta.runtime.live import LiveRun
 from yukta.runtime.parking import ParkedRuns
 from yukta.runtime.preparation import Preparation, Prepared
 from yukta.runtime.runs import Runs
+from yukta.sharing.processor import ROUND_S
 
 log = logging.getLogger(__name__)
 
 _QUEUED_PAYLOAD_BYTES = 8 * 2**20
 """Payloads of waiting runs beyond this stay in the store alone."""
 _SLICE = 200
-"""Runs launched or expired before the event loop gets a turn."""
+"""Runs launched or expired before the event loop gets a turn, unless a round's time is up sooner."""
 
 
 class Lifecycle:
@@ -36,6 +38,7 @@ class Lifecycle:
         self.runs = runs
         self.parked = ParkedRuns(runs, definitions)
         self.preparation = Preparation(runs, definitions)
+        self.child_places = ChildPlaces(runs)
         self.launching = False
         """Off during recovery, and again when the server winds down."""
         self._host = runs.host
@@ -75,8 +78,11 @@ class Lifecycle:
         """Expire waiters that are overdue and launch those that fit. Call it after anything that may free a slot."""
         if not self.launching or not (self._scheduler.queued or self._scheduler.woken):
             return
-        now_ms = self._host.now_ms()
+        now_ms, clock = self._host.now_ms(), self._host.shares.processor.clock
+        ends_s = clock() + ROUND_S
         for _ in range(_SLICE):
+            if clock() > ends_s:
+                break
             if (ticket := self._scheduler.next_expired(now_ms)) is not None:
                 self._expire(self.runs.live[ticket.run_id])
             elif (ticket := self._scheduler.next_to_start(now_ms)) is not None:
@@ -118,7 +124,7 @@ class Lifecycle:
             self._begin(live, self._host.now_ms(), self._take_payload(live))
 
     async def _load_waiter(self, live: LiveRun) -> None:
-        async with self.preparation.place(live.run.session_id):
+        async with self.preparation.place(live):
             await self.preparation.load_definition(live)
             waking = live.run.parking is not None and live.run.workflow_id not in live.definition.problems
             family = [(each, await self.preparation.read(each, None)) for each in live.family() if waking]
@@ -155,7 +161,7 @@ class Lifecycle:
         if plan is None or payload is None or run.inherits is not None:
             self._prepare(live, self._read_and_execute, payload, accepted.wait)
         else:
-            self._execute(live, Prepared(plan, payload, Journal(self._host, run.id, live.commit), Progress(plan)))
+            self._execute(live, Prepared(plan, payload, Journal(self._host, run, live.commit), Progress(plan)))
 
     def carry_on(self, live: LiveRun) -> None:
         """Resume a run that an earlier leader was running."""
@@ -167,7 +173,7 @@ class Lifecycle:
         await stored()
         if live.run.inherits and (earlier := self.runs.live.get(live.run.inherits.run_id)):
             await self.runs.until_ended(earlier.run)
-        async with self.preparation.place(live.run.session_id):
+        async with self.preparation.place(live):
             await self.preparation.load_definition(live)
             if not self.set_aside(live):
                 self._execute(live, await self.preparation.read(live, payload))
@@ -194,11 +200,13 @@ class Lifecycle:
                 log.exception("Run %s could not be prepared", live.run.id)
                 self.fail(live, f"internal error: {error!r}")
 
-        live.preparing = asyncio.get_running_loop().create_task(guarded())
+        live.preparing = asyncio.get_running_loop().create_task(
+            self._host.shares.processor.run(live.run.session_id, guarded)
+        )
 
     def _execute(self, live: LiveRun, prepared: Prepared) -> None:
         live.execution, live.preparing = Execution(self._host, self._supervise(live), live.run, *prepared), None
-        live.execution.start()
+        self._host.shares.processor.measure(live.run.session_id, live.execution.start)
 
     def stop(self, live: LiveRun, mode: StopMode) -> None:
         run = live.run
@@ -235,10 +243,13 @@ class Lifecycle:
             self.advance()
             return
         self._record_end(live, status, error)
-        if (parent := self.runs.live.get(run.parent_id or "")) is not None and parent.children:
-            parent.children.pop(run.id, None)
+        parent = self.runs.live.get(run.parent_id or "")
+        if parent is not None and parent.children and parent.children.pop(run.id, None):
+            root = self.runs.root_of(parent)
+            root.descendants -= 1
+            self.child_places.review(root)
             if parent.run.parking is not None:
-                self.parked.save(self.runs.root_of(parent), due=parent)
+                self.parked.save(root, due=parent)
 
     def _record_end(self, live: LiveRun, status: Status, error: str | None) -> None:
         run, runs, now_ms = live.run, self.runs, self._host.now_ms()

@@ -18,7 +18,18 @@ _COMMITTED = Commit(done=True)
 class LiveRun:
     """There may be a million of these, so what a queued run does not need is None."""
 
-    __slots__ = ("children", "commit", "definition", "execution", "payload", "preparing", "run", "ticket", "woken")
+    __slots__ = (
+        "children",
+        "commit",
+        "definition",
+        "descendants",
+        "execution",
+        "payload",
+        "preparing",
+        "run",
+        "ticket",
+        "woken",
+    )
 
     def __init__(self, run: Run, definition: Definition) -> None:
         self.run = run
@@ -31,6 +42,8 @@ class LiveRun:
         self.preparing: asyncio.Task[None] | None = None
         self.execution: Execution | None = None
         self.children: dict[str, LiveRun] | None = None
+        self.descendants = 0
+        """The unfinished ones, if it is a root."""
         self.woken: tuple[int, int | None] | None = None
         """For a run that was parked: when it came to want a slot again, and when it got one."""
 

@@ -1,7 +1,5 @@
 """Reads what a run needs from the store before it can run: its definition, its payload and its progress."""
 
-import asyncio
-from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -17,9 +15,6 @@ from yukta.runtime.runs import Runs
 from yukta.store.retry import retry_until_available
 from yukta.workflow.plan import Plan
 
-_AT_ONCE = 8
-"""Thousands of runs may resume or wake together; clients' reads must still get a connection."""
-
 
 class Prepared(NamedTuple):
     plan: Plan
@@ -32,31 +27,17 @@ class Preparation:
     def __init__(self, runs: Runs, definitions: Definitions) -> None:
         self._runs = runs
         self._definitions = definitions
-        self._free = _AT_ONCE
-        self._lines: dict[str, deque[asyncio.Future[None]]] = {}
 
     @asynccontextmanager
-    async def place(self, session_id: str) -> AsyncIterator[None]:
-        """Sessions take turns at the places."""
-        turn = asyncio.get_running_loop().create_future()
-        self._lines.setdefault(session_id, deque()).append(turn)
-        self._fill_places()
-        try:
-            await turn
-            yield
-        finally:
-            self._free += turn.done() and not turn.cancelled()
-            self._fill_places()
-
-    def _fill_places(self) -> None:
-        while self._free and self._lines:
-            session_id = next(iter(self._lines))
-            line = self._lines.pop(session_id)
-            if not (turn := line.popleft()).done():
-                turn.set_result(None)
-                self._free -= 1
-            if line:
-                self._lines[session_id] = line
+    async def place(self, live: LiveRun) -> AsyncIterator[None]:
+        """A child does not wait for memory, since its parent may be what holds it."""
+        shares, session_id = self._runs.host.shares, live.run.session_id
+        while True:
+            async with shares.readers.hold(session_id):
+                if live.run.parent_id is not None or shares.memory.has_room(session_id):
+                    yield
+                    return
+            await shares.memory.wait_for_room(session_id)
 
     async def load_definition(self, live: LiveRun) -> None:
         if not live.definition.loaded:
@@ -70,7 +51,7 @@ class Preparation:
             raise Conflict("the run's payload is not in the store")
         has_run = run.attempt > 1 or run.parking is not None
         sequence = await retry_until_available(partial(host.store.last_sequence, run.id)) if has_run else 0
-        journal, progress = Journal(host, run.id, live.commit, sequence), Progress(plan)
+        journal, progress = Journal(host, run, live.commit, sequence), Progress(plan)
         if run.inherits is not None:
             await journal.inherit(run.inherits)
             run.inherits = None

@@ -39,7 +39,7 @@ async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resu
     interrupted = await _restore_runs(runs, definitions)
     for live in interrupted:  # Parents come before their children.
         run, parent = live.run, runs.live.get(live.run.parent_id or "")
-        live.children = None
+        live.children, live.descendants = None, 0
         if run.stopping is not None:
             lifecycle.end(live, STATUS_AFTER_STOP[run.stopping])
         elif not auto_resume:

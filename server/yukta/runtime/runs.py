@@ -92,6 +92,7 @@ class Runs:
         if run.parent_id is not None and (parent := self.live.get(run.parent_id)) is not None:
             parent.children = parent.children or {}
             parent.children[run.id] = live
+            self.root_of(live).descendants += 1
 
     def save(self, live: LiveRun) -> Commit:
         live.commit = self.host.writer.save_run(live.run)

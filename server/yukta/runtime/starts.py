@@ -61,9 +61,20 @@ class Starts:
     async def start(self, request: StartRequest) -> Accepted:
         """Returns once the run is committed."""
         with self.counting_refusals(request.session_id):
+            if not self._host.shares.writes.has_room(request.session_id):
+                await self._let_the_store_catch_up(request.session_id)
             if request.idempotency_key is not None:
                 return await self._start_once(request, request.idempotency_key)
             return await self.confirm(self._accept(request, await self._sessions.startable(request.session_id)))
+
+    async def _let_the_store_catch_up(self, session_id: str) -> None:
+        self._host.writer.require_available()
+        try:
+            async with asyncio.timeout(STALL_S):
+                await self._host.shares.writes.wait_for_room(session_id)
+        except TimeoutError:
+            message = f"The store has not caught up with the writes of session {session_id!r} in {STALL_S:g} s"
+            raise Refused(RefusalReason.STORE_UNAVAILABLE, message) from None
 
     @contextmanager
     def counting_refusals(self, session_id: str) -> Iterator[None]:

@@ -12,6 +12,7 @@ from yukta.run.record import Run
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.suspects import Suspects
+from yukta.sharing.resource import Waiting
 from yukta.store.retry import retry_until_available
 from yukta.workflow.protocol import MAX_CHILD_DEPTH, ChildOutcome, NodeError
 
@@ -39,7 +40,9 @@ class RunSupervisor:
         self._admitted = self._admitted or self._suspects.admit(self._live, node_id)
         await self._admitted.wait()
 
-    async def start_child(self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None) -> str:
+    async def start_child(
+        self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None, waiting: Waiting
+    ) -> str:
         parent = self._live.run
         if parent.depth >= MAX_CHILD_DEPTH:
             raise NodeError(f"sub-workflows may be nested at most {MAX_CHILD_DEPTH} deep")
@@ -47,6 +50,7 @@ class RunSupervisor:
         # A child that failed or was stopped while its parent was parked has not been interrupted: its end counts.
         if earlier is not None and (earlier.status in (Status.RUNNING, Status.SUCCESS) or self._live.woken):
             return earlier.id
+        await self._lifecycle.child_places.wait(self._live, workflow_id, waiting)
         now_ms = self._runs.host.now_ms()
         run = Run(
             self._runs.ids.next(now_ms),

@@ -17,11 +17,13 @@ DOCUMENTS = ""
 class Commit:
     """A handle on one batch. Many runs keep theirs for long, so it holds none of the batch's data."""
 
-    __slots__ = ("callbacks", "clients", "done", "rejected", "waiters")
+    __slots__ = ("callbacks", "charges", "clients", "done", "rejected", "waiters")
 
     def __init__(self, done: bool = False) -> None:
         self.done = done
         self.rejected: set[str] = set()
+        self.charges: dict[str, int] = {}
+        """Its bytes by session, until it is done."""
         self.callbacks: list[Callable[[], None]] = []
         self.waiters: list[asyncio.Future[None]] = []
         self.clients: list[asyncio.Future[None]] = []
@@ -67,6 +69,8 @@ class Changes:
         self.count = 0
         self.size_bytes = 0
         self.oldest_reader = 0
+        self.uncounted: dict[str, int] = {}
+        """Bytes by session that are too few to have been charged yet."""
         self.documents: dict[tuple[str, str], bytes | None] = {}
         self.deleted_runs: list[str] = []
         self.deleted_journal: list[tuple[str, int]] = []

@@ -10,6 +10,7 @@ from yukta.contracts.errors import Refused
 from yukta.contracts.statuses import RefusalReason
 from yukta.eventloop.waiters import wake
 from yukta.run.record import Run
+from yukta.sharing.resource import Resource
 from yukta.store.commit import DOCUMENTS, Changes, Commit, split_by_run
 from yukta.store.interface import Batch, RecordRejected, Store, StoreUnavailable
 from yukta.store.retry import retry_until_available
@@ -20,6 +21,7 @@ STALL_S = 5.0
 """How long a client waits for a commit."""
 _BATCH_BYTES = 2 * 2**20
 _ROW_BYTES = 200
+_UNCOUNTED_BYTES = 2**14
 _GATHER_TURNS = 4
 
 
@@ -33,7 +35,9 @@ class WriterObserver(Protocol):
 class Writer:
     """Changes are committed in the order in which they were made, and none is given up while the epoch holds."""
 
-    def __init__(self, store: Store, epoch: int, now_ms: Callable[[], int], observer: WriterObserver) -> None:
+    def __init__(
+        self, store: Store, epoch: int, now_ms: Callable[[], int], observer: WriterObserver, backlog: Resource
+    ) -> None:
         self.latest = Commit(done=True)
         """Covers every change so far."""
         self.stalled = False
@@ -44,27 +48,23 @@ class Writer:
         self._epoch = epoch
         self._now_ms = now_ms
         self._observer = observer
+        self._backlog = backlog
         self._open = Changes()
         self._sealed: deque[tuple[Batch, Commit]] = deque()
         self._number = 0
         self._work = asyncio.Event()
         self._cause = ""
 
-    @property
-    def congested(self) -> bool:
-        """Whoever can wait should, since the changes in memory have outrun the database."""
-        return len(self._sealed) > 1
-
     def save_run(self, run: Run, payload: bytes | None = None) -> Commit:
         """Give the payload with the first save only."""
-        changes = self._changes(len(payload or b""))
+        changes = self._changes(len(payload or b""), run.session_id)
         changes.save_run(run, payload)
         if run.ended_at_ms is not None:
             self.ended_runs[run.session_id] += 1
         return changes.commit
 
-    def append(self, run_id: str, sequence: int, kind: int, entry: bytes) -> Commit:
-        changes = self._changes(len(entry))
+    def append(self, run_id: str, sequence: int, kind: int, entry: bytes, session_id: str) -> Commit:
+        changes = self._changes(len(entry), session_id)
         changes.append(run_id, sequence, kind, entry)
         return changes.commit
 
@@ -131,7 +131,7 @@ class Writer:
             self._cause = "this server's term as leader has ended"
             self._turn_clients_away()
 
-    def _changes(self, data_bytes: int = 0) -> Changes:
+    def _changes(self, data_bytes: int = 0, session_id: str = "") -> Changes:
         """Only a payload or a journal entry can overflow into a new batch; other changes stay with the ones before."""
         changes = self._open
         if changes.size_bytes > _BATCH_BYTES and data_bytes:
@@ -142,6 +142,12 @@ class Writer:
             self._work.set()
         changes.count += 1
         changes.size_bytes += _ROW_BYTES + data_bytes
+        if data_bytes:
+            changes.uncounted[session_id] = uncounted = changes.uncounted.get(session_id, 0) + data_bytes
+            if uncounted > _UNCOUNTED_BYTES:
+                charges = changes.commit.charges
+                charges[session_id] = charges.get(session_id, 0) + changes.uncounted.pop(session_id)
+                self._backlog.add(session_id, uncounted)
         return changes
 
     def _seal(self) -> None:
@@ -150,6 +156,9 @@ class Writer:
 
     async def _complete(self, commit: Commit) -> None:
         """Runs go on first. Clients are answered after that, while the database works on what those runs did."""
+        while commit.charges:
+            session_id, size_bytes = commit.charges.popitem()
+            self._backlog.add(session_id, -size_bytes)
         try:
             if commit.release_runs():
                 await asyncio.sleep(0)

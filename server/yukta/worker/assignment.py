@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from yukta.contracts import frames, payloads
@@ -75,6 +76,16 @@ class Assignment:
     def metadata(self) -> dict[str, Any]:
         metadata: dict[str, Any] = payloads.decode(self._metadata_json)
         return metadata
+
+    @property
+    def session_id(self) -> str:
+        return str(self.metadata["sessionId"])
+
+    def waiting(self, lack: tuple[str, str]) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    async def hold(self, size_bytes: int) -> None:
+        """A worker's memory is bounded by its capacity."""
 
     def log(self, line: str, level: str = "INFO") -> None:
         if self._end is None and self._log_lines < limits.MAX_LOG_LINES and self._log_chars <= limits.MAX_LOG_CHARS:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
 
 from yukta.contracts.errors import Problem
+from yukta.workflow.ids import message_key
 from yukta.workflow.options import Checkpoint, EngineOptions, Slot
-from yukta.workflow.protocol import ERROR_PORT, Attempt, NodeError, Output, Processor, Role, Waiter
+from yukta.workflow.protocol import Attempt, NodeError, Output, Processor, Role, Waiter
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,9 +20,6 @@ class Link:
     """The ports that its edges name."""
     any_port: bool
     """One of its edges names no port, and so carries every port but `error`."""
-
-    def carries(self, port: str) -> bool:
-        return port in self.ports or (self.any_port and port != ERROR_PORT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +60,10 @@ class PlannedNode:
     recorded: bool = field(init=False)
     """Its progress is in the journal. A trigger's never is, since the start payload says it all."""
     is_trigger: bool = field(init=False)
+    is_terminal: bool = field(init=False)
+    feeds_terminal: bool = field(init=False, default=False)
+    first_key: str = field(init=False)
+    """Of a trigger's message."""
     waiter: Waiter | None = field(init=False)
     """Its processor, if the run does its waiting for it."""
     releases: bool = field(init=False)
@@ -71,6 +74,8 @@ class PlannedNode:
         recorded = role is Role.TERMINAL or (role is Role.PROCESSOR and self.options.checkpoint is Checkpoint.ALL)
         object.__setattr__(self, "recorded", recorded)
         object.__setattr__(self, "is_trigger", role is Role.TRIGGER)
+        object.__setattr__(self, "is_terminal", role is Role.TERMINAL)
+        object.__setattr__(self, "first_key", message_key(self.node_id, "", 0))
         object.__setattr__(self, "waiter", processor if isinstance(processor, Waiter) and not self.placed else None)
         object.__setattr__(self, "releases", (self.options.slot or processor.slot) is Slot.RELEASE)
 
@@ -84,6 +89,11 @@ class Plan:
     """What is accepted but will not do what it seems to."""
     unrecorded: frozenset[str] = field(init=False)
     has_unrecorded_steps: bool = field(init=False)
+    has_buffers: bool = field(init=False)
+    last_first: tuple[int, ...] = field(init=False)
+    """Its nodes' indexes, each before its parents'."""
+    calls: frozenset[str] = field(init=False)
+    """The workflows that it runs as children."""
     may_idle: bool = field(init=False)
     """It has a wait that releases, or a child that may have one."""
 
@@ -91,4 +101,10 @@ class Plan:
         unrecorded = [node for node in self.nodes if not node.recorded]
         object.__setattr__(self, "unrecorded", frozenset(node.node_id for node in unrecorded))
         object.__setattr__(self, "has_unrecorded_steps", not all(node.is_trigger for node in unrecorded))
-        object.__setattr__(self, "may_idle", any(node.releases or node.processor.calls_children for node in self.nodes))
+        object.__setattr__(self, "has_buffers", any(node.options.edge_buffer for node in self.nodes))
+        for parent in (self.nodes[index] for node in self.nodes if node.is_terminal for index in node.parents):
+            object.__setattr__(parent, "feeds_terminal", True)
+        children = {node.index: [link.child for link in node.links] for node in self.nodes}
+        object.__setattr__(self, "last_first", tuple(TopologicalSorter(children).static_order()))
+        object.__setattr__(self, "calls", frozenset(filter(None, (node.processor.calls for node in self.nodes))))
+        object.__setattr__(self, "may_idle", bool(self.calls) or any(node.releases for node in self.nodes))

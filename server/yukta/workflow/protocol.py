@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
@@ -71,6 +72,16 @@ class Attempt(Protocol):
     def start_json(self) -> bytes:
         """The run's start payload."""
 
+    @property
+    def session_id(self) -> str:
+        """Whose share it uses."""
+
+    def waiting(self, lack: tuple[str, str]) -> AbstractContextManager[object]:
+        """For the time in which it waits for a share, which is then shown, and is no part of its timeout."""
+
+    async def hold(self, size_bytes: int) -> None:
+        """Count more memory as this attempt's until it ends. Waits while its session has none left."""
+
     def log(self, line: str, level: str = "INFO") -> None:
         """Add a line to the run's log. Call it on the event loop. Raises NodeError to end a flood."""
 
@@ -108,7 +119,9 @@ class Processor(ABC):
     """It only reshapes or routes, so it keeps working while its run drains."""
     passes_through = False
     """Its one output is its input, so the engine need not call it."""
-    calls_children = False
+    is_users_code = False
+    calls: str | None = None
+    """The workflow that it runs as a child."""
     slot: Slot | None = None
     """Its default for `engine.slot`."""
     concurrency = 1

@@ -28,7 +28,7 @@ class SubWorkflowOptions(Model):
 class SubWorkflow(Processor):
     """Runs another workflow for each message, on this run's slot, and emits its results."""
 
-    side_effects = calls_children = True
+    side_effects = True
 
     def __init__(self, options: SubWorkflowOptions, environment: NodeEnvironment) -> None:
         try:
@@ -37,7 +37,7 @@ class SubWorkflow(Processor):
             raise BadInput.at("payload", str(error)) from None
         if self._payload.has_secrets:
             raise BadInput.at("payload", "a start payload is stored: name the secret in the child's node that needs it")
-        self._workflow_id = options.workflow_id
+        self.calls = self._workflow_id = options.workflow_id
         self._max_bytes = environment.max_message_bytes
         self.concurrency = options.concurrency
 

@@ -99,6 +99,7 @@ class _Context:
 
 class _Function(Processor):
     ports = None
+    is_users_code = True
 
     def __init__(self, declared: Declaration, options: AnyOptions, environment: NodeEnvironment) -> None:
         self.side_effects = not declared.pure

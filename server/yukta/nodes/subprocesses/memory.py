@@ -6,18 +6,28 @@ import resource
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 _NO_LIMIT_BYTES = 2**60
 """Cgroup v1 writes "no limit" as a number above this."""
 _INHERITED_DATA_LIMIT = resource.getrlimit(resource.RLIMIT_DATA)
 # Pages of files are left out: the kernel drops those before it kills anything.
+_UNRECLAIMABLE = re.compile(rb"^(?:anon|total_rss) (\d+)$", re.MULTILINE)
 _RESIDENT = re.compile(rb"^(?:Rss|Pss_)(?:Anon|Shmem):\s+(\d+) kB", re.MULTILINE)
 
 
-def container_limit_bytes(
+class Container(NamedTuple):
+    limit_bytes: int
+    folder: Path
+
+    def used_bytes(self) -> int:
+        return sum(map(int, _UNRECLAIMABLE.findall(_read(self.folder / "memory.stat"))))
+
+
+def find_container(
     membership: Path = Path("/proc/self/cgroup"), mount: Path = Path("/sys/fs/cgroup")
-) -> int | None:
-    """The lowest limit of this process's cgroup and those above it. A container may see only its own, as the root."""
+) -> Container | None:
+    """Of this process's cgroup and those above, the one with the lowest limit. It may see only its own, as the root."""
     found = []
     for line in _read(membership).decode().splitlines():
         _, controllers, path = line.split(":", 2)
@@ -28,8 +38,14 @@ def container_limit_bytes(
         else:
             continue
         group = Path(path.lstrip("/"))
-        found += [_read(root / folder / file).strip() for folder in (group, *group.parents)]
-    return min((int(text) for text in found if text.isdigit() and int(text) < _NO_LIMIT_BYTES), default=None)
+        found += [(_read(root / folder / file).strip(), root / folder) for folder in (group, *group.parents)]
+    limited = (Container(int(text), folder) for text, folder in found if text.isdigit() and int(text) < _NO_LIMIT_BYTES)
+    return min(limited, default=None)
+
+
+def container_limit_bytes() -> int | None:
+    container = find_container()
+    return None if container is None else container.limit_bytes
 
 
 def be_killed_first() -> None:

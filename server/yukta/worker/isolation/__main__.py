@@ -4,6 +4,7 @@ import errno
 import faulthandler
 import sys
 import threading
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -52,6 +53,16 @@ class _Attempt:
         with self._sending:
             self._worker.send(Kind.YIELDED, *parts)
         self._worker.receive()
+
+    @property
+    def session_id(self) -> str:
+        return str(self.metadata["sessionId"])
+
+    def waiting(self, lack: tuple[str, str]) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    async def hold(self, size_bytes: int) -> None:
+        """The process has a bound of its own."""
 
     async def emit(self, output: Output) -> None:
         raise NodeError("a plain function emits by yielding")

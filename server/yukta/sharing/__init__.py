@@ -1,0 +1,1 @@
+"""Bounds, shares and accounts for whatever sessions have in common."""

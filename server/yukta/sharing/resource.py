@@ -1,0 +1,127 @@
+"""Something of which sessions hold amounts: bytes, connections, threads, places.
+
+A session may hold at most `greed` times what is still free. So one that is alone gets nearly all, several get equal
+parts, and none can take the last. Nothing is ever taken back: a session that has too much only waits for more.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from typing import NamedTuple
+
+from yukta.contracts.limits import GREED
+from yukta.sharing.turns import Turns
+
+
+class Lack(NamedTuple):
+    """Why something waits, as users are told."""
+
+    limit: str
+    message: str
+
+
+Waiting = Callable[[Lack], AbstractContextManager[object]]
+"""Is entered for as long as a claim has to wait."""
+
+
+class Claim:
+    """Whoever makes one must `release` it, granted or not."""
+
+    __slots__ = ("amount", "granted", "owner", "ready", "resource")
+
+    def __init__(self, resource: "Resource", owner: str, amount: int) -> None:
+        self.resource, self.owner, self.amount = resource, owner, amount
+        self.granted = False
+        self.ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def __call__(self) -> None:
+        if not self.ready.done():
+            self.granted = True
+            self.resource.add(self.owner, self.amount)
+            self.ready.set_result(None)
+
+    def release(self) -> None:
+        if self.granted:
+            self.granted = False
+            self.resource.add(self.owner, -self.amount)
+        else:
+            self.resource.turns.leave(self.owner, self)
+
+
+class Resource:
+    def __init__(
+        self, name: str, capacity: int, weights: Mapping[str, int], greed: int = GREED, assured: int = 0
+    ) -> None:
+        self.name = name
+        self.capacity = capacity
+        self.total = 0
+        self.used: dict[str, int] = {}
+        self.turns = Turns(weights)
+        self._greed = greed
+        self._assured = assured
+        """A session may always have this much, even if others have overrun the capacity."""
+
+    def room(self, owner: str) -> int:
+        """How much more it may take. Negative if it has too much."""
+        used, free = self.used.get(owner, 0), self.capacity - self.total
+        fair = (self._greed * free - used) // (self._greed + 1)
+        return max(fair, self._assured - used, fair if used else min(free, 1))
+
+    def has_room(self, owner: str) -> bool:
+        return self.room(owner) > 0
+
+    def waiting(self, owner: str) -> int:
+        return len(self.turns.lines.get(owner, ()))
+
+    def lack(self, owner: str) -> Lack:
+        share = f"session {owner!r} holds {self.used.get(owner, 0)}"
+        return Lack(self.name, f"{self.total} of the server's {self.capacity} {self.name} are in use, and {share}")
+
+    def add(self, owner: str, amount: int) -> None:
+        """Count what it has taken, whether or not there was room, or with a negative amount has given back."""
+        self.total += amount
+        if used := self.used.get(owner, 0) + amount:
+            self.used[owner] = used
+        else:
+            self.used.pop(owner, None)
+        if amount < 0 and self.turns.lines:
+            self.serve()
+
+    def serve(self) -> None:
+        while (claim := self.turns.next(self._may_go)) is not None:
+            claim()
+
+    def _may_go(self, owner: str) -> bool:
+        if may := self.has_room(owner):
+            self.turns.level = max(self.turns.level, self.turns.mark(owner))
+        return may
+
+    def claim(self, owner: str, amount: int = 1) -> Claim:
+        """It is granted once the owner has any room, so a large amount cannot starve."""
+        claim = Claim(self, owner, amount)
+        if not self.waiting(owner) and self.has_room(owner):
+            claim()
+        else:
+            self.turns.join(owner, claim)
+        return claim
+
+    @asynccontextmanager
+    async def hold(self, owner: str, waiting: Waiting | None = None, amount: int = 1) -> AsyncIterator[None]:
+        """The time for which it is held counts against the owner's turn."""
+        claim, clock = self.claim(owner, amount), asyncio.get_running_loop().time
+        try:
+            if not claim.granted:
+                with waiting(self.lack(owner)) if waiting else nullcontext():
+                    await claim.ready
+            began = clock()
+            try:
+                yield
+            finally:
+                self.turns.spend(owner, clock() - began)
+        finally:
+            claim.release()
+
+    async def wait_for_room(self, owner: str, waiting: Waiting | None = None) -> None:
+        """For amounts that are known only afterwards. Waiters go on a few at a time, so that they count in between."""
+        async with self.hold(owner, waiting, self._assured or 1):
+            pass
