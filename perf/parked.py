@@ -46,17 +46,19 @@ async def park(api, until):
     return run_id
 
 
-def copy(it, run_id, count, spread_ms):
-    """The copies' ids are as old as the run's, less a day, so that they fall in no window of starts."""
-    day_before = f"{int(run_id[:8], 16) - 1400:08x}{run_id[8:24]}"
-    hexadecimal = "lpad(to_hex(n), 12, '0')" if it.postgres else "printf('%012x', n)"
+def copy(it, run_id, count, days_earlier, spread_ms):
+    """The copies' ids are days older than the run's, so that they fall in no window of starts."""
+    digits = "lpad(to_hex({}), {}, '0')" if it.postgres else "printf('%0{1}x', {0})"
+    earlier = f"{int(run_id[:8], 16) - 1400 * days_earlier:08x}"
+    high, low = digits.format("n / 4096", 4), digits.format("n % 4096", 3)
+    new_id = f"'{earlier}-' || {high} || '-7' || {low} || '{run_id[18:]}'"
     numbers = f"WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})"
     script = f"""
         {numbers} INSERT INTO yukta_runs (id, wake_at_ms, {_RUN_COLUMNS})
-        SELECT '{day_before}' || {hexadecimal}, wake_at_ms + n * {spread_ms}, {_RUN_COLUMNS}
+        SELECT {new_id}, wake_at_ms + n * {spread_ms}, {_RUN_COLUMNS}
         FROM numbers CROSS JOIN yukta_runs WHERE id = '{run_id}';
         {numbers} INSERT INTO yukta_journal
-        SELECT '{day_before}' || {hexadecimal}, last_sequence, kinds, written_at_ms, entries
+        SELECT {new_id}, last_sequence, kinds, written_at_ms, entries
         FROM numbers CROSS JOIN yukta_journal WHERE run_id = '{run_id}';
     """
     if it.postgres:
@@ -126,7 +128,7 @@ async def measure(options):
         few_s, few_mib = await takeover(it)
 
         await it.server.terminate()
-        copy(it, first, options.parked - 1, spread_ms=1)
+        copy(it, first, options.parked - 1, days_earlier=2, spread_ms=1)
         many_s, _ = await takeover(it)
         assert (await api.limits())["parked"] == options.parked
         late = await lateness_ms(api)
@@ -138,7 +140,7 @@ async def measure(options):
         due = await park(api, in_seconds(3))
         await api.set_limits(sessions=[{"sessionId": "sleepy", "hold": True}])
         await it.server.terminate()
-        copy(it, due, options.due - 1, spread_ms=0)
+        copy(it, due, options.due - 1, days_earlier=1, spread_ms=0)
         await lead(it.server)
         await asyncio.sleep(3)
         began = time.monotonic()

@@ -139,6 +139,7 @@ class Metrics:
         self._session_rejected = Series(self.counter("session_rejected", "Refusals, by session", _SESSION, "reason"))
         self.crash_aborted = self.counter("executions_crash_aborted", "Runs that were aborted for killing their server")
         self.throttled = self.counter("requests_throttled", "Requests refused by the request rate limit")
+        self.key_throttled = Series(self.counter("key_throttled", "Requests refused by that limit, by key", "key"))
         keys_refused = self.counter("keys_refused", "Requests and workers refused for their key or token", "reason")
         self.wrong_keys = keys_refused.labels("wrong_key")
         self.throttled_keys = keys_refused.labels("too_many_wrong_keys")

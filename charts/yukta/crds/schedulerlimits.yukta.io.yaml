@@ -129,6 +129,25 @@ spec:
                 - rule: type(self) in [string] || self == 0
                   message: a duration needs a unit, as in 30s or 5m
                 description: Waiting starts gain one priority point at each tick of this period. 0 is off.
+              maxMemory:
+                x-kubernetes-int-or-string: true
+                pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                description: Memory that all runs may hold, as `512Mi`. 0 is half of the container's limit, or 1Gi without
+                  one.
+              maxMemoryPerSession:
+                x-kubernetes-int-or-string: true
+                pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                description: 'Memory that one session''s runs may hold. 0 leaves only its share: nearly all while it is alone.'
+              maxChildrenPerRun:
+                description: Unfinished descendants of one run. Further children wait. 0 is no limit.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              maxStoredBytesPerSession:
+                x-kubernetes-int-or-string: true
+                pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                description: What one session's runs may take in the store. Its oldest finished runs go first; then starts
+                  are refused.
               sessions:
                 description: Exceptions for single sessions.
                 items:
@@ -155,8 +174,16 @@ spec:
                       minimum: 0
                       type: integer
                       description: Runs of this session that may be parked. 0 is no limit.
+                    maxMemory:
+                      x-kubernetes-int-or-string: true
+                      pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                      description: Memory that this session's runs may hold, as `512Mi`. 0 leaves only its share of the server's.
+                    maxStoredBytes:
+                      x-kubernetes-int-or-string: true
+                      pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                      description: What this session's runs may take in the store, as `10Gi`. 0 is no limit.
                     weight:
-                      description: This session's share of contended slots, relative to other sessions.
+                      description: This session's share of contended slots and CPU, relative to other sessions.
                       maximum: 1000000
                       minimum: 1
                       type: integer

@@ -37,4 +37,6 @@ def _one_type(choices: list[Json]) -> Json:
             # The API server prices `==` between types as if they were of any length, and refuses the rule.
             needs_unit = ("type(self) in [string] || self == 0", "a duration needs a unit, as in 30s or 5m")
             return {"x-kubernetes-int-or-string": True, "pattern": pattern} | rules(needs_unit)
+        case [{"type": "string", "pattern": pattern}, {"type": "integer", "minimum": 0}]:
+            return {"x-kubernetes-int-or-string": True, "pattern": pattern}
     raise TypeError(f"a CRD cannot express the union {choices}")

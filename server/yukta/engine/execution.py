@@ -96,7 +96,7 @@ class Execution:
                 needs_commit = True
             elif type(effect) is Begin:
                 planned = effect.job.planned
-                self.host.shares.attempts[self.run.session_id] += 1
+                self.host.shares.accounts.attempts[self.run.session_id] += 1
                 errand = Attempt(self, effect) if planned.placed is None else PlacedAttempt(self, effect)
                 if free is not None and following is None:
                     following = self._errands[effect.job] = errand

@@ -12,6 +12,7 @@ from yukta.nodes.egress import EgressPolicy, GuardedResolver
 from yukta.nodes.formula_pool import FormulaPool
 from yukta.nodes.proxy import Proxy
 from yukta.nodes.threads import ThreadPool
+from yukta.sharing.shares import Accounts
 
 MAX_BUSY_FUNCTION_THREADS = 256
 MAX_BUSY_DECODING_THREADS = 4
@@ -36,8 +37,7 @@ class NodeEnvironment:
         self.egress = EgressPolicy(allowed_hosts)
         self.proxy = proxy
         self.allowed_commands = tuple(allowed_commands)
-        self.weights: dict[str, int] = {}
-        """The sessions' weights, which the leader keeps up to date."""
+        self.accounts = Accounts()
         self.function_threads = ThreadPool(MAX_BUSY_FUNCTION_THREADS)
         # A pool of their own, so that users' functions which block cannot hold up the reading of large answers.
         self.decoding_threads = ThreadPool(MAX_BUSY_DECODING_THREADS)

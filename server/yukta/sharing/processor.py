@@ -25,8 +25,10 @@ _Result = TypeVar("_Result")
 
 
 class ProcessorTime:
-    def __init__(self, weights: Mapping[str, int], clock: Callable[[], float]) -> None:
-        self.seconds: defaultdict[str, float] = defaultdict(float)
+    def __init__(
+        self, weights: Mapping[str, int], seconds: defaultdict[str, float], clock: Callable[[], float]
+    ) -> None:
+        self._seconds = seconds
         self.turns = Turns(weights)
         self.clock = clock
         self.on_hogging: Callable[[str, float], None] = lambda owner, seconds: None
@@ -118,7 +120,7 @@ class ProcessorTime:
     def _end_round(self) -> None:
         turns, marks = self.turns, {}
         for owner, seconds in self._busy.items():
-            self.seconds[owner] += seconds
+            self._seconds[owner] += seconds
             marks[owner] = turns.spend(owner, seconds)
         if (first := turns.first()) is not None:
             marks[first] = turns.mark(first)

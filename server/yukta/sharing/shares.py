@@ -1,7 +1,8 @@
 """All that the runs of one term share."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from yukta.contracts.limits import Limits
 from yukta.sharing.memory import Memory
@@ -12,23 +13,33 @@ _UNCOMMITTED_BYTES = 2**20
 _READERS = 8
 
 
+@dataclass(slots=True)
+class Accounts:
+    """What a process knows of each session. Its nodes' resources outlast a term, and so does this."""
+
+    weights: dict[str, int] = field(default_factory=dict)
+    cpu_seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    attempts: Counter[str] = field(default_factory=Counter)
+    resources: list[Resource] = field(default_factory=list)
+    """Those of the nodes."""
+
+
 class Shares:
-    def __init__(self, weights: dict[str, int], container_bytes: int | None, clock: Callable[[], float]) -> None:
-        self._weights = weights
-        """Also those of the nodes' resources, which outlast the term."""
+    def __init__(self, accounts: Accounts, container_bytes: int | None, clock: Callable[[], float]) -> None:
+        self.accounts, weights = accounts, accounts.weights
         self.limits = Limits()
-        self.processor = ProcessorTime(weights, clock)
+        self.processor = ProcessorTime(weights, accounts.cpu_seconds, clock)
         self.memory = Memory(weights, container_bytes)
         self.writes = Resource("uncommitted bytes", _UNCOMMITTED_BYTES, weights, greed=1, assured=2**16)
         """Commits keep their order, so this bounds how long one session's can hold up another's."""
         self.readers = Resource("journal readers", _READERS, weights)
         """Thousands of runs may resume or wake together; clients' reads must still get a connection."""
-        self.attempts: Counter[str] = Counter()
+        self.stored_bytes: dict[str, int] = {}
 
     def set_limits(self, limits: Limits) -> None:
         self.limits = limits
-        self._weights.clear()
-        self._weights.update((each.session_id, each.weight) for each in limits.sessions if each.weight != 1)
+        self.accounts.weights.clear()
+        self.accounts.weights.update((each.session_id, each.weight) for each in limits.sessions if each.weight != 1)
         self.memory.set_limits(limits)
 
     def is_tight(self) -> bool:
@@ -36,5 +47,5 @@ class Shares:
         return self.memory.total >= self.memory.ample or self.writes.total >= self.writes.capacity // 4
 
     def forget(self, session_id: str) -> None:
-        self.processor.seconds.pop(session_id, None)
-        self.attempts.pop(session_id, None)
+        self.accounts.cpu_seconds.pop(session_id, None)
+        self.accounts.attempts.pop(session_id, None)
