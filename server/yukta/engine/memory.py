@@ -30,6 +30,13 @@ class MemoryGate:
 
     async def wait(self, running: Running, job: Job, waiting: Waiting) -> None:
         session_id = running.run.session_id
+        await self._wait_once(running, job, waiting)
+        # Those that were let go with it may have taken far more than there was.
+        while not self._is_near(session_id) and self.chosen.get(session_id) is not running:
+            await self._wait_once(running, job, waiting)
+
+    async def _wait_once(self, running: Running, job: Job, waiting: Waiting) -> None:
+        session_id = running.run.session_id
         claim = self._memory.claim(session_id, _STEP_BYTES)
         runs = self.held_back.setdefault(session_id, {})
         runs.setdefault(running, {})[job] = claim

@@ -15,6 +15,9 @@ from yukta.runtime.runs import Runs
 from yukta.store.retry import retry_until_available
 from yukta.workflow.plan import Plan
 
+_READ_BYTES = 2**20
+"""Set aside for a run until it has been read, and so is counted."""
+
 
 class Prepared(NamedTuple):
     plan: Plan
@@ -32,12 +35,12 @@ class Preparation:
     async def place(self, live: LiveRun) -> AsyncIterator[None]:
         """A child does not wait for memory, since its parent may be what holds it."""
         shares, session_id = self._runs.host.shares, live.run.session_id
-        while True:
-            async with shares.readers.hold(session_id):
-                if live.run.parent_id is not None or shares.memory.has_room(session_id):
-                    yield
-                    return
-            await shares.memory.wait_for_room(session_id)
+        async with shares.readers.hold(session_id):
+            if live.run.parent_id is not None or shares.memory.has_room(session_id):
+                yield
+                return
+        async with shares.memory.hold(session_id, amount=_READ_BYTES), shares.readers.hold(session_id):
+            yield
 
     async def load_definition(self, live: LiveRun) -> None:
         if not live.definition.loaded:
