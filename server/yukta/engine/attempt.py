@@ -75,12 +75,12 @@ class Errand(ABC):
                 self._owner.handle(events.Lacks(self.job, None))
 
     async def _wait_for_shares(self) -> None:
-        """For memory, and for the store to catch up."""
+        """For the store to catch up, and for memory."""
         host, session_id = self._owner.host, self._owner.run.session_id
-        if host.shares.memory.room(session_id) <= 0:
-            await host.memory_gate.wait(self._owner, self.job, self.waiting)
         if host.shares.writes.room(session_id) <= 0:
             await host.shares.writes.wait_for_room(session_id)
+        if host.shares.memory.room(session_id) <= 0:
+            await host.memory_gate.wait(self._owner, self.job, self.waiting)
 
     async def _send(self, event: events.Emitted | events.Replayed) -> None:
         """It waits for room behind the node and for its shares, and lets others run."""

@@ -122,6 +122,8 @@ class Resource:
             claim.release()
 
     async def wait_for_room(self, owner: str, waiting: Waiting | None = None) -> None:
-        """For amounts that are known only afterwards. Waiters go on a few at a time, so that they count in between."""
-        async with self.hold(owner, waiting, self._assured or 1):
-            pass
+        """For amounts that are known only afterwards. A waiter that finds all taken when it goes on waits again."""
+        while True:
+            async with self.hold(owner, waiting, self._assured or 1):
+                if self.used[owner] <= self.capacity:
+                    return
