@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 _QUEUED_PAYLOAD_BYTES = 8 * 2**20
 """Payloads of waiting runs beyond this stay in the store alone."""
+_MOST_NODES_AT_ONCE = 50
+"""A larger run is set up in its session's turn."""
 _SLICE = 200
 """Runs launched or expired before the event loop gets a turn, unless a round's time is up sooner."""
 
@@ -158,7 +160,7 @@ class Lifecycle:
         self.runs.save(live)
         self.runs.running[run.id] = live
         plan = live.definition.plans.get(run.workflow_id)
-        if plan is None or payload is None or run.inherits is not None:
+        if plan is None or payload is None or run.inherits is not None or len(plan.nodes) > _MOST_NODES_AT_ONCE:
             self._prepare(live, self._read_and_execute, payload, accepted.wait)
         else:
             self._execute(live, Prepared(plan, payload, Journal(self._host, run, live.commit), Progress(plan)))

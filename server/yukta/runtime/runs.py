@@ -17,6 +17,9 @@ from yukta.store.commit import Commit
 from yukta.store.records import from_row
 from yukta.workflow.ids import RunIds, is_run_id
 
+_MOST_CACHED_TASKS = 50
+"""The cache counts runs, so a large one is left to the store."""
+
 
 class Runs:
     def __init__(self, host: Host, scheduler: Scheduler, cached_finished: int) -> None:
@@ -107,7 +110,8 @@ class Runs:
             for departed in self._readers.values():
                 departed.add(run.id)
         if run.finished:
-            self._finished[run.id] = run
+            if len(run.tasks or ()) <= _MOST_CACHED_TASKS:
+                self._finished[run.id] = run
             if len(self._finished) > self._cache_size:
                 self._finished.popitem(last=False)
             wake(self._end_waiters.get(run.id, [])[:])

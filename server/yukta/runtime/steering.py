@@ -63,10 +63,16 @@ class Steering:
         return sorted(stopped)
 
     async def _stop_all(self, runs: list[Run], mode: StopMode) -> dict[str, None]:
-        for run in runs:
-            if (live := await self._lifecycle.parked.load(run)) is not None:
-                self._lifecycle.stop(live, mode)
-        await asyncio.sleep(0)
+        processor = self._runs.host.shares.processor
+
+        async def stop() -> None:
+            for run in runs:
+                if (live := await self._lifecycle.parked.load(run)) is not None:
+                    self._lifecycle.stop(live, mode)
+                if processor.step_is_long():
+                    await asyncio.sleep(0)
+
+        await processor.run(runs[0].session_id, stop)
         return dict.fromkeys(run.id for run in runs)
 
     async def set_priority(self, run: Run, priority: int, actor: str) -> Run:
