@@ -55,7 +55,9 @@ class Term:
         shares.processor.on_hogging = self._name_hog
         self._writer = Writer(store, epoch, now_ms, self, shares.writes)
         lease_s = settings.workers.lease.total_seconds()
-        self.dispatcher = Dispatcher(self._writer, epoch, now_ms, lease_s, lambda run: run in self.runs.running)
+        self.dispatcher = Dispatcher(
+            self._writer, epoch, now_ms, lease_s, lambda run: run in self.runs.running, shares.accounts.weights
+        )
         parts = services.metrics, settings.limits.max_message, self.dispatcher, shares, MemoryGate(shares.memory)
         host = Host(store, self._writer, epoch, now_ms, *parts)
 

@@ -4,6 +4,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
+from tests.support.nodes import FakeAttempt
 from yukta.nodes.egress import EgressPolicy, EgressRefused, GuardedResolver, HostList
 
 
@@ -86,9 +87,9 @@ async def test_a_name_is_judged_by_all_of_its_addresses():
 
 async def test_a_proxy_may_have_a_name_that_is_unknown_here_but_not_a_metadata_service():
     resolver = GuardedResolver(EgressPolicy(None), AsyncMock(**{"resolve.side_effect": OSError}))
-    await resolver.check_for_proxy("metadata.a.test", 80)
+    await resolver.check_for_proxy("metadata.a.test", 80, FakeAttempt())
     with pytest.raises(EgressRefused, match="metadata service"):
-        await resolver.check_for_proxy("Metadata.google.internal.", 80)
+        await resolver.check_for_proxy("Metadata.google.internal.", 80, FakeAttempt())
 
 
 def test_hosts_that_need_no_proxy():

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.nodes import FakeAttempt, build, process, result, until
+from tests.support.term import graph
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput
 from yukta.expressions.cel import Expression
@@ -58,10 +59,6 @@ def state(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
     except OSError:
         return "X"
-
-
-class OtherSession(FakeAttempt):
-    metadata = property(lambda self: {"sessionId": "bank"})
 
 
 async def test_small_formulas_start_no_process(environment):
@@ -173,7 +170,7 @@ async def test_a_session_cannot_hold_up_another_and_its_cancelled_work_stops(env
     endless = mapper(environment, ENDLESS)
     hogs = [asyncio.create_task(result(endless)) for _ in range(20)]
     node = mapper(environment, "payload.map(x, payload)")
-    assert await process(node, [1], OtherSession()) == [("default", {"v0": [[1]]})]
+    assert await process(node, [1], FakeAttempt("bank")) == [("default", {"v0": [[1]]})]
     assert not any(hog.done() for hog in hogs)
     pids = processes()
     assert len(pids) <= formula_pool.MAX_PROCESSES
@@ -183,6 +180,16 @@ async def test_a_session_cannot_hold_up_another_and_its_cancelled_work_stops(env
     await asyncio.wait(hogs)
     async with asyncio.timeout(5):  # Far less than the pool's own bound.
         await until(lambda: all(state(pid) in "SX" for pid in pids))
+
+
+async def test_a_formula_that_times_out_is_killed(leader):
+    config = {"mapping": {"v": ENDLESS}, "engine": {"elementTimeoutMs": 50}}
+    run_id = await leader.start(graph("in>map>out", map={"type": "MAPPER", "config": config}))
+    await until(processes)
+    [pid] = processes()
+    assert "timed out" in str(await leader.finished(run_id))
+    async with asyncio.timeout(1):
+        await until(lambda: state(pid) in "ZX")
 
 
 _PARENT = """

@@ -5,7 +5,6 @@ import pytest
 
 from tests.support.nodes import FakeAttempt, build, process, result, until
 from yukta.nodes import threads
-from yukta.nodes.threads import ThreadPool
 from yukta.workflow.protocol import NodeError
 
 
@@ -173,7 +172,7 @@ async def test_a_waiting_generator_keeps_its_thread_but_not_its_slot(environment
         for _ in range(3):
             yield [threading.get_ident(), threading.current_thread().daemon]
 
-    environment.function_threads = ThreadPool(max_busy=1)
+    environment.function_threads.slots.capacity = 1
     attempt = FakeAttempt()
     attempt.room.clear()
     producer = asyncio.create_task(process(build(environment, where), None, attempt))
@@ -192,7 +191,7 @@ async def test_busy_threads_are_bounded(environment):
         entered.append(threading.get_ident())
         return release.wait(60)
 
-    environment.function_threads = ThreadPool(max_busy=2)
+    environment.function_threads.slots.capacity = 3  # One session never gets the last.
     processor = build(environment, blocks)
     calls = asyncio.gather(*(result(processor) for _ in range(10)))
     await until(lambda: len(entered) >= 2)
@@ -208,8 +207,8 @@ async def test_abandoned_threads_are_counted_and_bounded_for_each_type(environme
         entered.append(payload)
         return release.wait(60)
 
-    monkeypatch.setattr(threads, "MAX_ABANDONED_PER_OWNER", 2)
-    environment.function_threads = ThreadPool(max_busy=1)
+    monkeypatch.setattr(threads, "MAX_ABANDONED", 2)
+    environment.function_threads.slots.capacity = 1
     processor = build(environment, hangs)
     for count in (1, 2):
         task = asyncio.create_task(process(processor, count))
@@ -221,6 +220,9 @@ async def test_abandoned_threads_are_counted_and_bounded_for_each_type(environme
     with pytest.raises(NodeError, match="2 threads of HANGS still run"):
         await process(processor)
     assert await result(build(environment, plain(lambda payload, ctx: "fine"))) == "fine"
+    other = asyncio.create_task(process(processor, 3, FakeAttempt("bank")))
+    await until(lambda: 3 in entered)
     release.set()
+    await other
     await until(lambda: environment.abandoned_threads == 0)
     assert await result(processor) is True

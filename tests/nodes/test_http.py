@@ -3,16 +3,15 @@ import gzip
 import json
 import socket
 from base64 import b64encode
-from unittest.mock import AsyncMock
+from unittest.mock import Mock
 
-import aiohttp
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from tests.support.nodes import MAX_MESSAGE_BYTES, build, new_environment, process, result
 from yukta.contracts.errors import BadInput
-from yukta.nodes import egress
+from yukta.nodes import egress, lookups
 from yukta.workflow.protocol import NodeError
 
 SECRET = 'Hunter2 "&/é'
@@ -208,7 +207,7 @@ async def test_the_guard_sees_resolved_addresses(environment, site, monkeypatch)
     # Loopback stands in for a guarded address, so that even a broken guard would reach only this test's server.
     monkeypatch.setattr(egress, "_METADATA_ADDRESSES", {egress.IPv4Address("127.0.0.1")})
     address = {"hostname": "a.test", "host": "127.0.0.1", "port": site.server.port, "family": 2, "proto": 0, "flags": 0}
-    monkeypatch.setattr(aiohttp.ThreadedResolver, "resolve", AsyncMock(return_value=[address]))
+    monkeypatch.setattr(lookups, "system_addresses", Mock(return_value=[address]))
     for url in (f"http://a.test:{site.server.port}", site.url):
         with pytest.raises(NodeError, match="link-local"):
             await call(environment, url)

@@ -9,11 +9,10 @@ from base64 import b64decode, b64encode
 from email import message_from_bytes
 from email.utils import formatdate
 from typing import NamedTuple
-from unittest.mock import AsyncMock
+from unittest.mock import Mock
 from urllib.parse import parse_qs
 from xml.etree import ElementTree
 
-import aiohttp
 import pytest
 
 from tests.support.nodes import MAX_MESSAGE_BYTES, build, result
@@ -21,7 +20,7 @@ from tests.support.server import chain, session
 from tests.support.worker import placed
 from yukta.contracts.errors import BadInput
 from yukta.contracts.setting_keys import settings_from_keys
-from yukta.nodes import egress
+from yukta.nodes import egress, lookups
 from yukta.nodes.environment import NodeEnvironment
 from yukta.workflow.protocol import NodeError
 
@@ -235,7 +234,7 @@ async def test_a_failure_has_the_status_the_body_and_the_wait(call, peer):
 @pytest.fixture
 async def proxied(peer, monkeypatch):
     """Makes environments whose proxy is the peer. No name can be resolved."""
-    monkeypatch.setattr(aiohttp.ThreadedResolver, "resolve", AsyncMock(side_effect=socket.gaierror()))
+    monkeypatch.setattr(lookups, "system_addresses", Mock(side_effect=socket.gaierror()))
     made = []
 
     def make(**settings):
@@ -275,7 +274,7 @@ async def test_the_lists_hold_through_a_proxy(call, peer, proxied, monkeypatch):
     assert "b.test is not in" in str(await failure_of(call(environment=environment, url="http://a.test/")))
     # A loopback address stands in for a guarded one.
     monkeypatch.setattr(egress, "_METADATA_ADDRESSES", {egress.IPv4Address("127.0.0.2")})
-    monkeypatch.setattr(aiohttp.ThreadedResolver, "resolve", AsyncMock(return_value=[{"host": "127.0.0.2"}]))
+    monkeypatch.setattr(lookups, "system_addresses", Mock(return_value=[{"host": "127.0.0.2"}]))
     for url in ("http://a.test/", "https://a.test/", "http://127.0.0.2/"):
         assert "metadata address" in str(await failure_of(call(environment=proxied(), url=url)))
     assert len(peer.seen) == 1

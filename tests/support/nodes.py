@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from contextlib import contextmanager
 
 from yukta.contracts import payloads
 from yukta.contracts.documents import WorkflowDocument
@@ -20,7 +21,11 @@ class FakeAttempt:
     epoch = 7
     start_json = b'{"tenant":"acme"}'
 
-    def __init__(self):
+    def __init__(self, session_id="shop"):
+        self.session_id = session_id
+        self.lack = None
+        self.waited_for = []
+        self.held_bytes = 0
         self.lines = []
         self.logging_threads = set()
         self.emitted = []
@@ -29,7 +34,19 @@ class FakeAttempt:
 
     @property
     def metadata(self):
-        return {"executionId": "run-1", "sessionId": "shop", "workflowId": "w"}
+        return {"executionId": "run-1", "sessionId": self.session_id, "workflowId": "w"}
+
+    @contextmanager
+    def waiting(self, lack):
+        self.lack = lack
+        self.waited_for.append(lack[0])
+        try:
+            yield
+        finally:
+            self.lack = None
+
+    async def hold(self, size_bytes, on_wait=None):
+        self.held_bytes += size_bytes
 
     def log(self, line, level="INFO"):
         self.logging_threads.add(threading.current_thread())

@@ -137,7 +137,7 @@ class Leader:
 
     async def _connect_worker(self):
         if self._worker is None:
-            environment = NodeEnvironment.of(self.services.settings)
+            environment = self.worker_environment = NodeEnvironment.of(self.services.settings)
             self._worker = Worker("here", "default", 100, Processors(self.services.registry, environment, None))
         to_leader, decoder = asyncio.Queue(), frames.Decoder(frames.FromLeader)
 

@@ -81,6 +81,15 @@ class Logged:
 
 
 @dataclass(slots=True)
+class Waits:
+    """The work waits for a share of something, or with None has got it. Only for a leader that `hears_waits`."""
+
+    work: Name
+    lack: tuple[Name, Annotated[str, Field(max_length=2000)]] | None
+    kind: Literal["waits"] = "waits"
+
+
+@dataclass(slots=True)
 class Ended:
     """Frees the slot. Payloads: for each port, an output and its metadata."""
 
@@ -112,6 +121,7 @@ class Heartbeat:
 class Welcome:
     lease_s: float
     max_message_bytes: int
+    hears_waits: bool = False
     kind: Literal["welcome"] = "welcome"
 
 
@@ -130,6 +140,8 @@ class Order:
     """Outputs that an earlier attempt has already sent."""
     work: str = ""
     """Names this attempt alone."""
+    weight: int = 1
+    """Its session's."""
     kind: Literal["order"] = "order"
 
 
@@ -166,7 +178,7 @@ class Refusal:
     kind: Literal["refusal"] = "refusal"
 
 
-FromWorker = Hello | Emitted | Logged | Ended | Leaving | Heartbeat
+FromWorker = Hello | Emitted | Logged | Waits | Ended | Leaving | Heartbeat
 FromLeader = Welcome | Order | Committed | Cancel | Forget | Refusal | Heartbeat
 
 _Header = TypeVar("_Header")

@@ -32,6 +32,7 @@ class Services:
         self.environment = NodeEnvironment.of(settings)
         self.compiler = Compiler(registry, self.environment)
         self.metrics.abandoned_threads.set_function(lambda: self.environment.abandoned_threads)
+        self.environment.function_threads.on_hogging = self.metrics.name_hog
 
     async def close(self) -> None:
         await self.environment.close()

@@ -28,7 +28,7 @@ class Connection:
         self._dispatcher = dispatcher
         self._address = address
         self._outbox = Outbox()
-        self._welcome = frames.Welcome(dispatcher.lease_s, max_message_bytes)
+        self._welcome = frames.Welcome(dispatcher.lease_s, max_message_bytes, hears_waits=True)
         self._worker: Worker | None = None
 
     async def serve(self, receive: Callable[[], Awaitable[bytes]], send: Callable[[bytes], Awaitable[None]]) -> None:

@@ -8,7 +8,7 @@ import asyncio
 import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
 from yukta.contracts import frames
@@ -32,14 +32,21 @@ _SWEEP_S = 1.0
 
 class Dispatcher:
     def __init__(
-        self, writer: Writer, epoch: int, now_ms: Callable[[], int], lease_s: float, is_running: Callable[[str], bool]
+        self,
+        writer: Writer,
+        epoch: int,
+        now_ms: Callable[[], int],
+        lease_s: float,
+        is_running: Callable[[str], bool],
+        weights: Mapping[str, int],
     ) -> None:
         self.lease_s = lease_s
         self.closed = False
         self.on_free_worker: Callable[[str], None] | None = None
         """Told of a parked run that waits for a worker, when one has room."""
         self.workers: dict[str, Worker] = {}
-        self.pools: defaultdict[str, Pool] = defaultdict(Pool)
+        self.pools: defaultdict[str, Pool] = defaultdict(lambda: Pool(weights))
+        self._weights = weights
         self._writer = writer
         self._now_ms = now_ms
         self._is_running = is_running
@@ -77,9 +84,9 @@ class Dispatcher:
 
     # For the engine.
 
-    def submit(self, pool: str, order: frames.Order, bodies: Sequence[bytes]) -> Work:
-        order.work = next(self._work_ids)
-        work = Work(order.work, order.key, order.run, order.skip)
+    def submit(self, pool: str, session_id: str, order: frames.Order, bodies: Sequence[bytes]) -> Work:
+        order.work, order.weight = next(self._work_ids), self._weights.get(session_id, 1)
+        work = Work(order.work, order.key, order.run, order.skip, session_id)
         self.pools[pool].offer(work, order, bodies)
         return work
 
@@ -91,9 +98,9 @@ class Dispatcher:
             return None
         return work
 
-    def park(self, pool: str, node_type: str, run_id: str) -> None:
+    def park(self, pool: str, session_id: str, node_type: str, run_id: str) -> None:
         """The run has left its place in the line, but still wants a worker."""
-        runs = self.pools[pool].parked.setdefault(node_type, {})
+        runs = self.pools[pool].parked.setdefault((session_id, node_type), {})
         runs[run_id] = runs.get(run_id, 0) + 1
 
     def forget_parked(self, run_id: str) -> None:
@@ -178,7 +185,7 @@ class Dispatcher:
 
     def hear(self, worker: Worker, frame: frames.FromWorker, bodies: Sequence[bytes]) -> None:
         match frame:
-            case frames.Ended() | frames.Emitted() | frames.Logged() if frame.work not in worker.work:
+            case frames.Ended() | frames.Emitted() | frames.Logged() | frames.Waits() if frame.work not in worker.work:
                 if frame.work not in worker.brought:
                     raise ProtocolError(f"this worker was not given the work {frame.work!r}")
             case frames.Ended():
@@ -186,6 +193,7 @@ class Dispatcher:
                 if not work.outcome:
                     work.finish(frame, bodies)
                     worker.busy -= 1
+                    self.pools[worker.pool].charge(work)
                     if work.released:
                         worker.forget(work)
                     self._fill(worker)
@@ -193,6 +201,8 @@ class Dispatcher:
                 worker.work[frame.work].add(frame, bodies)
             case frames.Logged():
                 worker.work[frame.work].logged(frame)
+            case frames.Waits():
+                worker.work[frame.work].waits_for(frame.lack)
             case frames.Heartbeat():
                 if not worker.outbox:  # Any frame will do, and a worker that reads none must pile nothing up.
                     worker.send(frame)
@@ -212,9 +222,10 @@ class Dispatcher:
 
     def _fill(self, worker: Worker) -> None:
         pool = self.pools[worker.pool]
+        freed_slots = worker.free_slots
         pool.fill(worker)
         if pool.parked and self.on_free_worker is not None:
-            for run_id in pool.parked_for(worker):
+            for run_id in pool.parked_for(worker, freed_slots):
                 self.on_free_worker(run_id)
 
     def _enrol(self, hello: frames.Hello) -> Worker:
@@ -232,6 +243,7 @@ class Dispatcher:
             self._lose(worker, work)
         for held in holding:
             if (known := worker.work.get(held.work)) is not None:
+                known.waits_for(None)  # If it still does, the worker says so again.
                 worker.send(frames.Committed(known.id, known.committed_place))
                 if known.cancelled:
                     worker.send(frames.Cancel(known.id))

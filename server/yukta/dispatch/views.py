@@ -26,7 +26,7 @@ def worker_view(worker: Worker) -> dict[str, object]:
 
 def pool_views(dispatcher: Dispatcher) -> dict[str, dict[str, object]]:
     expected = Counter(dispatcher.expected.values())
-    pools = dict.fromkeys(expected, Pool()) | dispatcher.pools
+    pools = dict.fromkeys(expected, Pool({})) | dispatcher.pools
     return {
         name: {
             "pool": name,

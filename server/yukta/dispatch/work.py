@@ -37,10 +37,15 @@ class Holder(Protocol):
 class Work:
     """Whoever submitted it reads it, and then releases it. Work from an earlier term has no reader until claimed."""
 
-    def __init__(self, work_id: str, key: str, run_id: str, next_place: int) -> None:
+    def __init__(self, work_id: str, key: str, run_id: str, next_place: int, session_id: str = "") -> None:
         self.id = work_id
         self.key = key
         self.run_id = run_id
+        self.session_id = session_id
+        self.given_at: float | None = None
+        """With `session_id`, known only of work that was given out in this term."""
+        self.lack: tuple[str, str] | None = None
+        """What it waits for on its worker."""
         self.worker: Holder | None = None
         self.on_assigned: Callable[[], None] | None = None
         self.committed_place = next_place
@@ -57,7 +62,7 @@ class Work:
         self._waiters: list[asyncio.Future[None]] = []
 
     def change(self) -> asyncio.Future[None]:
-        """It has found a worker, emitted, or ended."""
+        """It has found a worker, begun or ceased to wait there, emitted, or ended."""
         self._waiters = [waiter for waiter in self._waiters if not waiter.done()]
         self._waiters.append(asyncio.get_running_loop().create_future())
         return self._waiters[-1]
@@ -71,6 +76,10 @@ class Work:
         self.worker = worker
         if self.on_assigned is not None:
             self.on_assigned()
+        wake(self._waiters)
+
+    def waits_for(self, lack: tuple[str, str] | None) -> None:
+        self.lack = lack
         wake(self._waiters)
 
     def logged(self, frame: frames.Logged) -> None:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, aclosing, contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
@@ -74,13 +74,19 @@ class Errand(ABC):
             if not self.over:
                 self._owner.handle(events.Lacks(self.job, None))
 
-    async def _wait_for_shares(self) -> None:
+    async def _wait_for_shares(self, on_wait: Callable[[], object] | None = None) -> None:
         """For the store to catch up, and for memory."""
+
+        def waiting(lack: tuple[str, str]) -> AbstractContextManager[None]:
+            if on_wait is not None:
+                on_wait()
+            return self.waiting(lack)
+
         host, session_id = self._owner.host, self._owner.run.session_id
         if host.shares.writes.room(session_id) <= 0:
             await host.shares.writes.wait_for_room(session_id)
         if host.shares.memory.room(session_id) <= 0:
-            await host.memory_gate.wait(self._owner, self.job, self.waiting)
+            await host.memory_gate.wait(self._owner, self.job, waiting)
 
     async def _send(self, event: events.Emitted | events.Replayed) -> None:
         """It waits for room behind the node and for its shares, and lets others run."""
@@ -159,9 +165,9 @@ class Attempt(Errand):
     def session_id(self) -> str:
         return self._owner.run.session_id
 
-    async def hold(self, size_bytes: int) -> None:
+    async def hold(self, size_bytes: int, on_wait: Callable[[], object] | None = None) -> None:
         if not self.over:
-            await self._wait_for_shares()
+            await self._wait_for_shares(on_wait)
             self.held_bytes += size_bytes
             self._owner.host.shares.memory.grow(self.session_id, size_bytes)
 

@@ -56,7 +56,7 @@ class PlacedAttempt(Attempt):
             order = frames.Order(key, owner.run.id, job.planned.type, self.message_id, self.number, self.epoch, 0)
             start_json = self.start_json if placed.reads_start else b"null"
             bodies = (placed.options_json, job.message.json, payloads.encode_stored(self.metadata), start_json)
-            work = dispatcher.submit(placed.pool, order, bodies)
+            work = dispatcher.submit(placed.pool, self.session_id, order, bodies)
         self._work = work
         if work.worker is None:
             work.on_assigned = self._began
@@ -70,12 +70,20 @@ class PlacedAttempt(Attempt):
         assert self._work is not None and self._work.worker is not None
         self._owner.handle(events.Began(self.job, self._work.worker.name))
 
+    async def _next_change(self, work: Work) -> None:
+        if work.lack is None or work.worker is None:
+            await work.change()
+            return
+        change = work.change()
+        with self.waiting((work.lack[0], f"on worker {work.worker.name}: {work.lack[1]}")):
+            await change
+
     async def _relay(self, work: Work) -> None:
         dispatcher = self._owner.host.dispatcher
         try:
             while work.emitted or not work.outcome:
                 if not work.emitted:
-                    await work.change()
+                    await self._next_change(work)
                     continue
                 self._emitted, output = work.emitted.popleft()  # Work from an earlier term goes on in its middle.
                 await self.emit(output)

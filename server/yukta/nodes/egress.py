@@ -1,6 +1,5 @@
 """Which hosts a node may call: `yukta.egress.allowed-hosts`."""
 
-import asyncio
 import re
 import socket
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_netw
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
+from yukta.nodes.places import Claimant, time_limit
 from yukta.workflow.protocol import NodeError
 
 SETTING = "yukta.egress.allowed-hosts"
@@ -95,10 +95,10 @@ class GuardedResolver(AbstractResolver):
             self._policy.check_address(host, result["host"], port)
         return results
 
-    async def check_for_proxy(self, host: str, port: int) -> None:
+    async def check_for_proxy(self, host: str, port: int, claimant: Claimant) -> None:
         """A proxy looks the name up itself. One that is unknown here passes: often only the proxy has outside DNS."""
         try:
-            async with asyncio.timeout(_LOOK_UP_S):
+            async with time_limit(claimant, _LOOK_UP_S):
                 await self.resolve(host, port, socket.AF_UNSPEC)
         except OSError:
             if _METADATA_NAMES.fullmatch(_canonical(host)):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from typing import Self
 
 import aiohttp
@@ -10,15 +9,17 @@ import aiohttp
 from yukta.contracts.settings import Settings
 from yukta.nodes.egress import EgressPolicy, GuardedResolver
 from yukta.nodes.formula_pool import FormulaPool
+from yukta.nodes.lookups import Lookups
 from yukta.nodes.proxy import Proxy
 from yukta.nodes.threads import ThreadPool
+from yukta.sharing.resource import Resource
 from yukta.sharing.shares import Accounts
 
 MAX_BUSY_FUNCTION_THREADS = 256
 MAX_BUSY_DECODING_THREADS = 4
 MAX_PROGRAMS = 256
 MAX_CONNECTIONS = 1024
-MAX_CONNECTIONS_PER_HOST = 512
+MAX_LOOKUPS = 64
 MAX_HEADER_BYTES = 64 * 1024
 MAX_HEADERS = 128
 
@@ -37,13 +38,26 @@ class NodeEnvironment:
         self.egress = EgressPolicy(allowed_hosts)
         self.proxy = proxy
         self.allowed_commands = tuple(allowed_commands)
-        self.accounts = Accounts()
-        self.function_threads = ThreadPool(MAX_BUSY_FUNCTION_THREADS)
+        self.accounts = accounts = Accounts()
+        self.connections = Resource("connections", MAX_CONNECTIONS, accounts.weights)
+        self.lookup_threads = ThreadPool("DNS lookups", MAX_LOOKUPS, accounts)
+        self.resolver = GuardedResolver(self.egress, Lookups(self.lookup_threads))
+        self.function_threads = ThreadPool("function threads", MAX_BUSY_FUNCTION_THREADS, accounts, for_users_code=True)
         # A pool of their own, so that users' functions which block cannot hold up the reading of large answers.
-        self.decoding_threads = ThreadPool(MAX_BUSY_DECODING_THREADS)
+        self.decoding_threads = ThreadPool("decoding threads", MAX_BUSY_DECODING_THREADS, accounts)
+        self.programs = Resource("programs", MAX_PROGRAMS, accounts.weights)
         # These are never abandoned: killing its program frees a thread.
         self.program_threads = ThreadPoolExecutor(MAX_PROGRAMS, "yukta-program")
-        self.formula_pool = FormulaPool()
+        self.formula_pool = FormulaPool(accounts)
+        accounts.resources += (
+            self.connections,
+            self.lookup_threads.slots,
+            self.decoding_threads.slots,
+            self.function_threads.slots,
+            self.function_threads.threads,
+            self.programs,
+            self.formula_pool.places,
+        )
         self._http: aiohttp.ClientSession | None = None
 
     @classmethod
@@ -57,18 +71,11 @@ class NodeEnvironment:
         """Threads that still run code whose attempt was cancelled or timed out."""
         return self.function_threads.abandoned + self.decoding_threads.abandoned
 
-    @cached_property
-    def resolver(self) -> GuardedResolver:
-        return GuardedResolver(self.egress, aiohttp.ThreadedResolver())
-
     @property
     def http(self) -> aiohttp.ClientSession:
         if self._http is None:
-            connector = aiohttp.TCPConnector(
-                limit=MAX_CONNECTIONS,
-                limit_per_host=MAX_CONNECTIONS_PER_HOST,
-                resolver=self.resolver,
-            )
+            # The library's own limits would make sessions wait in one line, and inside their timeouts.
+            connector = aiohttp.TCPConnector(limit=0, resolver=self.resolver, use_dns_cache=False)
             # All tenants share the session, so it must remember nothing. Each node sets its own timeout.
             self._http = aiohttp.ClientSession(
                 connector=connector,
@@ -83,6 +90,7 @@ class NodeEnvironment:
     async def close(self) -> None:
         self.function_threads.close()
         self.decoding_threads.close()
+        self.lookup_threads.close()
         self.program_threads.shutdown(wait=False, cancel_futures=True)
         await self.formula_pool.close()
         if self._http is not None:

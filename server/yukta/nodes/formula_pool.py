@@ -5,15 +5,19 @@ import os
 import pickle
 import signal
 import sys
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from yukta.nodes.places import Place
 from yukta.nodes.subprocesses import memory
 from yukta.nodes.subprocesses.child import Child, Died
-from yukta.nodes.turns import Turns
-from yukta.workflow.protocol import NodeError, Output
+from yukta.sharing.processes import ProcessTime
+from yukta.sharing.resource import Lack
+from yukta.sharing.shares import Accounts
+from yukta.workflow.protocol import Attempt, NodeError, Output
 
 MIN_PROCESSES, MAX_PROCESSES = 2, 4
 MAX_CPU_S = 10
@@ -26,6 +30,8 @@ MEMORY_PER_MESSAGE_BYTE = 96
 _INHERITED = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "TZ", "TZDIR")
 _ADVICE = "give the node less at a time, as with SPLITTER, or do this in a node type of your own"
 _STOPPING = "the process that runs this node is stopping"
+_NAME = "formula processes"
+_STARTING = Lack(_NAME, "a process for its formulas is starting")
 
 
 class Kind(IntEnum):
@@ -59,11 +65,13 @@ class _Process(Child):
         super().__init__("yukta.nodes.formula_process", NICENESS, env=variables, process_group=0)
         self.ready = self.in_call = False
         self.cpu_s = 0.0
+        self.session_id = ""
+        """The last that has used it."""
 
-    async def call(self, request: Request, bounds: Bounds) -> Sequence[Output]:
+    async def call(self, request: Request, bounds: Bounds, attempt: Attempt) -> Sequence[Output]:
         if not self.ready:
-            # Cancelled here, it goes on starting. Otherwise attempts with a short timeout would never get a process.
-            await self.receive()
+            with attempt.waiting(_STARTING):  # Cancelled here, it goes on starting, for the next attempt.
+                await self.receive()
             self.ready = True
         self.in_call = True
         try:
@@ -82,29 +90,31 @@ class _Process(Child):
 
 
 class FormulaPool:
-    def __init__(self) -> None:
+    def __init__(self, accounts: Accounts) -> None:
         # Together the processes take at most half of the container's memory.
         room_bytes = (memory.container_limit_bytes() or sys.maxsize) // 2
         size = min(max(room_bytes // (BASE_MEMORY_BYTES * 2), MIN_PROCESSES), MAX_PROCESSES)
         self._max_memory_bytes = room_bytes // size
-        self.turns = Turns(size)
+        self.places = ProcessTime(_NAME, size, accounts.weights)
+        self._accounts = accounts
+        self._losers: deque[str] = deque(maxlen=size)
+        """The sessions whose work has lately ended a process."""
         self._idle: dict[_Process, asyncio.TimerHandle] = {}
         self._living: set[_Process] = set()
         self._closed = False
 
-    async def run(self, session_id: str, request: Request, max_message_bytes: int) -> Sequence[Output]:
+    async def run(self, attempt: Attempt, request: Request, max_message_bytes: int) -> Sequence[Output]:
         memory_bytes = min(BASE_MEMORY_BYTES + MEMORY_PER_MESSAGE_BYTE * max_message_bytes, self._max_memory_bytes)
         bounds = Bounds(MAX_CPU_S, memory_bytes)
-        async with self.turns.place(session_id):
-            if self._idle:
-                process, retirement = self._idle.popitem()
-                retirement.cancel()
+        async with Place(self.places, attempt):
+            if process := self._idle_for(attempt.session_id):
+                self._idle.pop(process).cancel()
                 # It may have died while idle, or have had its memory taken by earlier work. Formulas have no effects.
                 with suppress(Died):
-                    return await self._run_in(process, session_id, request, bounds)
+                    return await self._run_in(process, attempt, request, bounds)
             process = self._start()
             try:
-                return await self._run_in(process, session_id, request, bounds)
+                return await self._run_in(process, attempt, request, bounds)
             except Died:
                 if process.exit_code != -signal.SIGABRT:
                     raise
@@ -117,6 +127,14 @@ class FormulaPool:
             process.kill(_STOPPING)
         await asyncio.gather(*(process.end() for process in self._living))
 
+    def _idle_for(self, session_id: str) -> _Process | None:
+        """A session that has ended a process starts the next itself, and leaves those of others running."""
+        own = next((process for process in reversed(self._idle) if process.session_id == session_id), None)
+        if own is None and session_id in self._losers and len(self._living) < self.places.capacity:
+            self._losers.remove(session_id)
+            return None
+        return own or next(reversed(self._idle), None)
+
     def _start(self) -> _Process:
         if self._closed:
             raise NodeError(_STOPPING)
@@ -124,18 +142,22 @@ class FormulaPool:
         process.ended.add_done_callback(lambda _: self._forget(process))
         return process
 
-    async def _run_in(self, process: _Process, session_id: str, request: Request, bounds: Bounds) -> Sequence[Output]:
+    async def _run_in(self, process: _Process, attempt: Attempt, request: Request, bounds: Bounds) -> Sequence[Output]:
         cpu_before_s = process.cpu_s
+        process.session_id = session_id = attempt.session_id
         try:
-            return await process.call(request, bounds)
+            return await process.call(request, bounds, attempt)
         finally:
             try:
                 if process.in_call or process.ended.done():
+                    self._losers.append(session_id)
                     await process.end()
                 else:
                     self._idle[process] = asyncio.get_running_loop().call_later(IDLE_S, self._retire, process)
             finally:
-                self.turns.charge(session_id, max(process.cpu_s, process.final_cpu_s) - cpu_before_s)
+                cpu_s = max(process.cpu_s, process.final_cpu_s) - cpu_before_s
+                self.places.turns.spend(session_id, cpu_s)
+                self._accounts.cpu_seconds[session_id] += cpu_s
 
     def _retire(self, process: _Process) -> None:
         if retirement := self._idle.pop(process, None):

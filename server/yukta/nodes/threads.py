@@ -1,11 +1,12 @@
-"""Runs blocking code off the event loop.
+"""Runs blocking code off the event loop, and counts its CPU time as its session's.
 
-A thread cannot be killed. One whose caller is cancelled is abandoned: it gives up its slot at once and is counted
-until it returns. The standard executor does neither, and its threads would keep the process from exiting.
+A thread cannot be killed. One whose caller is cancelled is abandoned, and is counted until it returns. The standard
+executor does not do that, and its threads would keep the process from exiting.
 """
 
 import asyncio
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,12 +14,19 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar, cast
 
+from yukta.nodes.places import Claimant
+from yukta.sharing.resource import Resource
+from yukta.sharing.shares import Accounts
 from yukta.workflow.protocol import NodeError
 
 MAX_THREADS = 2048
-"""In any state: busy, abandoned, idle, or holding a generator that waits for the nodes behind it."""
-MAX_ABANDONED_PER_OWNER = 128
+"""Busy, abandoned, or holding a generator that waits for the nodes behind it."""
+MAX_ABANDONED = 128
+"""Of one node type in one session."""
 MAX_IDLE_THREADS = 32
+HOGGING_CPU_S = 1.0
+HOGGING_S = 60.0
+WATCH_S = 0.5
 
 _Result = TypeVar("_Result")
 _Jobs = SimpleQueue[Callable[[], object] | None]
@@ -27,20 +35,26 @@ _Jobs = SimpleQueue[Callable[[], object] | None]
 class ThreadPool:
     """Its state is touched on the event loop alone."""
 
-    def __init__(self, max_busy: int) -> None:
-        self.slots = asyncio.Semaphore(max_busy)
+    def __init__(self, name: str, max_busy: int, accounts: Accounts, for_users_code: bool = False) -> None:
+        """Users' code may never return, so its abandoned threads give up their slots. Others keep theirs."""
+        self.slots = Resource(name, max_busy, accounts.weights)
+        self.threads = Resource(f"open {name}", MAX_THREADS, accounts.weights)
+        """Nothing waits for these: a generator keeps its thread until the nodes behind it have had one."""
+        self.on_hogging: Callable[[str, str, str], None] = lambda node_type, session_id, what: None
+        self._accounts = accounts
+        self._for_users_code = for_users_code
         self._idle: list[_Jobs] = []
-        self._abandoned_by_owner: Counter[str] = Counter()
-        self._size = 0
+        self._abandoned: Counter[tuple[str, str]] = Counter()
+        self._calls: set[_Call] = set()
+        self._watch: asyncio.TimerHandle | None = None
         self._closed = False
 
     @property
     def abandoned(self) -> int:
-        return self._abandoned_by_owner.total()
+        return self._abandoned.total()
 
-    async def run(self, owner: str, work: Callable[[], _Result]) -> _Result:
-        """`owner` is a node type: one that keeps hanging is refused, and the others go on."""
-        thread = BorrowedThread(self, owner)
+    async def run(self, node_type: str, claimant: Claimant, work: Callable[[], _Result]) -> _Result:
+        thread = BorrowedThread(self, node_type, claimant)
         try:
             return await thread.call(work)
         finally:
@@ -49,59 +63,121 @@ class ThreadPool:
     def close(self) -> None:
         self._closed = True
         while self._idle:
-            self.give_back(self._idle.pop())
+            self._idle.pop().put(None)
 
-    def take(self, owner: str) -> _Jobs:
-        if (stuck := self._abandoned_by_owner[owner]) >= MAX_ABANDONED_PER_OWNER:
+    def take(self, node_type: str, session_id: str) -> _Jobs:
+        """A type that keeps hanging is refused in that session, and the others go on."""
+        if (stuck := self._abandoned[node_type, session_id]) >= MAX_ABANDONED:
             raise NodeError(
-                f"{stuck} threads of {owner} still run after their attempts timed out or were cancelled; "
+                f"{stuck} threads of {node_type} still run after their attempts timed out or were cancelled; "
                 "it gets no more until some return"
             )
-        if self._idle:
-            return self._idle.pop()
-        if self._size >= MAX_THREADS:
-            raise NodeError(f"all {MAX_THREADS} threads for nodes are in use, {self.abandoned} of them abandoned")
-        jobs: _Jobs = SimpleQueue()
-        try:
-            threading.Thread(target=_serve, args=(jobs,), name="yukta-node", daemon=True).start()
-        except RuntimeError as error:
-            raise NodeError(f"the system has no thread for {owner}: {error}") from None
-        self._size += 1
+        if not self.threads.has_room(session_id):
+            raise NodeError(f"{self.threads.lack(session_id).message}; {self.abandoned} of them are abandoned")
+        jobs = self._idle.pop() if self._idle else _start_thread(node_type)
+        self.threads.add(session_id, 1)
         return jobs
 
-    def give_back(self, jobs: _Jobs) -> None:
+    def give_back(self, session_id: str, jobs: _Jobs) -> None:
+        self.threads.add(session_id, -1)
         if self._closed or len(self._idle) >= MAX_IDLE_THREADS:
             jobs.put(None)
-            self._size -= 1
         else:
             self._idle.append(jobs)
 
-    def abandon(self, owner: str, jobs: _Jobs) -> None:
+    def abandon(self, node_type: str, session_id: str, jobs: _Jobs) -> None:
         def reclaim() -> None:
-            self._abandoned_by_owner[owner] -= 1
-            self.give_back(jobs)
+            self._abandoned -= Counter([(node_type, session_id)])
+            self.give_back(session_id, jobs)
 
-        self._abandoned_by_owner[owner] += 1
+        self._abandoned[node_type, session_id] += 1
         jobs.put(partial(call_on_loop, asyncio.get_running_loop(), reclaim))
+
+    async def call(self, call: "_Call", jobs: _Jobs, work: Callable[[], object]) -> tuple[Any, BaseException | None]:
+        """Call it with a slot."""
+        loop = asyncio.get_running_loop()
+        outcome: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
+
+        def settle(result: object, error: BaseException | None, cpu_s: float) -> None:
+            self._calls.remove(call)
+            self._count(call, cpu_s)
+            if call.keeps_slot:
+                self.slots.add(call.session_id, -1)
+            if not outcome.cancelled():
+                outcome.set_result((result, error))
+
+        self._calls.add(call)
+        self._watch = self._watch or loop.call_later(WATCH_S, self._look)
+        jobs.put(partial(call.run, work, loop, settle))
+        try:
+            return await outcome
+        finally:
+            if call in self._calls and not self._for_users_code:
+                call.keeps_slot = True
+                self.slots.add(call.session_id, 1)
+
+    def _look(self) -> None:
+        """A call that never returns must be counted and named too."""
+        for call in self._calls:
+            self._count(call, call.cpu_so_far_s())
+        again = self._calls and not self._closed
+        self._watch = asyncio.get_running_loop().call_later(WATCH_S, self._look) if again else None
+
+    def _count(self, call: "_Call", cpu_s: float) -> None:
+        if cpu_s > call.counted_s:
+            self._accounts.cpu_seconds[call.session_id] += cpu_s - call.counted_s
+            call.counted_s = cpu_s
+        held_s = time.monotonic() - call.began
+        if not call.named and (cpu_s > HOGGING_CPU_S or held_s > HOGGING_S):
+            call.named = True
+            what = f"has held a thread for {held_s:.1f} s, with {cpu_s:.1f} s of CPU"
+            self.on_hogging(call.node_type, call.session_id, what)
+
+
+class _Call:
+    def __init__(self, node_type: str, session_id: str) -> None:
+        self.node_type, self.session_id = node_type, session_id
+        self.began = time.monotonic()
+        self.counted_s = 0.0
+        self.named = self.keeps_slot = False
+        self._cpu_clock: tuple[int, float] | None = None
+        """Its thread's clock, and what that read at the start."""
+
+    def run(
+        self,
+        work: Callable[[], object],
+        loop: asyncio.AbstractEventLoop,
+        settle: Callable[[object, BaseException | None, float], None],
+    ) -> None:
+        before_s = time.thread_time()
+        if hasattr(time, "pthread_getcpuclockid"):  # Without it, a call is counted when it returns.
+            self._cpu_clock = time.pthread_getcpuclockid(threading.get_ident()), before_s
+        try:
+            deliver = partial(settle, work(), None)
+        except BaseException as error:
+            deliver = partial(settle, None, error)
+        call_on_loop(loop, partial(deliver, time.thread_time() - before_s))
+
+    def cpu_so_far_s(self) -> float:
+        return 0.0 if self._cpu_clock is None else time.clock_gettime(self._cpu_clock[0]) - self._cpu_clock[1]
 
 
 class BorrowedThread:
     """One thread for a series of calls. Between calls it holds no slot, so a waiting producer starves no consumer."""
 
-    def __init__(self, pool: ThreadPool, owner: str) -> None:
+    def __init__(self, pool: ThreadPool, node_type: str, claimant: Claimant) -> None:
         self._pool = pool
-        self._owner = owner
+        self._node_type = node_type
+        self._session_id, self._waiting = claimant.session_id, claimant.waiting
         self._jobs: _Jobs | None = None
         self._busy = False
 
     async def call(self, work: Callable[[], _Result]) -> _Result:
-        async with self._pool.slots:
+        async with self._pool.slots.hold(self._session_id, self._waiting):
             if self._jobs is None:
-                self._jobs = self._pool.take(self._owner)
-            outcome: asyncio.Future[tuple[Any, BaseException | None]] = asyncio.get_running_loop().create_future()
+                self._jobs = self._pool.take(self._node_type, self._session_id)
             self._busy = True
-            self._jobs.put(partial(_report, work, outcome))
-            result, error = await outcome
+            result, error = await self._pool.call(_Call(self._node_type, self._session_id), self._jobs, work)
             self._busy = False
         if error is not None:
             raise error
@@ -114,9 +190,9 @@ class BorrowedThread:
         if clean_up is not None:
             self._jobs.put(clean_up)
         if self._busy or clean_up is not None:
-            self._pool.abandon(self._owner, self._jobs)
+            self._pool.abandon(self._node_type, self._session_id, self._jobs)
         else:
-            self._pool.give_back(self._jobs)
+            self._pool.give_back(self._session_id, self._jobs)
 
 
 def call_on_loop(loop: asyncio.AbstractEventLoop, callback: Callable[[], object]) -> None:
@@ -124,20 +200,17 @@ def call_on_loop(loop: asyncio.AbstractEventLoop, callback: Callable[[], object]
         loop.call_soon_threadsafe(callback)
 
 
+def _start_thread(node_type: str) -> _Jobs:
+    jobs: _Jobs = SimpleQueue()
+    try:
+        threading.Thread(target=_serve, args=(jobs,), name="yukta-node", daemon=True).start()
+    except RuntimeError as error:
+        raise NodeError(f"the system has no thread for {node_type}: {error}") from None
+    return jobs
+
+
 def _serve(jobs: _Jobs) -> None:
     while job := jobs.get():
         with suppress(BaseException):  # Only a clean-up can raise here, and its attempt has already failed.
             job()
         del job  # An idle thread must not keep a payload alive.
-
-
-def _report(work: Callable[[], object], outcome: asyncio.Future[tuple[Any, BaseException | None]]) -> None:
-    def settle(result: object, error: BaseException | None) -> None:
-        if not outcome.cancelled():
-            outcome.set_result((result, error))
-
-    try:
-        deliver = partial(settle, work(), None)
-    except BaseException as error:
-        deliver = partial(settle, None, error)
-    call_on_loop(outcome.get_loop(), deliver)

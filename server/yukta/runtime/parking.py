@@ -55,7 +55,7 @@ class ParkedRuns:
             del self._runs.running[member.run.id]
             for planned in () if member.run.paused else idle.placed:
                 assert planned.placed is not None
-                self._host.dispatcher.park(planned.placed.pool, planned.type, root.run.id)
+                self._host.dispatcher.park(planned.placed.pool, root.run.session_id, planned.type, root.run.id)
         self._scheduler.park(root.ticket, now_ms)
         self._stop_refusing(root.run)
         self.save(root)

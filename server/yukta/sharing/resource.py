@@ -27,11 +27,12 @@ Waiting = Callable[[Lack], AbstractContextManager[object]]
 class Claim:
     """Whoever makes one must `release` it, granted or not."""
 
-    __slots__ = ("amount", "granted", "owner", "ready", "resource")
+    __slots__ = ("amount", "granted", "owner", "ready", "resource", "taken_at")
 
     def __init__(self, resource: "Resource", owner: str, amount: int) -> None:
         self.resource, self.owner, self.amount = resource, owner, amount
         self.granted = False
+        self.taken_at = 0.0
         self.ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     def __call__(self) -> None:
@@ -99,27 +100,37 @@ class Resource:
     def claim(self, owner: str, amount: int = 1) -> Claim:
         """It is granted once the owner has any room, so a large amount cannot starve."""
         claim = Claim(self, owner, amount)
-        if not self.waiting(owner) and self.has_room(owner):
+        if not self.waiting(owner) and self._may_go(owner):
             claim()
         else:
             self.turns.join(owner, claim)
         return claim
 
-    @asynccontextmanager
-    async def hold(self, owner: str, waiting: Waiting | None = None, amount: int = 1) -> AsyncIterator[None]:
-        """The time for which it is held counts against the owner's turn."""
-        claim, clock = self.claim(owner, amount), asyncio.get_running_loop().time
+    async def take(self, owner: str, waiting: Waiting | None = None, amount: int = 1) -> Claim:
+        """Whoever gets it must `give_back`."""
+        claim = self.claim(owner, amount)
         try:
             if not claim.granted:
                 with waiting(self.lack(owner)) if waiting else nullcontext():
                     await claim.ready
-            began = clock()
-            try:
-                yield
-            finally:
-                self.turns.spend(owner, clock() - began)
-        finally:
+        except BaseException:
             claim.release()
+            raise
+        claim.taken_at = claim.ready.get_loop().time()
+        return claim
+
+    def give_back(self, claim: Claim) -> None:
+        """The time for which it was held counts against the owner's turn."""
+        self.turns.spend(claim.owner, claim.ready.get_loop().time() - claim.taken_at)
+        claim.release()
+
+    @asynccontextmanager
+    async def hold(self, owner: str, waiting: Waiting | None = None, amount: int = 1) -> AsyncIterator[None]:
+        claim = await self.take(owner, waiting, amount)
+        try:
+            yield
+        finally:
+            self.give_back(claim)
 
     async def wait_for_room(self, owner: str, waiting: Waiting | None = None) -> None:
         """For amounts that are known only afterwards. A waiter that finds all taken when it goes on waits again."""

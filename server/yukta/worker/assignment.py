@@ -3,8 +3,9 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from yukta.contracts import frames, payloads
@@ -24,6 +25,8 @@ class Assignment:
         self.order = order
         self.number, self.message_id, self.epoch = order.attempt, order.message_id, order.epoch
         self._options_json, self._json, self._metadata_json, self.start_json = bodies
+        self.lack: tuple[str, str] | None = None
+        self.on_waiting: Callable[[Assignment], None] = lambda assignment: None
         self._handed_back = False
         self._send = send
         self._max_message_bytes = max_message_bytes
@@ -55,6 +58,7 @@ class Assignment:
     def abandon(self) -> None:
         """Stop, and say nothing more."""
         self._send = lambda _: True
+        self.on_waiting = lambda assignment: None
         self.cancel()
 
     def held(self) -> frames.Held:
@@ -77,14 +81,21 @@ class Assignment:
         metadata: dict[str, Any] = payloads.decode(self._metadata_json)
         return metadata
 
-    @property
+    @cached_property
     def session_id(self) -> str:
         return str(self.metadata["sessionId"])
 
-    def waiting(self, lack: tuple[str, str]) -> AbstractContextManager[object]:
-        return nullcontext()
+    @contextmanager
+    def waiting(self, lack: tuple[str, str]) -> Iterator[None]:
+        self.lack = lack[0], lack[1]
+        self.on_waiting(self)
+        try:
+            yield
+        finally:
+            self.lack = None
+            self.on_waiting(self)
 
-    async def hold(self, size_bytes: int) -> None:
+    async def hold(self, size_bytes: int, on_wait: Callable[[], object] | None = None) -> None:
         """A worker's memory is bounded by its capacity."""
 
     def log(self, line: str, level: str = "INFO") -> None:

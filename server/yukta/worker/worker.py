@@ -25,13 +25,13 @@ class Worker:
         self._name = name
         self._capacity = capacity
         self._processors = processors
-        self._leaving = False
+        self._leaving = self._leader_hears_waits = False
         self._assignments: dict[str, Assignment] = {}
         self._changed = asyncio.Event()
 
     def greet(self) -> Outbox:
         """For a new connection: who it is, and all that the leader may have missed."""
-        self.outbox = Outbox()
+        self.outbox, self._leader_hears_waits = Outbox(), False
         holding = [assignment.held() for assignment in self._assignments.values()]
         types = self._processors.type_names
         self.send(frames.Hello(self._id, self._name, self.pool, types, self._capacity, holding, self._leaving))
@@ -48,11 +48,14 @@ class Worker:
                 environment = self._processors.environment
                 assignment = Assignment(frame, bodies, self._send, environment.max_message_bytes)
                 self._assignments[frame.work] = assignment
+                assignment.on_waiting = self._report_waiting
+                self._set_weight(assignment)
                 assignment.start(self._processors.get)
                 if self._leaving:
                     assignment.cancel(hand_back=True)
             case frames.Forget():
                 self._assignments.pop(frame.work, None)
+                self._processors.environment.accounts.cpu_seconds.clear()  # Only a leader shows these.
                 self._changed.set()
             case frames.Committed() if frame.work in self._assignments:
                 self._assignments[frame.work].committed(frame.place)
@@ -60,6 +63,10 @@ class Worker:
                 self._assignments[frame.work].cancel()
             case frames.Welcome():
                 self._processors.environment.max_message_bytes = frame.max_message_bytes
+                self._leader_hears_waits = frame.hears_waits
+                for assignment in self._assignments.values():
+                    if assignment.lack is not None:
+                        self._report_waiting(assignment)
             case frames.Refusal():
                 raise ProtocolError(frame.message)
 
@@ -85,6 +92,17 @@ class Worker:
         if count := self.hand_back_all():
             log.warning("Handing back %d attempts that did not end within yukta.workers.drain-timeout", count)
             await self._until_empty(_HAND_BACK_S)
+
+    def _set_weight(self, assignment: Assignment) -> None:
+        weights = self._processors.environment.accounts.weights
+        if assignment.order.weight != 1:
+            weights[assignment.session_id] = assignment.order.weight
+        elif weights:
+            weights.pop(assignment.session_id, None)
+
+    def _report_waiting(self, assignment: Assignment) -> None:
+        if self._leader_hears_waits:
+            self.send(frames.Waits(assignment.order.work, assignment.lack))
 
     async def _until_empty(self, timeout_s: float) -> None:
         with suppress(TimeoutError):

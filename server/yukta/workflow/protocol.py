@@ -1,7 +1,7 @@
 """What the engine and a node expect of each other."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
@@ -79,8 +79,11 @@ class Attempt(Protocol):
     def waiting(self, lack: tuple[str, str]) -> AbstractContextManager[object]:
         """For the time in which it waits for a share, which is then shown, and is no part of its timeout."""
 
-    async def hold(self, size_bytes: int) -> None:
-        """Count more memory as this attempt's until it ends. Waits while its session has none left."""
+    async def hold(self, size_bytes: int, on_wait: Callable[[], object] | None = None) -> None:
+        """Count more memory as this attempt's until it ends. Waits while its session has none left.
+
+        `on_wait` is called before such a wait, to give back whatever other attempts may need meanwhile.
+        """
 
     def log(self, line: str, level: str = "INFO") -> None:
         """Add a line to the run's log. Call it on the event loop. Raises NodeError to end a flood."""

@@ -48,7 +48,7 @@ class Evaluator(Processor):
             return self.evaluate(json, metadata)
         try:
             request = Request(self._pickled, json, metadata)
-            return await self._pool.run(attempt.metadata["sessionId"], request, self._max_message_bytes)
+            return await self._pool.run(attempt, request, self._max_message_bytes)
         except BoundExceeded as error:
             raise NodeError(f"{self._place}{error}") from None
 

@@ -131,6 +131,7 @@ class Splitter(Evaluator):
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         [lines] = await super().process(json, attempt)
+        await attempt.hold(len(lines.json))
         count = lines.json.count(b"\n")
         for index, line in enumerate(BytesIO(lines.json)):
             await attempt.emit(Output(line[:-1], metadata={"index": index, "count": count}))

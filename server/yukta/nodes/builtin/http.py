@@ -1,6 +1,5 @@
 """HTTP_REQUEST. The client library's error texts quote URLs and headers, which may hold secrets, so none is shown."""
 
-import asyncio
 import os
 import re
 from base64 import b64encode
@@ -24,12 +23,14 @@ from yukta.nodes.builtin.retry_after import retry_after_ms
 from yukta.nodes.builtin.urls import parse_url
 from yukta.nodes.egress import EgressRefused
 from yukta.nodes.environment import MAX_HEADER_BYTES, MAX_HEADERS, NodeEnvironment
+from yukta.nodes.places import Place, TimeLimit, time_limit
 from yukta.workflow.protocol import DEFAULT_PORT, Attempt, NodeError, Output, Processor, output
 
 MAX_REDIRECTS = 10
 MAX_BYTES_ON_LOOP = 64 * 1024
 MAX_QUOTED_CHARACTERS = 500
 
+_COUNTED_STEP_BYTES = 256 * 1024
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _HEADERS_FOR_ANY_ORIGIN = frozenset({"accept", "accept-language", "content-type", "user-agent"})
 _FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
@@ -107,7 +108,7 @@ class HttpRequest(Processor):
         # Even the host is withheld when it may be part of a secret.
         target = "the URL" if self._url.has_secrets else scope.redact(request.url.host_port_subcomponent)
         try:
-            response, body = await self._exchange(request, scope)
+            response, body = await self._exchange(request, scope, attempt)
         except EgressRefused as refusal:
             host = "its host" if self._url.has_secrets else scope.redact(refusal.host)
             raise NodeError(f"{request.method} to {target} is refused: {host} {refusal.reason}") from None
@@ -133,7 +134,7 @@ class HttpRequest(Processor):
 
         if len(body) <= MAX_BYTES_ON_LOOP:
             return report()
-        return await self._environment.decoding_threads.run("HTTP_REQUEST", report)
+        return await self._environment.decoding_threads.run("HTTP_REQUEST", attempt, report)
 
     def _fails(self, response: aiohttp.ClientResponse) -> bool:
         options = self._options
@@ -166,13 +167,18 @@ class HttpRequest(Processor):
         body, headers[type_header] = written
         return _Request(options.method, url, headers, body)
 
-    async def _exchange(self, request: _Request, scope: Scope) -> tuple[aiohttp.ClientResponse, bytes]:
+    async def _exchange(
+        self, request: _Request, scope: Scope, attempt: Attempt
+    ) -> tuple[aiohttp.ClientResponse, bytes]:
         try:
-            async with asyncio.timeout(self._options.timeout):
+            async with (
+                Place(self._environment.connections, attempt) as place,
+                time_limit(attempt, self._options.timeout) as limit,
+            ):
                 for _ in range(MAX_REDIRECTS + 1):
-                    async with await self._send(request, scope) as response:
+                    async with await self._send(request, scope, limit) as response:
                         if response.status not in _REDIRECTS or "Location" not in response.headers:
-                            return response, await self._read(response)
+                            return response, await self._read(response, place, limit)
                     request = self._redirected(request, response)
         except TimeoutError:
             raise _NoAnswer(f"timed out after {self._options.timeout:g}s") from None
@@ -180,14 +186,14 @@ class HttpRequest(Processor):
             raise _NoAnswer(f"failed: {_cause(error)}") from None
         raise _NoAnswer(f"was redirected more than {MAX_REDIRECTS} times")
 
-    async def _send(self, request: _Request, scope: Scope) -> aiohttp.ClientResponse:
+    async def _send(self, request: _Request, scope: Scope, limit: TimeLimit) -> aiohttp.ClientResponse:
         environment, url, headers = self._environment, request.url, request.headers
         host, proxy = url.raw_host or "", environment.proxy
         environment.egress.check_host(host, url.port)
         send = partial(environment.http.request, request.method, url, data=request.body, allow_redirects=False)
         if proxy is None or not proxy.serves(url):
             return await send(headers=headers)
-        await environment.resolver.check_for_proxy(host, url.port or 0)
+        await environment.resolver.check_for_proxy(host, url.port or 0, limit)
         if url.scheme == "http":  # There is no tunnel, so the answer may be the proxy's own, and quote the request.
             headers = headers | proxy.headers
             for secret in proxy.secrets:
@@ -216,17 +222,21 @@ class HttpRequest(Processor):
             request = replace(request, headers=headers)
         return replace(request, url=url)
 
-    async def _read(self, response: aiohttp.ClientResponse) -> bytes:
+    async def _read(self, response: aiohttp.ClientResponse, place: Place, limit: TimeLimit) -> bytes:
         """Counts what is unpacked, not what the answer announces. An error needs only the start."""
-        limit = self._environment.max_message_bytes
-        body = bytearray()
+        max_bytes = self._environment.max_message_bytes
+        body, counted_bytes = bytearray(), 0
         async for chunk in response.content.iter_chunked(64 * 1024):
             body += chunk
             if self._fails(response):
                 if len(body) > MAX_BYTES_ON_LOOP:
                     break
-            elif len(body) > limit:
-                raise _NoAnswer(f"got an answer larger than yukta.limits.max-message ({limit} bytes)")
+            elif len(body) > max_bytes:
+                raise _NoAnswer(f"got an answer larger than yukta.limits.max-message ({max_bytes} bytes)")
+            elif len(body) > max(counted_bytes, MAX_BYTES_ON_LOOP):
+                with limit.paused():
+                    await place.hold(_COUNTED_STEP_BYTES)
+                counted_bytes += _COUNTED_STEP_BYTES
         return bytes(body)
 
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
@@ -20,11 +20,13 @@ from yukta.nodes.builtin import content
 from yukta.nodes.builtin.outcomes import FAILURE_PORT, SUCCESS_PORT, FailureMode
 from yukta.nodes.builtin.program import Capture, Program
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.places import Place
 from yukta.workflow.protocol import DEFAULT_PORT, Attempt, NodeError, Output, Processor, output
 
 SETTING = "yukta.process.allowed-commands"
 MAX_LOGGED_LINES = 20
 _MAX_QUOTED_CHARACTERS = 500
+_MAX_RESERVED_BYTES = 2**20
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,255}")
 # With these, the loader or the interpreter of an allowed script would run other code. No such list is complete.
@@ -134,24 +136,39 @@ class ProcessExecutor(Processor):
                 **{f"{stream}Encoding": content.BASE64 for stream, read in streams.items() if read.is_base64},
             }, stderr_text
 
-        submitted = environment.program_threads.submit(run)
-        running = asyncio.wrap_future(submitted)
-        try:
-            report, stderr_text = await asyncio.shield(running)
-        except asyncio.CancelledError:
-            program.stop()
-            if not submitted.cancel():  # The attempt lasts until the program has gone.
-                with suppress(NodeError):
-                    await running
-            raise
+        report, stderr_text = await self._supervise(program, run, attempt)
         for line in stderr_text.rstrip().rsplit("\n", MAX_LOGGED_LINES)[-MAX_LOGGED_LINES:]:
             if line:
                 attempt.log(line, "INFO" if report["success"] else "WARN")
         if not (report["success"] or options.failure_mode is FailureMode.CONTINUE or options.route_by_exit_code):
             raise NodeError(f"{name} {self._failure(report, stderr_text)}", metadata={"exitCode": report["exitCode"]})
         return await environment.decoding_threads.run(
-            "PROCESS_EXECUTOR", lambda: (self._output(json, report, program.stdout, scope),)
+            "PROCESS_EXECUTOR", attempt, lambda: (self._output(json, report, program.stdout, scope),)
         )
+
+    async def _supervise(
+        self, program: Program, run: Callable[[], tuple[dict[str, Any], str]], attempt: Attempt
+    ) -> tuple[dict[str, Any], str]:
+        environment = self._environment
+        # A program cannot be made to wait for memory, so room for its output is counted before it starts.
+        reserved_bytes = min(program.stdout.max_bytes + program.stderr.max_bytes, _MAX_RESERVED_BYTES)
+        async with Place(environment.programs, attempt) as place:
+            await place.hold(reserved_bytes)
+            submitted = environment.program_threads.submit(run)
+            running = asyncio.wrap_future(submitted)
+            try:
+                outcome = await asyncio.shield(running)
+            except asyncio.CancelledError:
+                program.stop()
+                if not submitted.cancel():  # The attempt lasts until the program has gone.
+                    with suppress(NodeError):
+                        await running
+                raise
+            finally:
+                environment.accounts.cpu_seconds[attempt.session_id] += program.cpu_s
+        if (more_bytes := len(program.stdout.data) + len(program.stderr.data) - reserved_bytes) > 0:
+            await attempt.hold(more_bytes)
+        return outcome
 
     def _stdin(self, scope: Scope) -> bytes:
         if self._options.input_mode is InputMode.NONE:

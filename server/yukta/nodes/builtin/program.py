@@ -19,6 +19,7 @@ from yukta.nodes.subprocesses.child import signal_group
 
 _CHUNK_BYTES = 64 * 1024
 _POLL_S = 0.05
+_FIRST_PAUSE_S = 0.0005
 _FINAL_READ_S = 1
 
 
@@ -42,6 +43,8 @@ class Program:
         self.stderr = Capture(max_stderr_bytes)
         self.timed_out = False
         self.duration_ms = 0
+        self.cpu_s = 0.0
+        """Once it has ended: its own, that of the children it waited for, and that of reading its output."""
         self._unwritten = memoryview(stdin)
         self._stopping = False
 
@@ -49,7 +52,7 @@ class Program:
         self, command: Sequence[str], env: Mapping[str, str], folder: str | None, timeout_s: float, grace_s: float
     ) -> int:
         """Blocks. Returns the exit code, or minus the signal. Raises OSError if the program cannot start."""
-        began, pipe = time.monotonic(), subprocess.PIPE
+        began, cpu_before_s, pipe = time.monotonic(), time.thread_time(), subprocess.PIPE
         with (
             selectors.PollSelector() as pipes,
             subprocess.Popen(
@@ -62,18 +65,20 @@ class Program:
                 pipes.register(process.stdin, selectors.EVENT_WRITE)
                 pipes.register(process.stdout, selectors.EVENT_READ, self.stdout)
                 pipes.register(process.stderr, selectors.EVENT_READ, self.stderr)
-                while process.poll() is None and not (self._stopping or self.timed_out):
+                while self._lives(process) and not (self._stopping or self.timed_out):
                     self._wait_briefly(process, pipes)
-                    self.timed_out = time.monotonic() - began > timeout_s and process.poll() is None
+                    self.timed_out = time.monotonic() - began > timeout_s and self._lives(process)
                 if process.returncode is None:
                     self._terminate(process, pipes, grace_s)
             finally:
                 # Also after a clean exit: nothing that it left behind outlives the attempt.
                 signal_group(process.pid, signal.SIGKILL)
+                self._reap(process, 0)
             # A process that left the group may hold the pipes open, so their end is not awaited.
             due = time.monotonic() + _FINAL_READ_S
             while self._transfer(pipes, 0) and time.monotonic() < due:
                 pass
+        self.cpu_s += time.thread_time() - cpu_before_s
         self.duration_ms = round((time.monotonic() - began) * 1000)
         return process.returncode
 
@@ -85,15 +90,29 @@ class Program:
         """The grace is the whole group's: a shell dies at once, while the program that it started cleans up."""
         due = time.monotonic() + grace_s
         signal_group(process.pid, signal.SIGTERM)
-        while time.monotonic() < due and (process.poll() is None or _group_lives(process)):
+        while time.monotonic() < due and (self._lives(process) or _group_lives(process)):
             self._wait_briefly(process, pipes)
 
     def _wait_briefly(self, process: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None:
         if pipes.get_map() or process.returncode is not None:
             self._transfer(pipes, _POLL_S)
         else:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_POLL_S)
+            pause_s = _FIRST_PAUSE_S
+            while pause_s < _POLL_S and self._lives(process):
+                time.sleep(pause_s)
+                pause_s *= 2
+
+    def _lives(self, process: subprocess.Popen[bytes]) -> bool:
+        self._reap(process, os.WNOHANG)
+        return process.returncode is None
+
+    def _reap(self, process: subprocess.Popen[bytes], flags: int) -> None:
+        """`Popen` would not say what it has used."""
+        if process.returncode is None:
+            pid, status, usage = os.wait4(process.pid, flags)
+            if pid:
+                process.returncode = os.waitstatus_to_exitcode(status)
+                self.cpu_s += usage.ru_utime + usage.ru_stime
 
     def _transfer(self, pipes: selectors.BaseSelector, wait_s: float) -> bool:
         """Whether any pipe was ready."""

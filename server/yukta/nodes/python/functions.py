@@ -171,7 +171,7 @@ class _AsyncGenerator(_Function):
 class _Plain(_Function):
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         ctx = _Context(attempt, self._config_json)
-        return await self._threads.run(self._name, lambda: self._outputs(ctx, self._begin(ctx, json)))
+        return await self._threads.run(self._name, attempt, lambda: self._outputs(ctx, self._begin(ctx, json)))
 
 
 class _Generator(_Function):
@@ -185,7 +185,7 @@ class _Generator(_Function):
             item = self._call(ctx, next, generator, _EXHAUSTED)
             return None if item is _EXHAUSTED else self._outputs(ctx, item)
 
-        thread = BorrowedThread(self._threads, self._name)
+        thread = BorrowedThread(self._threads, self._name, attempt)
         try:
             while (messages := await thread.call(step)) is not None:
                 for message in messages:

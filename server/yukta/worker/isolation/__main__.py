@@ -4,6 +4,7 @@ import errno
 import faulthandler
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -61,7 +62,7 @@ class _Attempt:
     def waiting(self, lack: tuple[str, str]) -> AbstractContextManager[object]:
         return nullcontext()
 
-    async def hold(self, size_bytes: int) -> None:
+    async def hold(self, size_bytes: int, on_wait: Callable[[], object] | None = None) -> None:
         """The process has a bound of its own."""
 
     async def emit(self, output: Output) -> None:
