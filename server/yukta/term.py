@@ -32,10 +32,12 @@ from yukta.runtime.retention import Cleaner
 from yukta.runtime.runs import Runs
 from yukta.runtime.starts import Starts
 from yukta.runtime.steering import Steering
+from yukta.runtime.storage_limit import StorageLimit
+from yukta.runtime.stored_bytes import StoredBytes
 from yukta.runtime.supervisor import RunSupervisor
 from yukta.runtime.suspects import Suspects
 from yukta.sharing.shares import Shares
-from yukta.store.interface import Store
+from yukta.store.interface import SizeChange, Store
 from yukta.store.retry import retry_until_available
 from yukta.store.writer import Writer
 
@@ -61,6 +63,8 @@ class Term:
         parts = services.metrics, settings.limits.max_message, self.dispatcher, shares, MemoryGate(shares.memory)
         host = Host(store, self._writer, epoch, now_ms, *parts)
 
+        self.stored = StoredBytes(host)
+        self._storage_limit = StorageLimit(self.stored)
         self.audit = Audit(host)
         self.sessions = Sessions(services, host, self.audit, scheduler.sessions.__contains__)
         self.session_files = SessionFiles(services.sessions_dir, self.sessions)
@@ -70,10 +74,10 @@ class Term:
         self._memory_watch = MemoryWatch(self.runs, services.container, self.lifecycle.advance)
         self.limits = LiveLimits(host, scheduler, self.audit, settings.execution.limits(), self._limits_changed)
         self.drain = Drain(host, self.audit, self.lifecycle.parked.hold)
-        self.starts = Starts(self.lifecycle, self.sessions, self.drain, settings)
+        self.starts = Starts(self.lifecycle, self.sessions, self.drain, self._storage_limit, settings)
         self.steering = Steering(self.lifecycle, self.audit)
         self.restarts = Restarts(self.lifecycle, self.sessions, self.starts, self.audit)
-        self.cleaner = Cleaner(self.runs, self.sessions, settings)
+        self.cleaner = Cleaner(self.runs, self.sessions, self._storage_limit, settings)
         self.previews = Previews(self.runs)
         self.reads = Reads(self.runs, self.sessions.definitions, self.drain)
         self.streams = Streams(self.runs, self.reads)
@@ -93,6 +97,7 @@ class Term:
                 tasks.create_task(self.lifecycle.wake_due_runs())
                 tasks.create_task(self.session_files.watch())
                 tasks.create_task(self.cleaner.run())
+                tasks.create_task(self.stored.run(self.sessions.stored))
                 tasks.create_task(self.dispatcher.watch())
                 if self._services.container is not None:
                     tasks.create_task(self._memory_watch.watch_container(self._services.container))
@@ -109,6 +114,7 @@ class Term:
     async def _recover(self) -> None:
         await retry_until_available(self.audit.load)
         await retry_until_available(self.sessions.load)
+        self.stored.unknown.update(self.sessions.stored)
         await retry_until_available(self.limits.load)
         await retry_until_available(lambda: self.drain.load(self._took_over))
         await retry_until_available(lambda: self.dispatcher.load(self.runs.host.store))
@@ -150,11 +156,13 @@ class Term:
     def _limits_changed(self) -> None:
         self.runs.host.shares.set_limits(self.limits.in_force)
         self._memory_watch.limits_changed()
+        self._storage_limit.set_limits(self.limits.in_force)
         self.lifecycle.child_places.review()
         self.lifecycle.parked.park_refused()
         self.lifecycle.advance()
 
-    def committed(self, duration_s: float) -> None:
+    def committed(self, duration_s: float, sizes: list[SizeChange]) -> None:
+        self.stored.record(sizes)
         self._services.metrics.commit_latency.observe(duration_s)
 
     def rejected(self, run_id: str, cause: str) -> None:

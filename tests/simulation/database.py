@@ -3,7 +3,7 @@
 import asyncio
 
 from tests.simulation.loop import Process
-from yukta.store.interface import Fenced, LeaseRow, SharedStore, StoreError, StoreUnavailable
+from yukta.store.interface import ROW_BYTES, Fenced, LeaseRow, RunSize, SharedStore, StoreError, StoreUnavailable
 from yukta.store.reads import DEADLINE_S
 
 _CHANGING = ("status", "ended_at_ms", "wake_at_ms", "parked_key", "detail")
@@ -114,6 +114,19 @@ class Database:
 
     def expired_runs(self, session_id, retention, limit):
         return []
+
+    def run_sizes(self, session_id, after_id, limit, through_sequence):
+        def size(row):
+            own = ROW_BYTES + len(self._payloads[row.id] or b"") + (len(row.detail) if row.ended_at_ms else 0)
+            return RunSize(row.id, own + self.journal_bytes(row.id, 0, through_sequence), self.last_sequence(row.id))
+
+        return [size(row) for row in self._after(after_id) if row.session_id == session_id][:limit]
+
+    def journal_bytes(self, run_id, after_sequence, through_sequence):
+        rows = self._journals.get(run_id, ())
+        return sum(
+            ROW_BYTES + len(row.entries) for row in rows if after_sequence < row.last_sequence <= through_sequence
+        )
 
     def expired_logs(self, written_before_ms, limit):
         return []

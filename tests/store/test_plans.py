@@ -28,6 +28,8 @@ def listing(**where):
         (listing(parent_id="p"), ["runs_children"]),
         (SHARED["expired_runs"], ["runs_finished", "runs_restarts", "journal_1"]),
         (SHARED["oldest_definition_in_use"], ["runs_finished", "runs_unfinished", "runs_derived"]),
+        (SHARED["run_sizes"], ["runs_finished", "runs_unfinished", "journal_1"]),
+        (SHARED["journal_bytes"], ["journal_1"]),
         (SHARED["leftover_rows"], ["journal_1"]),
         (SHARED["document_keys"], ["documents_1"]),
         (SHARED["journal"], ["journal_1"]),

@@ -9,7 +9,6 @@ import pytest
 from tests.support.rows import new_runs, run_row
 from yukta.store.interface import (
     LOG_KIND,
-    ROW_WEIGHT,
     Batch,
     DocumentRow,
     Fenced,
@@ -258,7 +257,7 @@ async def test_the_journal_is_read_by_kind_and_size(store):
     expired = [row[:2] for row in await store.expired_logs(7, 2)]
     assert expired == [("r", 10), ("r", 30)]
     await store.commit(1, 2, Batch(deleted_journal=list(expired)))
-    assert await store.expired_logs(7, 10) == [("r", 50, 100 + ROW_WEIGHT)]
+    assert await store.expired_logs(7, 10) == [("r", 50, 100, None)]
     assert await store.journal("r", 7, 0, 10_000) == [rows[1], *rows[3:]]
 
 

@@ -27,7 +27,7 @@ class Faulty:
         self.batches.append(batch)
         await self.around(batch, lambda: self.store.commit(epoch, number, batch))
 
-    def committed(self, duration_s):
+    def committed(self, duration_s, sizes):
         pass
 
     def rejected(self, run_id, cause):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -16,6 +16,7 @@ from yukta.contracts.times import format_time
 from yukta.control.audit import Audit
 from yukta.control.limit_edits import Edit, changes, defaults_for, exception_names, lists_without, overlaid, set_fields
 from yukta.control.override import Override, Part, values_of
+from yukta.control.stored_limits import Fields, for_first_release, uses_later_limits, without_later_nulls
 from yukta.engine.host import Host
 from yukta.store.interface import PARKING_VERSION
 
@@ -24,9 +25,6 @@ log = logging.getLogger(__name__)
 _KIND, _KEY = "state", "limits"
 _LAPSE_ACTOR = "yukta"
 _NAMES = "a name looks like sessions[shop]"
-
-Fields = Mapping[str, Any]
-"""Some fields of a limits document, as JSON has them."""
 
 
 class LiveLimits:
@@ -205,17 +203,19 @@ class LiveLimits:
 
     def _revise(self, actor: str, action: str, detail: Fields) -> None:
         self.revision += 1
-        if any(map(_bounds_parking, (self.document, self._override.fields))):
+        override = self._override.stored()
+        if any(
+            uses_later_limits(fields, self._from_settings)
+            for fields in (self._fields, override["fields"] if override else {})
+        ):
             self._host.writer.require_reader(PARKING_VERSION)
-        if (override := self._override.stored()) is not None:
-            # Only the first release reads the parts as a whole, and it refuses a field that it does not know.
-            override["fields"] = _without_unset_max_parked(override["fields"])
-            override["fields"].pop("maxParkedPerSession", None)
+        if override is not None:
+            override["fields"] = for_first_release(override["fields"])  # Later releases read the parts instead.
         stored = {
             "revision": self.revision,
             "source": self.source,
             "managedBy": self.managed_by,
-            "fields": _without_unset_max_parked(self._fields),
+            "fields": without_later_nulls(self._fields),
             "override": override,
         }
         self._host.writer.put_document(_KIND, _KEY, orjson.dumps(stored))
@@ -243,14 +243,3 @@ class LiveLimits:
             value = getattr(limits, name)
             if isinstance(value, int | timedelta):
                 host.metrics.limit.labels(field.alias).set(value if isinstance(value, int) else value.total_seconds())
-
-
-def _bounds_parking(limits: Limits) -> bool:
-    return bool(limits.max_parked_per_session) or any(entry.max_parked is not None for entry in limits.sessions)
-
-
-def _without_unset_max_parked(fields: Fields) -> dict[str, Any]:
-    """The first release could not load an exception that names it, even as null."""
-    unset = "maxParked", None
-    sessions = [dict(pair for pair in entry.items() if pair != unset) for entry in fields.get("sessions", ())]
-    return {**fields, "sessions": sessions} if sessions else dict(fields)

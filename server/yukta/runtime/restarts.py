@@ -3,7 +3,7 @@
 import asyncio
 
 from yukta.contracts.base import MAX_INT32
-from yukta.contracts.errors import Conflict, NotFound
+from yukta.contracts.errors import Conflict, NotFound, Refused
 from yukta.contracts.statuses import Status, StopMode
 from yukta.control.audit import Audit
 from yukta.control.definitions import Definition
@@ -28,6 +28,7 @@ class Restarts:
         """On today's definition, so that a user can mend a node and go on from it."""
         with self._starts.counting_refusals(earlier.session_id), self._runs.keeping(earlier.id):
             payload = await self._payload(earlier)
+            full = await self._starts.storage.refusal(earlier.session_id)
             ran_on = await self._definition_of(earlier)
             definition = await self._sessions.startable(earlier.session_id)
             unfinished = await self._lifecycle.parked.load(earlier)
@@ -39,7 +40,7 @@ class Restarts:
                     raise NotFound(f"Workflow {run.workflow_id!r} has no node {node_id!r}")
                 rerun = nodes_to_rerun(ran_on.plans.get(run.workflow_id, plan), plan, node_id)
                 run.inherits = earlier.inheritance(rerun)
-            live = self._admit(run, earlier, definition, payload, actor, "run.restart")
+            live = self._admit(run, earlier, definition, payload, full, actor, "run.restart")
             if unfinished is not None:
                 self._lifecycle.stop(unfinished, StopMode.CANCEL)
             return await self._starts.confirm(live)
@@ -50,6 +51,7 @@ class Restarts:
             _require_recoverable(aborted)
             payload = await self._payload(aborted)
             definition = await self._definition_of(aborted)
+            full = await self._starts.storage.refusal(aborted.session_id)
             async with self._recovering:
                 # Another request may have recovered it, and the store shows that only once it is committed.
                 await self._runs.host.writer.confirm(self._runs.host.writer.latest)
@@ -59,16 +61,24 @@ class Restarts:
                 run = self._starts.new_run(definition, aborted.workflow_id, aborted.priority, aborted.concurrency_key)
                 run.attempt, run.origin = aborted.attempt + 1, aborted.origin or aborted.id
                 run.inherits = aborted.inheritance(None)
-                live = self._admit(run, aborted, definition, payload, actor, "run.recover")
+                live = self._admit(run, aborted, definition, payload, full, actor, "run.recover")
+                self._runs.host.writer.reopen(aborted)
                 aborted.recovered_as = run.id
                 self._runs.host.writer.save_run(aborted)
             return await self._starts.confirm(live)
 
     def _admit(
-        self, run: Run, earlier: Run, definition: Definition, payload: bytes, actor: str, action: str
+        self,
+        run: Run,
+        earlier: Run,
+        definition: Definition,
+        payload: bytes,
+        full: Refused | None,
+        actor: str,
+        action: str,
     ) -> LiveRun:
         run.restart_of = earlier.id
-        live = self._starts.admit(run, definition, payload)
+        live = self._starts.admit(run, definition, payload, full)
         self._audit.record(actor, action, run.session_id, {"executionId": earlier.id, "newExecutionId": run.id})
         return live
 

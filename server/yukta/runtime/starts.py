@@ -19,6 +19,7 @@ from yukta.metrics import OTHER
 from yukta.run.record import Run
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
+from yukta.runtime.storage_limit import StorageLimit
 from yukta.store.commit import Commit
 from yukta.store.interface import RunRow, StoreUnavailable
 from yukta.store.writer import STALL_S
@@ -45,7 +46,10 @@ class Accepted(NamedTuple):
 
 
 class Starts:
-    def __init__(self, lifecycle: Lifecycle, sessions: Sessions, drain: Drain, settings: Settings) -> None:
+    def __init__(
+        self, lifecycle: Lifecycle, sessions: Sessions, drain: Drain, storage: StorageLimit, settings: Settings
+    ) -> None:
+        self.storage = storage
         self.shutting_down = False
         self.has_successor = False
         self._lifecycle = lifecycle
@@ -65,7 +69,7 @@ class Starts:
                 await self._let_the_store_catch_up(request.session_id)
             if request.idempotency_key is not None:
                 return await self._start_once(request, request.idempotency_key)
-            return await self.confirm(self._accept(request, await self._sessions.startable(request.session_id)))
+            return await self.confirm(await self._accept(request))
 
     async def _let_the_store_catch_up(self, session_id: str) -> None:
         self._host.writer.require_available()
@@ -90,8 +94,8 @@ class Starts:
     def _count_refusal(self, reason: RefusalReason, session_id: str) -> None:
         self._host.metrics.count_refusal(reason, session_id if session_id in self._sessions.stored else OTHER)
 
-    def admit(self, run: Run, definition: Definition, payload: bytes) -> LiveRun:
-        """The checks that every kind of start passes, in the order of their refusal reasons."""
+    def admit(self, run: Run, definition: Definition, payload: bytes, full: Refused | None) -> LiveRun:
+        """The checks that every kind of start passes, in the order of their reasons. `full` is `storage.refusal`."""
         self._runs.require_open()
         self._host.writer.require_available()
         if self.has_successor:
@@ -100,6 +104,8 @@ class Starts:
             raise Refused(RefusalReason.SHUTDOWN, "The server is shutting down and takes no new runs", 5)
         if self._drain.active:
             raise Refused(RefusalReason.DRAINING, "An admin has started a drain; the server takes no new runs", 30)
+        if full is not None:
+            raise full
         live = self._lifecycle.accept(run, definition, payload)
         self._host.metrics.accepted.inc()
         return live
@@ -123,10 +129,12 @@ class Starts:
             concurrency_key=concurrency_key,
         )
 
-    def _accept(self, request: StartRequest, definition: Definition) -> LiveRun:
+    async def _accept(self, request: StartRequest) -> LiveRun:
+        full = await self.storage.refusal(request.session_id)
+        definition = await self._sessions.startable(request.session_id)
         run = self.new_run(definition, request.workflow_id, request.priority, request.concurrency_key)
         run.idempotency_key = request.idempotency_key
-        return self.admit(run, definition, request.payload)
+        return self.admit(run, definition, request.payload, full)
 
     async def _start_once(self, request: StartRequest, idempotency_key: str) -> Accepted:
         key = (request.session_id, request.workflow_id, idempotency_key)
@@ -138,7 +146,7 @@ class Starts:
                 await writer.confirm(*self._uncommitted_keys[key])
             first = await self._first_run_with(key)
             if first is None:
-                live = self._accept(request, await self._sessions.startable(request.session_id))
+                live = await self._accept(request)
                 self._uncommitted_keys[key] = live.commit, live.run.id
                 live.commit.then(lambda: self._forget_key(key))
         if first is None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from yukta.eventloop.waiters import wake
 from yukta.run.record import Run
-from yukta.store.interface import LOG_KIND, Batch, DocumentRow, JournalRow
+from yukta.store.interface import LOG_KIND, ROW_BYTES, Batch, DocumentRow, JournalRow, SizeChange
 from yukta.store.records import to_row
 
 DOCUMENTS = ""
@@ -59,6 +59,7 @@ class _Entries:
     encoded: list[bytes] = field(default_factory=list)
     kinds: int = 0
     last_sequence: int = 0
+    session_id: str = ""
 
 
 class Changes:
@@ -74,6 +75,7 @@ class Changes:
         self.documents: dict[tuple[str, str], bytes | None] = {}
         self.deleted_runs: list[str] = []
         self.deleted_journal: list[tuple[str, int]] = []
+        self.freed: list[SizeChange] = []
         self._runs: dict[str, tuple[Run, bytes | None]] = {}
         self._journal: defaultdict[tuple[str, bool], _Entries] = defaultdict(_Entries)
 
@@ -82,11 +84,12 @@ class Changes:
         earlier = self._runs.pop(run.id, None)
         self._runs[run.id] = earlier or (run, payload)
 
-    def append(self, run_id: str, sequence: int, kind: int, entry: bytes) -> None:
+    def append(self, run_id: str, sequence: int, kind: int, entry: bytes, session_id: str) -> None:
         entries = self._journal[run_id, kind == LOG_KIND]
         entries.encoded.append(entry)
         entries.kinds |= kind
         entries.last_sequence = sequence
+        entries.session_id = session_id
 
     def to_batch(self, now_ms: int) -> Batch:
         return Batch(
@@ -100,6 +103,19 @@ class Changes:
             self.deleted_journal,
             self.oldest_reader,
         )
+
+    def size_changes(self, batch: Batch) -> list[SizeChange]:
+        """For the batch that was made from these."""
+        changes = [
+            (entries.session_id, row.run_id, row.last_sequence, ROW_BYTES + len(row.entries))
+            for entries, row in zip(self._journal.values(), batch.journal, strict=True)
+        ]
+        for row, payload in batch.runs:
+            if payload is not None:
+                changes.append((row.session_id, row.id, 0, ROW_BYTES + len(payload)))
+            if row.ended_at_ms is not None:
+                changes.append((row.session_id, row.id, 0, len(row.detail)))
+        return changes + self.freed
 
 
 def split_by_run(batch: Batch) -> dict[str, Batch]:

@@ -66,7 +66,14 @@ LEFTOVER_KIND = "leftover"
 """A document with a run's id as its key: the run is deleted, and its journal is too large to go in one batch."""
 ROW_WEIGHT = 1024
 """What it costs to delete a row is its weight: its bytes, and this much for being a row."""
-HEAVY_JOURNAL = 256 * ROW_WEIGHT
+WEIGHED_ROWS = 256
+ROW_BYTES = 200
+"""What a row counts for in a session's stored bytes, beside its data. A run's detail counts once it has ended."""
+
+SizeChange = tuple[str, str, int, int]
+"""Session, run, the journal row's last sequence or 0 for the run's own row, and the bytes added or removed."""
+WHOLE_RUN = -1
+"""Stands for the sequence when a run is deleted."""
 
 
 class DocumentRow(NamedTuple):
@@ -125,13 +132,22 @@ class Retention:
     """For runs with an idempotency key."""
     aborted_before_ms: int
     """For the end of ABORTED runs."""
+    rerun_frees_aborted: bool = False
+    """An ABORTED run need not wait for that time once it has been recovered or restarted."""
 
 
 class ExpiredRun(NamedTuple):
     id: str
-    weight: int
-    journal_weight: int
-    """Once it has reached HEAVY_JOURNAL, the true weight may be any amount more."""
+    data_bytes: int
+    journal_data_bytes: int
+    journal_rows: int
+    """Only the first WEIGHED_ROWS are counted, here and in the bytes."""
+
+
+class RunSize(NamedTuple):
+    id: str
+    size_bytes: int
+    last_sequence: int
 
 
 class ExpiredRow(NamedTuple):
@@ -139,7 +155,9 @@ class ExpiredRow(NamedTuple):
 
     run_id: str
     last_sequence: int
-    weight: int
+    data_bytes: int
+    session_id: str | None
+    """None if its run is deleted."""
 
 
 class Store(ABC):
@@ -207,6 +225,13 @@ class Store(ABC):
     @abstractmethod
     async def expired_runs(self, session_id: str, retention: Retention, limit: int) -> Sequence[ExpiredRun]:
         """Oldest first. Never a run whose parent, or whose restart, is QUEUED, RUNNING or ABORTED."""
+
+    @abstractmethod
+    async def run_sizes(self, session_id: str, after_id: str, limit: int, through_sequence: int) -> Sequence[RunSize]:
+        """Oldest first. A size covers the journal only up to that sequence."""
+
+    @abstractmethod
+    async def journal_bytes(self, run_id: str, after_sequence: int, through_sequence: int) -> int: ...
 
     @abstractmethod
     async def oldest_definition_in_use(self, session_id: str) -> int | None:

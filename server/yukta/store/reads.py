@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from yukta.store.interface import (
-    HEAVY_JOURNAL,
-    ROW_WEIGHT,
+    ROW_BYTES,
+    WEIGHED_ROWS,
     ExpiredRow,
     ExpiredRun,
     JournalRow,
     Retention,
     RunFilter,
     RunRow,
+    RunSize,
     Store,
 )
 from yukta.store.listing import listing_query
@@ -97,10 +98,17 @@ class SqlStore(Store):
             retention.keyed_ended_before_ms,
             retention.aborted_before_ms,
             limit,
-            ROW_WEIGHT,
-            HEAVY_JOURNAL // ROW_WEIGHT,
+            WEIGHED_ROWS,
+            retention.rerun_frees_aborted,
         )
         return [ExpiredRun._make(row) for row in rows]
+
+    async def run_sizes(self, session_id: str, after_id: str, limit: int, through_sequence: int) -> Sequence[RunSize]:
+        rows = await self._fetch(SHARED["run_sizes"], session_id, after_id, limit, through_sequence, ROW_BYTES)
+        return [RunSize._make(row) for row in rows]
+
+    async def journal_bytes(self, run_id: str, after_sequence: int, through_sequence: int) -> int:
+        return await self._value("journal_bytes", run_id, after_sequence, through_sequence, ROW_BYTES) or 0
 
     async def oldest_definition_in_use(self, session_id: str) -> int | None:
         version: int | None = await self._value("oldest_definition_in_use", session_id)
@@ -114,11 +122,11 @@ class SqlStore(Store):
         return await self._value("last_sequence", run_id) or 0
 
     async def expired_logs(self, written_before_ms: int, limit: int) -> Sequence[ExpiredRow]:
-        rows = await self._fetch(SHARED["expired_logs"], written_before_ms, limit, ROW_WEIGHT)
+        rows = await self._fetch(SHARED["expired_logs"], written_before_ms, limit)
         return [ExpiredRow._make(row) for row in rows]
 
     async def leftover_rows(self, run_id: str, limit: int) -> Sequence[ExpiredRow]:
-        return [ExpiredRow._make(row) for row in await self._fetch(SHARED["leftover_rows"], run_id, limit, ROW_WEIGHT)]
+        return [ExpiredRow._make(row) for row in await self._fetch(SHARED["leftover_rows"], run_id, limit)]
 
     async def document(self, kind: str, key: str) -> bytes | None:
         body: bytes | None = await self._value("document", kind, key)

@@ -12,7 +12,8 @@ from yukta.eventloop.waiters import wake
 from yukta.run.record import Run
 from yukta.sharing.resource import Resource
 from yukta.store.commit import DOCUMENTS, Changes, Commit, split_by_run
-from yukta.store.interface import Batch, RecordRejected, Store, StoreUnavailable
+from yukta.store.interface import ROW_BYTES, Batch, RecordRejected, SizeChange, Store, StoreUnavailable
+from yukta.store.records import to_row
 from yukta.store.retry import retry_until_available
 
 log = logging.getLogger(__name__)
@@ -20,13 +21,13 @@ log = logging.getLogger(__name__)
 STALL_S = 5.0
 """How long a client waits for a commit."""
 _BATCH_BYTES = 2 * 2**20
-_ROW_BYTES = 200
 _UNCOUNTED_BYTES = 2**14
 _GATHER_TURNS = 4
 
 
 class WriterObserver(Protocol):
-    def committed(self, duration_s: float) -> None: ...
+    def committed(self, duration_s: float, sizes: list[SizeChange]) -> None:
+        """Called before anyone who waits for that commit is woken."""
 
     def rejected(self, run_id: str, cause: str) -> None:
         """Called before anyone who waits for that commit is woken."""
@@ -50,7 +51,7 @@ class Writer:
         self._observer = observer
         self._backlog = backlog
         self._open = Changes()
-        self._sealed: deque[tuple[Batch, Commit]] = deque()
+        self._sealed: deque[tuple[Batch, Commit, list[SizeChange]]] = deque()
         self._number = 0
         self._work = asyncio.Event()
         self._cause = ""
@@ -63,9 +64,13 @@ class Writer:
             self.ended_runs[run.session_id] += 1
         return changes.commit
 
+    def reopen(self, run: Run) -> None:
+        """Call it before a run that is stored as ended is changed and saved again, so that its bytes count once."""
+        self._changes().freed.append((run.session_id, run.id, 0, -len(to_row(run).detail)))
+
     def append(self, run_id: str, sequence: int, kind: int, entry: bytes, session_id: str) -> Commit:
         changes = self._changes(len(entry), session_id)
-        changes.append(run_id, sequence, kind, entry)
+        changes.append(run_id, sequence, kind, entry, session_id)
         return changes.commit
 
     def put_document(self, kind: str, key: str, body: bytes | None) -> Commit:
@@ -74,8 +79,11 @@ class Writer:
         changes.documents[kind, key] = body
         return changes.commit
 
-    def delete(self, runs: Iterable[str] = (), journal_rows: Iterable[tuple[str, int]] = ()) -> Commit:
+    def delete(
+        self, runs: Iterable[str] = (), journal_rows: Iterable[tuple[str, int]] = (), freed: Iterable[SizeChange] = ()
+    ) -> Commit:
         changes = self._changes()
+        changes.freed += freed
         changes.deleted_runs += runs
         changes.deleted_journal += journal_rows
         return changes.commit
@@ -114,7 +122,7 @@ class Writer:
             while True:
                 if not self._sealed:
                     await self._gather()
-                batch, commit = self._sealed[0]
+                batch, commit, sizes = self._sealed[0]
                 began = loop.time()
                 watchdog = loop.call_later(STALL_S, self._stall)
                 try:
@@ -125,7 +133,9 @@ class Writer:
                 if self.stalled:
                     log.warning("The store is back after %.1f s", loop.time() - began)
                 self.stalled, self._cause = False, ""
-                self._observer.committed(loop.time() - began)
+                if commit.rejected:
+                    sizes = [change for change in sizes if change[1] not in commit.rejected]
+                self._observer.committed(loop.time() - began, sizes)
                 await self._complete(commit)
         finally:
             self._cause = "this server's term as leader has ended"
@@ -141,7 +151,7 @@ class Writer:
             self.latest = changes.commit
             self._work.set()
         changes.count += 1
-        changes.size_bytes += _ROW_BYTES + data_bytes
+        changes.size_bytes += ROW_BYTES + data_bytes
         if data_bytes:
             changes.uncounted[session_id] = uncounted = changes.uncounted.get(session_id, 0) + data_bytes
             if uncounted > _UNCOUNTED_BYTES:
@@ -151,7 +161,8 @@ class Writer:
         return changes
 
     def _seal(self) -> None:
-        self._sealed.append((self._open.to_batch(self._now_ms()), self._open.commit))
+        batch = self._open.to_batch(self._now_ms())
+        self._sealed.append((batch, self._open.commit, self._open.size_changes(batch)))
         self._open = Changes()
 
     async def _complete(self, commit: Commit) -> None:
@@ -210,6 +221,6 @@ class Writer:
 
     def _turn_clients_away(self) -> None:
         self.stalled = True
-        for _, commit in self._sealed:
+        for _, commit, _ in self._sealed:
             wake(commit.clients)
         wake(self._open.commit.clients)

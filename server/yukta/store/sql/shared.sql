@@ -77,13 +77,14 @@ WHERE id > $1 AND parent_id IS NULL ORDER BY id LIMIT $2;
 -- name: expired_runs
 -- Walks a session's finished runs from the oldest. Those submitted too recently ($4) all come last. They count
 -- towards the limit and are dropped afterwards, which ends the walk early when there is nothing to delete.
--- Only the first $9 rows of each journal are weighed.
-SELECT id, weight, (
-    SELECT coalesce(sum(size + $8), 0) FROM (
-        SELECT length(entries) AS size FROM yukta_journal WHERE run_id = oldest.id ORDER BY last_sequence LIMIT $9
-    ) AS sizes)
+-- Only the first $8 rows of each journal are weighed.
+SELECT id, data_bytes, (
+    SELECT coalesce(sum(size), 0) FROM (
+        SELECT length(entries) AS size FROM yukta_journal WHERE run_id = oldest.id ORDER BY last_sequence LIMIT $8
+    ) AS sizes
+), (SELECT count(*) FROM (SELECT 1 FROM yukta_journal WHERE run_id = oldest.id ORDER BY last_sequence LIMIT $8) AS weighed)
 FROM (
-    SELECT id, submitted_at_ms, length(detail) + coalesce(length(payload), 0) + $8 AS weight FROM yukta_runs AS run
+    SELECT id, submitted_at_ms, length(detail) + coalesce(length(payload), 0) AS data_bytes FROM yukta_runs AS run
     WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING')
       AND id <= (
           SELECT id FROM yukta_runs WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING')
@@ -91,7 +92,8 @@ FROM (
       AND (submitted_at_ms >= $4 OR (
           ended_at_ms < $3
           AND (idempotency_key IS NULL OR ended_at_ms < $5)
-          AND (status <> 'ABORTED' OR ended_at_ms < $6)
+          AND (status <> 'ABORTED' OR ended_at_ms < $6 OR ($9 AND (
+              SELECT count(*) FROM yukta_runs AS rerun WHERE rerun.restart_of = run.id) > 0))
           AND (parent_id IS NULL OR (
               SELECT count(*) FROM yukta_runs AS parent
               WHERE parent.id = run.parent_id AND parent.status IN ('QUEUED', 'RUNNING', 'ABORTED')) = 0)
@@ -101,6 +103,29 @@ FROM (
     ORDER BY id LIMIT $7
 ) AS oldest
 WHERE submitted_at_ms < $4 ORDER BY id;
+
+-- name: run_sizes
+-- A page of a session's runs, with their journals up to sequence $4. Each row counts for $5 beside its data.
+SELECT id, data_bytes + $5 + (
+    SELECT coalesce(sum(length(entries) + $5), 0) FROM yukta_journal WHERE run_id = page.id AND last_sequence <= $4
+), coalesce((SELECT last_sequence FROM yukta_journal WHERE run_id = page.id ORDER BY last_sequence DESC LIMIT 1), 0)
+FROM (
+    SELECT * FROM (
+        SELECT id, length(detail) + coalesce(length(payload), 0) AS data_bytes FROM yukta_runs
+        WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING') AND id > $2 ORDER BY id LIMIT $3
+    ) AS finished
+    UNION ALL
+    SELECT * FROM (
+        SELECT id, coalesce(length(payload), 0) FROM yukta_runs
+        WHERE session_id = $1 AND status IN ('QUEUED', 'RUNNING') AND id > $2 ORDER BY id LIMIT $3
+    ) AS unfinished
+    ORDER BY id LIMIT $3
+) AS page
+ORDER BY id;
+
+-- name: journal_bytes
+-- Of a range of sequences. Each row counts for $4 beside its data.
+SELECT sum(length(entries) + $4) FROM yukta_journal WHERE run_id = $1 AND last_sequence > $2 AND last_sequence <= $3;
 
 -- name: oldest_definition_in_use
 -- Versions rise with the id, except for recoveries and children, which take theirs from another run.
@@ -138,12 +163,12 @@ SELECT last_sequence FROM yukta_journal WHERE run_id = $1 ORDER BY last_sequence
 
 -- name: expired_logs
 -- The oldest rows of log lines; 1 is LOG_KIND.
-SELECT run_id, last_sequence, length(entries) + $3 FROM yukta_journal
+SELECT run_id, last_sequence, length(entries), (SELECT session_id FROM yukta_runs WHERE id = run_id) FROM yukta_journal
 WHERE kinds = 1 AND written_at_ms < $1 ORDER BY written_at_ms LIMIT $2;
 
 -- name: leftover_rows
 -- The next part of a journal that is deleted in steps.
-SELECT run_id, last_sequence, length(entries) + $3 FROM yukta_journal WHERE run_id = $1 ORDER BY last_sequence LIMIT $2;
+SELECT run_id, last_sequence, length(entries), NULL FROM yukta_journal WHERE run_id = $1 ORDER BY last_sequence LIMIT $2;
 
 -- name: document
 -- One document.
