@@ -54,6 +54,7 @@ class Term:
         self._took_over = took_over
         container_bytes = services.container.limit_bytes if services.container else None
         shares = Shares(services.environment.accounts, container_bytes, services.stopwatch)
+        self.processor = shares.processor
         shares.processor.on_hogging = self._name_hog
         self._writer = Writer(store, epoch, now_ms, self, shares.writes)
         lease_s = settings.workers.lease.total_seconds()

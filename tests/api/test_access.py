@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.server import chain, delay, eventually, session
-from yukta.api.auth.request_rate import Throttle, Throttled
+from yukta.api.auth.request_rate import STOPS_PER_MINUTE, Throttle, Throttled
 
 KEYS = {
     "yukta.api-key": "admin-secret",
@@ -67,6 +67,25 @@ async def test_the_request_rate_is_for_each_key_and_spares_the_operator(serve, t
     for _ in range(5):
         assert (await api.with_key("operator-secret").get("/api/whoami")).data["name"] == "operator"
     assert await api.metric("yukta_requests_throttled_total") == 2
+
+
+async def test_a_key_at_its_rate_is_named_once_and_can_still_stop_its_runs(serve, shop):
+    server = await serve(KEYS | {"yukta.rate-limit-per-minute": 3})
+    await server.api.apply(shop)
+    runner, tenant = server.api.with_key("runner-secret"), server.api.with_key("tenant-secret")
+    first, *others = [await runner.started("shop", "slow") for _ in range(3)]
+    assert (await runner.start("shop", "slow")).status == 429
+    assert (await runner.post(f"/api/executions/{first}/pause")).status == 429
+    assert (await runner.post(f"/api/executions/{first}/stop?mode=KILL")).status == 200
+    assert set((await runner.post("/api/workflow/shop/slow/stop")).data["executionIds"]) >= set(others)
+    replies = [await runner.post(f"/api/executions/{first}/stop") for _ in range(STOPS_PER_MINUTE - 1)]
+    assert [reply.status for reply in replies] == [200] * (STOPS_PER_MINUTE - 2) + [429]
+
+    assert [(await tenant.get("/api/whoami")).status for _ in range(4)] == [200, 200, 200, 429]
+    assert await server.api.metric("yukta_key_throttled_total", key="runner") == 3
+    assert await server.api.metric("yukta_key_throttled_total", key="tenant") == 1
+    await eventually(lambda: "Refused the key 'tenant'" in server.log)
+    assert server.log.count("Refused the key 'runner'") == 1
 
 
 def test_the_request_rate_holds_in_any_minute():

@@ -67,7 +67,7 @@ async def backlog(leader):
 
 
 async def test_previews_take_turns_and_a_cancelled_one_gives_way(leader, backlog):
-    asked = [asyncio.create_task(leader.term.previews.of(Limits())) for _ in range(previews.MAX_IN_LINE + 2)]
+    asked = [asyncio.create_task(leader.term.previews.of(Limits(), "key/a")) for _ in range(previews.MAX_IN_LINE + 2)]
     await asyncio.sleep(0)
     asked[0].cancel()
     cancelled, *answers, refused = await asyncio.gather(*asked, return_exceptions=True)
@@ -76,9 +76,20 @@ async def test_previews_take_turns_and_a_cancelled_one_gives_way(leader, backlog
     assert [answer["wouldStartNow"]["count"] for answer in answers] == [1999] * previews.MAX_IN_LINE
 
 
+async def test_one_keys_previews_leave_room_for_another_keys(leader, backlog):
+    ended = []
+
+    async def ask(owner):
+        await leader.term.previews.of(Limits(), owner)
+        ended.append(owner)
+
+    await asyncio.gather(*map(ask, ["key/a"] * (previews.MAX_IN_LINE + 1) + ["key/b"]))
+    assert ended.index("key/b") == 1
+
+
 async def test_a_queue_too_deep_to_replay_says_what_is_left_out(leader, backlog, monkeypatch):
     monkeypatch.setattr(previews, "MAX_UNFINISHED", 500)
     await leader.control("set_priority", backlog[-1], 1)
     await leader.stop(backlog[0], "KILL")
-    answer = await leader.term.previews.of(Limits.model_validate({"maxConcurrent": 3}))
+    answer = await leader.term.previews.of(Limits.model_validate({"maxConcurrent": 3}), "key/a")
     assert (answer["window"]["leftOut"], answer["wouldStartNow"]["executionIds"]) == (1498, backlog[1:3])

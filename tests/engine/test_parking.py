@@ -2,6 +2,7 @@
 
 import asyncio
 
+import orjson
 import pytest
 
 from tests.support.server import delay, eventually
@@ -158,7 +159,7 @@ async def test_stopping_needs_no_slot(leader, mode, status):
     for run_id in runs:
         await leader.stop(run_id, mode)
         await leader.finished(run_id)
-    views, _ = await leader.term.reads.search(RunFilter(), 10)
+    views, _ = orjson.loads(orjson.dumps(await leader.term.reads.search(RunFilter(), 10)))
     assert [(run["status"], run["parked"], run["waiting"]) for run in views] == [(status, False, None)] * 3
     assert {task["status"] for run in views for task in run["tasks"]} == {"SUCCESS", status}
     await leader.take_over()

@@ -1,25 +1,32 @@
-"""Bounds the documents that wait to be compiled. Each takes many times its size in memory."""
+"""Bounds the bodies of requests that wait for their turn, so that no key can take all the room."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from starlette.exceptions import HTTPException
 
-MAX_BACKLOG_BYTES = 4 * 2**20
+from yukta.api.call import Call
+from yukta.sharing.resource import Resource
+
+_ASSURED_BYTES = 2**16
+"""A key may have this much waiting, even when one body of another has overrun the capacity."""
 
 
 class Backlog:
-    def __init__(self) -> None:
-        self._size_bytes = 0
+    def __init__(self, what: str, capacity_bytes: int) -> None:
+        self._bytes = Resource(what, capacity_bytes, {}, assured=_ASSURED_BYTES)
 
     @contextmanager
-    def holding(self, document: bytes) -> Iterator[None]:
-        """One document always fits."""
-        if self._size_bytes and self._size_bytes + len(document) > MAX_BACKLOG_BYTES:
-            message = f"documents of {self._size_bytes} bytes wait to be checked, and this one does not fit; try again"
+    def holding(self, call: Call) -> Iterator[None]:
+        """A body must fit in its key's share, except that a key's only body fits while anything is free."""
+        owner, size_bytes, held = call.owner, len(call.body), self._bytes
+        is_only = owner not in held.used and held.total < held.capacity
+        if not is_only and size_bytes > held.room(owner):
+            own = f"{held.used.get(owner, 0)} of them from the key {call.caller.name!r}"
+            message = f"{held.name} of {held.total} bytes wait to be checked, {own}; try again"
             raise HTTPException(503, message, {"Retry-After": "5"})
-        self._size_bytes += len(document)
+        held.add(owner, size_bytes)
         try:
             yield
         finally:
-            self._size_bytes -= len(document)
+            held.add(owner, -size_bytes)

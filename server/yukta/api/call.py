@@ -1,6 +1,7 @@
 """One request as a route sees it, and the checks that turn its parts into models."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -16,11 +17,15 @@ from yukta.contracts.problems import problems_of
 from yukta.contracts.statuses import RefusalReason
 from yukta.control.services import Services
 from yukta.election.leadership import Leadership
+from yukta.sharing.turns import key_owner
 from yukta.term import Term
 
 LONGEST_WAIT = timedelta(minutes=5)
 
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
 ModelT = TypeVar("ModelT", bound=BaseModel)
+_Result = TypeVar("_Result")
 
 
 def not_leader() -> Refused:
@@ -60,6 +65,14 @@ class Call:
             raise not_leader()
         return term
 
+    @property
+    def owner(self) -> str:
+        return key_owner(self.caller.name)
+
+    async def in_turns(self, work: Callable[[], Coroutine[Any, Any, _Result]]) -> _Result:
+        """Each step is charged to the caller's key, and waits for its turn."""
+        return await self.term.processor.run(self.owner, work)
+
     def check_session(self, session_id: str) -> None:
         """To a key that is limited to some sessions, the others do not exist."""
         if not self.caller.sees(session_id):
@@ -75,10 +88,28 @@ class Call:
     def json(self) -> dict[str, Any]:
         """The body, whatever its Content-Type says. It holds nothing that could not be written back as JSON."""
         try:
-            document = payloads.decode_checked(self.body.removeprefix(b"\xef\xbb\xbf"))
+            return _as_object(payloads.decode_checked(self.body.removeprefix(_BYTE_ORDER_MARK)))
         except payloads.NotJson as error:
-            cause = f"it is nested deeper than {payloads.MAX_NESTING} levels" if "recursion" in str(error) else error
-            raise BadInput.at("body", f"expected JSON: {cause}") from None
-        if not isinstance(document, dict):
-            raise BadInput.at("body", "expected a JSON object")
-        return document
+            raise not_json(error) from None
+
+    async def json_in_steps(self) -> dict[str, Any]:
+        """Unlike `json`, it leaves a number such as 1e999 to be found when the value is encoded."""
+        try:
+            document = payloads.decode(self.body.removeprefix(_BYTE_ORDER_MARK))
+            await asyncio.sleep(0)
+            payloads.check_nesting(document, self.body)
+        except payloads.NotJson as error:
+            raise not_json(error) from None
+        await asyncio.sleep(0)
+        return _as_object(document)
+
+
+def not_json(error: ValueError) -> BadInput:
+    cause = f"it is nested deeper than {payloads.MAX_NESTING} levels" if "recursion" in str(error) else error
+    return BadInput.at("body", f"expected JSON: {cause}")
+
+
+def _as_object(document: object) -> dict[str, Any]:
+    if not isinstance(document, dict):
+        raise BadInput.at("body", "expected a JSON object")
+    return document

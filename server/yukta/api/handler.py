@@ -6,6 +6,7 @@ import re
 import secrets
 import time
 from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import suppress
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
@@ -14,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from yukta.api.answers import failure
 from yukta.api.auth.access import STRANGER, Caller, Keyring, Unauthenticated, WrongKey, require_local_origin
 from yukta.api.auth.refusal_log import RefusalLog
-from yukta.api.auth.request_rate import Throttled
+from yukta.api.auth.request_rate import Throttle, Throttled
 from yukta.api.auth.wrong_keys import TooManyWrongKeys
 from yukta.api.call import Call, not_leader
 from yukta.api.forwarding import forward
@@ -128,9 +129,18 @@ class RequestHandler:
             if caller.throttle:
                 try:
                     caller.throttle.spend(time.monotonic())
-                except Throttled:
-                    self._services.metrics.throttled.inc()
-                    raise
+                except Throttled as error:
+                    if not (method == "POST" and self._lets_stop(caller.throttle, path)):
+                        self._refusals.add_throttled(caller.name, error)
+                        raise
         if _CONTROL_CHARACTER.search(path):
             raise BadInput.at("path", "it contains a control character")
         return caller
+
+    def _lets_stop(self, throttle: Throttle, path: str) -> bool:
+        """A client that has run wild must still be able to end what it started."""
+        if any(route.stops_runs and route.pattern.fullmatch(path) for route in self._routes):
+            with suppress(Throttled):
+                throttle.for_stops.spend(time.monotonic())
+                return True
+        return False

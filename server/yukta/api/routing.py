@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Container, Mapping
+from collections.abc import Callable, Container, Coroutine, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, get_origin
@@ -20,7 +20,7 @@ API_PREFIX = "/api/"
 START_PATH = "/api/workflow/start"
 MAX_QUERY_FIELDS = 100
 
-Handler = Callable[..., Awaitable[ASGIApp]]
+Handler = Callable[..., Coroutine[Any, Any, ASGIApp]]
 HandlerT = TypeVar("HandlerT", bound=Handler)
 
 
@@ -44,6 +44,8 @@ class Route:
     """The request headers that it reads."""
     frequent: bool = False
     """It is called so often that it is matched first, and its parsed queries are cached."""
+    stops_runs: bool = False
+    """A key that is at its request rate has a further allowance for it."""
 
     @cached_property
     def query_model(self) -> type[BaseModel] | None:
@@ -54,15 +56,23 @@ class Route:
     def pattern(self) -> re.Pattern[str]:
         return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", self.path))
 
+    @cached_property
+    def _takes_turns(self) -> bool:
+        """A start is its session's work. Probes, stops and an admin's changes are the way out of an overload."""
+        is_urgent = self.role in (None, Role.ADMIN) or self.stops_runs or not self.path.startswith(API_PREFIX)
+        return not is_urgent and self.path != START_PATH
+
     async def serve(self, call: Call, parameters: Mapping[str, str]) -> ASGIApp:
         try:
+            if self._takes_turns:
+                return await call.in_turns(lambda: self._handle(call, parameters))
             return await self._handle(call, parameters)
         except Refused as refusal:
             if call.path.startswith(API_PREFIX) and may_repeat(call, refusal):
                 return await forward(call)
             raise
 
-    def _handle(self, call: Call, parameters: Mapping[str, str]) -> Awaitable[ASGIApp]:
+    def _handle(self, call: Call, parameters: Mapping[str, str]) -> Coroutine[Any, Any, ASGIApp]:
         if self.role:
             call.caller.require(self.role)
         if "session_id" in parameters:

@@ -10,7 +10,8 @@ from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput, Conflict, NotFound, Problem
 from yukta.contracts.problems import MAX_PROBLEMS
-from yukta.nodes.compiler import Compiler, calls_of
+from yukta.control.compiling import Compiling
+from yukta.nodes.compiler import Compiler, Steps, calls_of
 from yukta.store.interface import Store
 from yukta.workflow.plan import Plan
 from yukta.workflow.protocol import MAX_CHILD_DEPTH
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 KIND = "definition"
 _MAX_PROBLEM_CHARS = 2000
+_SMALL_DOCUMENT_BYTES = 2**13
 
 
 def key_of(session_id: str, version: int) -> str:
@@ -71,7 +73,8 @@ class Definition:
 class Definitions:
     """Keeps a version in memory for as long as a session or a run refers to it."""
 
-    def __init__(self, store: Store, compiler: Compiler) -> None:
+    def __init__(self, store: Store, compiler: Compiler, compiling: Compiling) -> None:
+        self._compiling = compiling
         self._store = store
         self._compiler = compiler
         self._known: WeakValueDictionary[tuple[str, int], Definition] = WeakValueDictionary()
@@ -89,7 +92,7 @@ class Definitions:
                 if stored is None:
                     definition.loaded = True
                 else:
-                    definition.fill(*await asyncio.to_thread(self._compile, stored))
+                    definition.fill(*await self._compiling.run(definition.session_id, self._compile(stored)))
                 if definition.problems:
                     log.error(
                         "Version %d of session %r has %d workflows that this server cannot run, so their runs wait: %s",
@@ -100,16 +103,18 @@ class Definitions:
                     )
         return definition
 
-    def _compile(self, stored: bytes) -> tuple[SessionDocument, Mapping[str, Plan], Mapping[str, str]]:
+    def _compile(self, stored: bytes) -> Steps[tuple[SessionDocument, Mapping[str, Plan], Mapping[str, str]]]:
         """It compiled once, but this server may lack a node type. That stops only the workflows that need it."""
+        yield len(stored) > _SMALL_DOCUMENT_BYTES
         document = SessionDocument.model_validate(payloads.decode(stored))
         plans: dict[str, Plan] = {}
         problems: dict[str, str] = {}
         for workflow_id, workflow in document.workflows.items():
             try:
-                plans[workflow_id] = self._compiler.workflow(workflow, workflow_id, stored=True)
+                plans[workflow_id] = yield from self._compiler.workflow_steps(workflow, workflow_id, stored=True)
             except BadInput as error:
                 problems[workflow_id] = str(error)[:_MAX_PROBLEM_CHARS]
+        yield bool(problems)
         for _depth in range(MAX_CHILD_DEPTH if problems else 0):
             for caller in list(plans):
                 for callee, _ in calls_of(document.workflows[caller], caller):

@@ -6,6 +6,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -14,7 +15,7 @@ from yukta.config.documents import read_document
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput, Conflict, NotFound, Refused
 from yukta.contracts.problems import problems_of
-from yukta.control.sessions import Sessions
+from yukta.control.sessions import FILES, Sessions
 from yukta.workflow.limits import printable
 
 log = logging.getLogger(__name__)
@@ -89,7 +90,7 @@ class SessionFiles:
 
     async def _apply(self, path: Path, name: str, file: _File) -> _File:
         try:
-            document = await asyncio.to_thread(_read_session, path)
+            document = await self._sessions.compiling.in_thread(FILES, partial(_read_session, path))
             owner = self._sessions.stored.get(document.session_id)
             rival = self._files.get(owner.file) if owner and owner.file and owner.file != name else None
             if owner and rival and rival.session_id in (None, document.session_id):

@@ -1,6 +1,5 @@
 """The sessions that exist, and changes to them."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -13,18 +12,22 @@ from yukta.contracts.documents import SessionDocument, WorkflowDocument
 from yukta.contracts.errors import Conflict, NotFound, Problem
 from yukta.control import definitions
 from yukta.control.audit import Audit
+from yukta.control.compiling import Compiling
 from yukta.control.definitions import Definition, Definitions
 from yukta.control.services import Services
 from yukta.engine.host import Host
+from yukta.nodes.compiler import Steps
+from yukta.sharing.turns import key_owner
 from yukta.store.interface import PARKING_VERSION
 from yukta.workflow.options import Slot
-from yukta.workflow.plan import PlannedNode
+from yukta.workflow.plan import Plan, PlannedNode
 
 KIND = "session"
 MAX_SESSIONS = 100_000
 _PAGE = 2000
-_COMPILES_AT_ONCE = 2
-"""Each busy thread takes turns from the event loop, which must renew the lease."""
+FILES = key_owner("session files")
+"""The folder of session files takes its turns as a key does."""
+_WIDE_NODES = 32
 
 
 @dataclass(slots=True)
@@ -41,15 +44,14 @@ class Session:
 
 class Sessions:
     def __init__(self, services: Services, host: Host, audit: Audit, is_busy: Callable[[str], bool]) -> None:
-        self.definitions = Definitions(host.store, services.compiler)
+        self.compiling = Compiling(host.shares)
+        self.definitions = Definitions(host.store, services.compiler, self.compiling)
         self.stored: dict[str, Session] = {}
         """Deleted ones too."""
         self._services = services
         self._host = host
         self._audit = audit
         self._is_busy = is_busy
-        self._compiles = asyncio.Semaphore(_COMPILES_AT_ONCE)
-        self._checks = asyncio.Lock()
 
     async def load(self) -> None:
         before = None
@@ -68,6 +70,11 @@ class Sessions:
         if session is None or session.deleted:
             raise NotFound(f"There is no session {session_id!r}")
         return session
+
+    def is_wide(self, session_id: str, workflow_id: str) -> bool:
+        """Whether the workflow has so many nodes that a start is real work. False for one that is unknown."""
+        session = self.stored.get(session_id)
+        return session is not None and len(session.definition.outlines.get(workflow_id, ())) > _WIDE_NODES
 
     async def startable(self, session_id: str) -> Definition:
         """The current version, loaded. It is still current when this returns."""
@@ -89,17 +96,15 @@ class Sessions:
         document: dict[str, Any] = payloads.decode(stored)
         return document
 
-    async def check(self, workflow: WorkflowDocument, workflow_id: str) -> Sequence[Problem]:
+    async def check(self, workflow: WorkflowDocument, workflow_id: str, actor: str) -> Sequence[Problem]:
         """Gives the warnings, or raises BadInput."""
-        async with self._checks:  # Any key may ask, so checks wait in a line of their own and never hold up a change.
-            return (await asyncio.to_thread(self._services.compiler.workflow, workflow, workflow_id)).warnings
+        steps = self._services.compiler.workflow_steps(workflow, workflow_id)
+        return (await self.compiling.run(key_owner(actor), steps)).warnings
 
     async def apply(self, document: SessionDocument, actor: str, file: str | None = None) -> Session:
         """Create or replace. Raises BadInput with all that is wrong, and then has changed nothing."""
         session_id, writer = document.session_id, self._host.writer
-        async with self._compiles:
-            plans = await asyncio.to_thread(self._services.compiler.session, document)
-        body = payloads.encode_stored(document.model_dump(exclude_unset=True))
+        plans, body = await self.compiling.run(FILES if file else key_owner(actor), self._compile(document))
         digest = sha256(body).hexdigest()
 
         writer.require_available()
@@ -121,6 +126,11 @@ class Sessions:
             self._save(session)
         await writer.confirm(writer.latest)
         return session
+
+    def _compile(self, document: SessionDocument) -> Steps[tuple[dict[str, Plan], bytes]]:
+        plans = yield from self._services.compiler.session_steps(document)
+        yield True
+        return plans, payloads.encode_stored(document.model_dump(exclude_unset=True))
 
     async def delete(self, session_id: str, actor: str) -> None:
         """Its finished runs stay readable until retention takes them."""

@@ -71,10 +71,12 @@ class Journal:
                 await self._host.shares.writes.wait_for_room(self._run.session_id)
 
 
-async def read_page(store: Store, run_id: str, kinds: int, after_sequence: int) -> list[Entry]:
+async def read_page(
+    store: Store, run_id: str, kinds: int, after_sequence: int, max_bytes: int = _PAGE_BYTES
+) -> list[Entry]:
     """The next committed entries of these kinds; empty only at the end."""
     position = after_sequence
-    while rows := await store.journal(run_id, kinds, position, _PAGE_BYTES):
+    while rows := await store.journal(run_id, kinds, position, max_bytes):
         entries = (entry for row in rows for entry in payloads.decode(row.entries))
         if page := [entry for entry in entries if entry["kind"] & kinds and entry["seq"] > after_sequence]:
             return page

@@ -1,6 +1,6 @@
 """Turns documents into plans, or into the list of all that is wrong with them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 from math import ceil
@@ -26,7 +26,14 @@ from yukta.workflow.validation import Roles, graph_problems, suggestion
 
 ANY_PORT = "*"
 
+_SMALL_CONFIG_BYTES = 1024
+_SMALL_GRAPH = 20
+
 _Options = TypeVar("_Options", bound=BaseModel)
+_Result = TypeVar("_Result")
+
+Steps = Generator[bool, None, _Result]
+"""Before each step it says whether that may take long."""
 
 
 class _CommonOptions(Model):
@@ -48,30 +55,38 @@ class Compiler:
         self._environment = environment
 
     def session(self, document: SessionDocument) -> dict[str, Plan]:
+        return _at_once(self.session_steps(document))
+
+    def workflow(self, document: WorkflowDocument, workflow_id: str) -> Plan:
+        return _at_once(self.workflow_steps(document, workflow_id))
+
+    def session_steps(self, document: SessionDocument) -> Steps[dict[str, Plan]]:
         plans: dict[str, Plan] = {}
         problems: list[Problem] = []
         for workflow_id, workflow in document.workflows.items():
             try:
-                plans[workflow_id] = self.workflow(workflow, workflow_id)
+                plans[workflow_id] = yield from self.workflow_steps(workflow, workflow_id)
             except BadInput as error:
                 problems += error.problems
                 if len(problems) >= MAX_PROBLEMS:
                     break
+        yield sum(len(workflow.nodes) for workflow in document.workflows.values()) > _SMALL_GRAPH
         problems += islice(call_problems(document), MAX_PROBLEMS)
         if problems:
             raise BadInput(problems[:MAX_PROBLEMS])
         return plans
 
-    def workflow(self, document: WorkflowDocument, workflow_id: str, *, stored: bool = False) -> Plan:
+    def workflow_steps(self, document: WorkflowDocument, workflow_id: str, *, stored: bool = False) -> Steps[Plan]:
         """A `stored` workflow was accepted once and may have runs, so a mistake that lets it run is only a warning."""
         warnings: list[Problem] = []
         commons: dict[str, _CommonOptions] = {}
         processors: dict[str, Processor] = {}
 
-        def check() -> Iterator[Problem]:
+        def check() -> Iterator[Problem | bool]:
             if document.workflow_id not in (None, workflow_id):
                 yield Problem("workflowId", f"{document.workflow_id!r} differs from its key, {workflow_id!r}")
             for node in document.nodes:
+                yield len(payloads.encode_stored(node.config)) > _SMALL_CONFIG_BYTES
                 try:
                     commons[node.node_id] = _common_options(node)
                 except BadInput as error:
@@ -88,11 +103,20 @@ class Compiler:
                 else:
                     yield from objections
                 warnings.extend(_within(config, self._idle_options(node)))
+            yield len(document.nodes) + len(document.edges) > _SMALL_GRAPH
             yield from graph_problems(document, self._roles(document))
             yield from _port_problems(document, processors, commons)
 
-        if problems := list(islice(_within(f"workflows.{workflow_id}", check()), MAX_PROBLEMS)):
-            raise BadInput(problems)
+        problems: list[Problem] = []
+        for found in check():
+            if isinstance(found, bool):
+                yield found
+                continue
+            problems.append(found)
+            if len(problems) == MAX_PROBLEMS:
+                break
+        if problems:
+            raise BadInput(list(_within(f"workflows.{workflow_id}", problems)))
         nodes = tuple(_planned_nodes(document, processors, commons))
         if any(node.releases for node in nodes):
             advice = "once this node has worked, the run keeps its slot until the nodes just behind it have ended"
@@ -138,6 +162,15 @@ class Compiler:
             elif node_type.role is Role.TERMINAL:
                 roles.terminals.add(node.node_id)
         return roles
+
+
+def _at_once(steps: Steps[_Result]) -> _Result:
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            result: _Result = end.value
+            return result
 
 
 def _objections(processor: Processor) -> Sequence[Problem]:

@@ -1,12 +1,11 @@
-"""Previews a change to the limits, a few milliseconds at a time, so that the leader goes on serving."""
+"""Previews a change to the limits, in small steps, so that the leader goes on serving."""
 
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from itertools import chain, islice
 from operator import itemgetter
-from time import perf_counter
 from typing import Any, TypeVar
 
 from yukta.admission.arrivals import Arrival
@@ -17,13 +16,13 @@ from yukta.contracts.limits import Limits
 from yukta.contracts.preview import ASSUMPTIONS, REASONS
 from yukta.contracts.times import format_time
 from yukta.runtime.runs import Runs
+from yukta.sharing.resource import Resource
 
 LONGEST_WINDOW_MS = 3_600_000
 MAX_UNFINISHED = 200_000
 """Newer runs than these are left out, unless they hold a slot."""
 MAX_IN_LINE = 4
 LONGEST_WAIT_S = 30.0
-_SLICE_S = 0.003
 
 _Result = TypeVar("_Result")
 
@@ -35,39 +34,44 @@ class TooManyPreviews(YuktaError):
 class Previews:
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
-        self._lock = asyncio.Lock()
-        self._in_line = 0
+        self._place = Resource("previews", 1, {})
 
-    async def of(self, proposed: Limits) -> dict[str, Any]:
-        async with self._turn():
+    async def of(self, proposed: Limits, owner: str) -> dict[str, Any]:
+        async with self._turn(owner):
             runs, now_ms = self._runs, self._runs.host.now_ms()
             runs.require_open()
             current = runs.scheduler.limits
             since_ms = min(now_ms, max(runs.arrivals.complete_since_ms, now_ms - LONGEST_WINDOW_MS))
             preview = Preview(since_ms, now_ms)
             try:
-                left_out = await _in_slices(self._snapshot(preview, now_ms), runs.require_open)
-                forecast = await _in_slices(preview.forecast(current, proposed), runs.require_open)
+                left_out = await self._in_steps(self._snapshot(preview, now_ms), runs.require_open)
+                forecast = await self._in_steps(preview.forecast(current, proposed), runs.require_open)
             finally:
-                await _in_slices(preview.discard())
+                await self._in_steps(preview.discard())
         return _view(forecast, since_ms, now_ms, left_out)
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
-        if self._in_line >= MAX_IN_LINE:
-            raise TooManyPreviews(f"Previews run one at a time, and {MAX_IN_LINE} are waiting already")
-        self._in_line += 1
-        try:
-            async with asyncio.timeout(LONGEST_WAIT_S):
-                await self._lock.acquire()
-        except TimeoutError:
-            raise TooManyPreviews(f"Previews run one at a time, and this one waited {LONGEST_WAIT_S:g} s") from None
-        finally:
-            self._in_line -= 1
-        try:
+    async def _turn(self, owner: str) -> AsyncIterator[None]:
+        if self._place.waiting(owner) >= MAX_IN_LINE:
+            raise TooManyPreviews(f"Previews run one at a time, and {MAX_IN_LINE} of this key are waiting already")
+        async with AsyncExitStack() as held:
+            try:
+                async with asyncio.timeout(LONGEST_WAIT_S):
+                    await held.enter_async_context(self._place.hold(owner))
+            except TimeoutError:
+                raise TooManyPreviews(f"Previews run one at a time, and this one waited {LONGEST_WAIT_S:g} s") from None
             yield
-        finally:
-            self._lock.release()
+
+    async def _in_steps(self, steps: Steps[_Result], check: Callable[[], None] = lambda: None) -> _Result:
+        while True:
+            try:
+                next(steps)
+            except StopIteration as end:
+                result: _Result = end.value
+                return result
+            if self._runs.host.shares.processor.step_is_long():
+                await asyncio.sleep(0)
+                check()
 
     def _snapshot(self, preview: Preview, now_ms: int) -> Steps[int]:
         """The first step fixes who is running, waiting and gone. Gives the number of runs that are left out."""
@@ -108,19 +112,6 @@ class Previews:
             preview.arrivals.append(Arrival._make(fields))
             yield
         return max(0, unfinished - taken)
-
-
-async def _in_slices(steps: Steps[_Result], check: Callable[[], None] = lambda: None) -> _Result:
-    while True:
-        until = perf_counter() + _SLICE_S
-        try:
-            while perf_counter() < until:
-                next(steps)
-        except StopIteration as end:
-            result: _Result = end.value
-            return result
-        await asyncio.sleep(0)
-        check()
 
 
 def _view(forecast: Forecast, since_ms: int, now_ms: int, left_out: int) -> dict[str, Any]:

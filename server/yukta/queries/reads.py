@@ -1,8 +1,11 @@
 """Reading runs. Nothing is shown that a crash could take back."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import replace
+
+import orjson
 
 from yukta.admission.explanation import blockers_of
 from yukta.admission.standings import Standings
@@ -11,17 +14,21 @@ from yukta.control.definitions import Definition, Definitions
 from yukta.control.drain import Drain
 from yukta.engine.journal import read_page
 from yukta.queries import views
-from yukta.queries.explain import PAGE_SLICE, Explainer, Visible
+from yukta.queries.explain import Explainer, Visible
 from yukta.queries.views import View
 from yukta.run.facts import Entry, Kind, task_of
 from yukta.run.record import Run, Task
 from yukta.runtime.live import ticket_of
 from yukta.runtime.runs import Runs
-from yukta.store.interface import RunFilter
+from yukta.sharing.resource import Resource
+from yukta.store.interface import RunFilter, RunRow
 from yukta.store.records import from_row
 from yukta.workflow.ids import ids_from
 
 MAX_EVENTS = 1000
+MAX_LIST_BYTES = 4 * 2**20
+_READERS = 4
+_ROWS_AT_ONCE = 100
 _MAX_EVENT_PAGES = 16
 _LOG_PAGE_CHARS = 2**17
 
@@ -34,6 +41,8 @@ class Reads:
         self._runs = runs
         self._store = runs.host.store
         self._definitions = definitions
+        self.place = Resource("readers", _READERS, {}).hold
+        """Is held by a key while a page is made for it, which bounds the memory and the queries that pages take."""
         self.find = runs.find
         self.explainer = Explainer(runs.scheduler, runs.host.now_ms, runs.unrunnable)
 
@@ -51,22 +60,43 @@ class Reads:
         return view
 
     async def search(self, where: RunFilter, limit: int, visible: Visible = ()) -> tuple[list[View], str | None]:
-        """Newest first, and the cursor (`RunFilter.before_id`) of the next page if there is one."""
+        """Newest first, and the cursor (`RunFilter.before_id`) of the next page. Large runs make a page short."""
         if where.since_ms is not None:
             where = replace(where, after_id=ids_from(where.since_ms))
         if where.parent_id is not None:  # A child's id is greater than its parent's, which ends the search there.
             where = replace(where, after_id=max(where.parent_id, where.after_id or ""))
-        rows = await self._store.runs(where, limit + 1)
-        runs = [from_row(row) for row in rows[:limit]]
-        definitions = [self._definitions.get(run.session_id, run.definition_version) for run in runs]
-        standings = await self.explainer.standings() if any(run.status is Status.QUEUED for run in runs) else None
-        found = []
-        for run, definition in zip(runs, definitions, strict=True):
-            tasks = await self._tasks(run, definition)
-            found.append(views.run_view(run, tasks, self._waiting(run, tasks, standings, visible)))
-            if not len(found) % PAGE_SLICE:
-                await asyncio.sleep(0)
-        return found, runs[-1].id if len(rows) > limit else None
+        found: list[View] = []
+        size_bytes, standings = 0, None
+        definitions = {}  # An old version stays in memory only while something refers to it.
+        async with aclosing(self._matches(where, limit + 1)) as rows:
+            async for row in rows:
+                if len(found) == limit or size_bytes >= MAX_LIST_BYTES:
+                    return found, found[-1]["executionId"]
+                run = from_row(row)
+                if standings is None and run.status is Status.QUEUED:
+                    standings = await self.explainer.standings()
+                definition = definitions[run.session_id, run.definition_version] = self._definitions.get(
+                    run.session_id, run.definition_version
+                )
+                tasks = await self._tasks(run, definition)
+                view = views.run_view(run, tasks, self._waiting(run, tasks, standings, visible))
+                # The tasks are most of a run. As text they are small, and leave little to do in the last step.
+                text = orjson.dumps(view["tasks"])
+                found.append(view | {"tasks": orjson.Fragment(text)})
+                size_bytes += len(text)
+                if self._runs.host.shares.processor.step_is_long():
+                    await asyncio.sleep(0)
+        return found, None
+
+    async def _matches(self, where: RunFilter, count: int) -> AsyncGenerator[RunRow, None]:
+        while count:
+            # One more than a round number is asked for, so that a page and the look beyond it take no extra query.
+            rows = await self._store.runs(where, asked := min(count, _ROWS_AT_ONCE + 1))
+            for row in rows:
+                yield row
+            if len(rows) < asked:
+                return
+            where, count = replace(where, before_id=rows[-1].id), count - asked
 
     async def results(self, run: Run, after: int = 0, limit: int = MAX_EVENTS) -> View:
         """The events after a cursor, which is the sequence of the last one seen."""
@@ -89,9 +119,7 @@ class Reads:
 
     async def logs(self, run: Run, after: int, limit: int) -> tuple[list[View], bool]:
         """The log lines after a sequence number, and whether more follow. Long lines make a page short."""
-        self._runs.require_open()
-        if live := self._runs.live.get(run.id):
-            await self._runs.host.writer.confirm(live.execution.journal.latest if live.execution else live.commit)
+        await self.log_committed(run)
         entries: list[Entry] = []
         chars = 0
         while page := await read_page(self._store, run.id, Kind.LOG, after):
@@ -102,6 +130,11 @@ class Reads:
                 chars += len(entry["line"])
             after = page[-1]["seq"]
         return [*map(views.log_view, entries)], False
+
+    async def log_committed(self, run: Run) -> None:
+        self._runs.require_open()
+        if live := self._runs.live.get(run.id):
+            await self._runs.host.writer.confirm(live.execution.journal.latest if live.execution else live.commit)
 
     def drain_view(self) -> View:
         scheduler = self._runs.scheduler

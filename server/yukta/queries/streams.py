@@ -10,8 +10,11 @@ from typing import NamedTuple
 import orjson
 
 from yukta.contracts.errors import YuktaError
+from yukta.engine.journal import read_page
 from yukta.queries.explain import Visible
-from yukta.queries.reads import MAX_EVENTS, Reads
+from yukta.queries.reads import Reads
+from yukta.queries.views import log_view
+from yukta.run.facts import Kind
 from yukta.run.record import Run
 from yukta.runtime.runs import Runs
 
@@ -20,6 +23,7 @@ MAX_STREAMS_PER_KEY = 64
 END = "end"
 """The name and the id of a stream's last event."""
 
+_LOG_PAGE_BYTES = 2**16
 _PACE_S = 0.05
 """The least time between two looks at a busy run."""
 _IDLE_S = 1.0
@@ -76,21 +80,35 @@ class Streams:
                     return
                 await _has_changed(change)
 
-    async def logs(self, run_id: str, after: int) -> Feed:
+    async def logs(self, run_id: str, after: int, owner: str) -> Feed:
         """The lines after a sequence number."""
         with self._runs.watching(run_id) as change:
             while True:
                 run = await self._reads.find(run_id)
-                finished, more = run.finished, True
-                while more:
-                    lines, more = await self._reads.logs(run, after, MAX_EVENTS)
-                    after = lines[-1]["sequence"] if lines else after
-                    yield [Event("log", str(line["sequence"]), orjson.dumps(line)) for line in lines]
+                finished = run.finished
+                while events := await self._next_lines(run, after, owner):
+                    after = int(events[-1].id or after)
+                    yield events
+                yield []
                 if finished:
                     yield [_end_of(run)]
                     return
                 while not await _has_changed(change):
                     yield []
+
+    async def _next_lines(self, run: Run, after: int, owner: str) -> list[Event]:
+        """Only their text outlives this call, and so is all that a reader that has stalled holds."""
+        await self._reads.log_committed(run)
+        events, size_bytes = [], 0
+        async with self._reads.place(owner):
+            for entry in await read_page(self._runs.host.store, run.id, Kind.LOG, after, _LOG_PAGE_BYTES):
+                events.append(Event("log", str(entry["seq"]), orjson.dumps(log_view(entry))))
+                size_bytes += len(events[-1].json)
+                if size_bytes >= 2 * _LOG_PAGE_BYTES:  # A page has all the lines of one commit, however many.
+                    break
+                if self._runs.host.shares.processor.step_is_long():
+                    await asyncio.sleep(0)
+        return events
 
 
 async def _has_changed(change: asyncio.Event) -> bool:

@@ -15,6 +15,11 @@ _SPARE_MARKS = 1000
 Waiter = Callable[[], object]
 
 
+def key_owner(key_name: str) -> str:
+    """No session's id has a slash."""
+    return f"key/{key_name}"
+
+
 class Turns:
     """An owner is a session or, for requests, a key. Its waiters keep their order."""
 

@@ -2,10 +2,13 @@
 
 import math
 from collections import deque
+from functools import cached_property
 
 from yukta.contracts.errors import YuktaError
 
 WINDOW_S = 60
+STOPS_PER_MINUTE = 30
+"""A key that is at its rate may still stop runs this often."""
 
 
 class Throttled(YuktaError):
@@ -22,6 +25,10 @@ class Throttle:
         self._seconds: deque[tuple[float, int]] = deque()
         """For each second with requests: when its last one came, and how many came."""
         self._used = 0
+
+    @cached_property
+    def for_stops(self) -> "Throttle":
+        return Throttle(STOPS_PER_MINUTE)
 
     def spend(self, now_s: float) -> None:
         seconds = self._seconds

@@ -3,6 +3,8 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable
+from contextlib import suppress
+from socket import IPPROTO_TCP, TCP_NOTSENT_LOWAT
 from typing import TypeVar
 
 from starlette.exceptions import HTTPException
@@ -10,6 +12,8 @@ from starlette.responses import Response
 
 CONNECTION = "connection"
 """The connection's key in the `state` of a request's ASGI scope."""
+
+_UNSENT_IN_KERNEL_BYTES = 2**16
 
 _Result = TypeVar("_Result")
 
@@ -48,6 +52,13 @@ class Connection(ABC):
 
     def unsent_bytes(self) -> int:
         return sum(layer.get_write_buffer_size() for layer in {self.socket, self.transport} if layer is not None)
+
+    def send_only_as_read(self) -> None:
+        """Left alone, the kernel takes megabytes for a client that reads nothing, and all of it has to be made."""
+        if not self.socket.is_closing():
+            with suppress(OSError):
+                raw = self.socket.get_extra_info("socket")
+                raw.setsockopt(IPPROTO_TCP, TCP_NOTSENT_LOWAT, _UNSENT_IN_KERNEL_BYTES)
 
     async def while_connected(self, work: Awaitable[_Result]) -> _Result:
         """Cancels the work when the client disconnects. With ASGI that would take a second task for each request."""

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -9,7 +10,8 @@ from starlette.responses import Response
 
 from yukta.api.answers import exact, plain, success
 from yukta.api.auth.access import Unauthenticated
-from yukta.api.call import LONGEST_WAIT, Call, validated
+from yukta.api.backlog import Backlog
+from yukta.api.call import LONGEST_WAIT, Call, not_json, validated
 from yukta.api.forwarding import follow
 from yukta.api.routes.paging import MAX_PAGE, PageQuery, page
 from yukta.api.routing import START_PATH, Routes
@@ -23,12 +25,17 @@ from yukta.contracts.wire import Success
 from yukta.queries.views import View
 from yukta.run.record import Run
 from yukta.runtime.starts import Accepted, StartRequest
+from yukta.sharing.resource import Resource
 from yukta.store.interface import RunFilter, StoreUnavailable
 
 routes = Routes("runs")
 
 IDEMPOTENCY_KEY = "Idempotency-Key"
 
+_SMALL_BODY_BYTES = 2**14
+_large_starts = Backlog("starts", 64 * 2**20)
+_parsed_starts = Resource("parsed starts", 2, {})
+"""Once parsed, a body takes many times its size."""
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _NO_OPTIONS = wire.StartOptions()
 _ANY_CASE = BeforeValidator(str.upper)
@@ -89,7 +96,31 @@ class PriorityQuery(Model):
 )
 async def start_run(call: Call, query: WaitQuery) -> Response:
     """Answers once the run is stored. A repeated Idempotency-Key gets the first run, and Idempotency-Replayed."""
-    accepted = await call.term.starts.start(_start_request(call))
+    processor = call.term.processor
+    accepted, owner = await (_accept_large if len(call.body) > _SMALL_BODY_BYTES else _accept_small)(call)
+    if owner is None:
+        return await _answer_start(call, query, accepted)
+    return await processor.run(owner, partial(_answer_start, call, query, accepted))
+
+
+async def _accept_small(call: Call) -> tuple[Accepted, str | None]:
+    """Also gives the owner in whose turns it was accepted, or None if it was too little work for that."""
+    term, request = call.term, _start_request(call, call.json())
+    if not term.sessions.is_wide(request.session_id, request.workflow_id):
+        return await term.starts.start(request), None
+    return await term.processor.run(request.session_id, partial(term.starts.start, request)), request.session_id
+
+
+async def _accept_large(call: Call) -> tuple[Accepted, str | None]:
+    """Its session is not known until it has been parsed, so that much is charged to its key."""
+    term = call.term
+    with _large_starts.holding(call):
+        request = await call.in_turns(partial(_large_start_request, call))
+        owner = request.session_id if request.session_id in term.sessions.stored else call.owner
+        return await term.processor.run(owner, partial(term.starts.start, request)), owner
+
+
+async def _answer_start(call: Call, query: WaitQuery, accepted: Accepted) -> Response:
     data: object = _accepted_view(accepted)
     if query.wait:
         call.body = b""  # Thousands of starts may wait for minutes, and must not keep their bodies.
@@ -107,8 +138,13 @@ async def _wait_for_run(call: Call, run_id: str, wait: timedelta) -> object | No
         return view and exact(view)
 
 
-def _start_request(call: Call) -> StartRequest:
-    body = validated(wire.StartRequest, call.json())
+async def _large_start_request(call: Call) -> StartRequest:
+    async with _parsed_starts.hold(call.owner):
+        return _start_request(call, await call.json_in_steps())
+
+
+def _start_request(call: Call, document: object) -> StartRequest:
+    body = validated(wire.StartRequest, document)
     call.check_session(body.session_id)
     options = body.options or _NO_OPTIONS
     if options.priority is not None:
@@ -119,7 +155,10 @@ def _start_request(call: Call) -> StartRequest:
             wire.check_key(key)
         except ValueError as error:
             raise BadInput.at(IDEMPOTENCY_KEY, str(error)) from None
-    payload = payloads.encode_stored(body.payload) if "payload" in body.model_fields_set else b"{}"
+    try:
+        payload = payloads.encode_stored(body.payload) if "payload" in body.model_fields_set else b"{}"
+    except ValueError as error:
+        raise not_json(error) from None
     return StartRequest(body.session_id, body.workflow_id, payload, options.priority or 0, options.concurrency_key, key)
 
 
@@ -131,7 +170,7 @@ async def get_run(call: Call, execution_id: str, query: WaitQuery) -> Response:
 
 @routes.add("GET", "/api/executions", Role.VIEWER, gives=Success[list[wire.Run]])
 async def search_runs(call: Call, query: SearchQuery) -> Response:
-    """Newest first."""
+    """Newest first. Runs with many nodes make a page shorter than `limit`."""
     if query.session_id is None:
         return await _search(call, call.caller.sessions, query)
     if call.caller.sees(query.session_id):
@@ -152,10 +191,11 @@ async def session_history(call: Call, session_id: str, query: SearchQuery) -> Re
 async def get_results(call: Call, session_id: str, execution_id: str, query: ResultsQuery) -> Response:
     """What reached the run's terminals, and the end of each node and of the run. There is no envelope."""
     run = await find_session_run(call, session_id, execution_id)
-    return plain(await call.term.reads.results(run, query.after_cursor, query.limit))
+    async with call.term.reads.place(call.owner):
+        return plain(await call.term.reads.results(run, query.after_cursor, query.limit))
 
 
-@routes.add("POST", "/api/executions/{execution_id}/stop", Role.OPERATOR, gives=Success[wire.Run])
+@routes.add("POST", "/api/executions/{execution_id}/stop", Role.OPERATOR, gives=Success[wire.Run], stops_runs=True)
 async def stop_run(call: Call, execution_id: str, query: StopQuery) -> Response:
     """Stopping again, or stopping a finished run, is harmless."""
     term, run = call.term, await find_run(call, execution_id)
@@ -163,7 +203,13 @@ async def stop_run(call: Call, execution_id: str, query: StopQuery) -> Response:
     return success("Stop accepted", await term.reads.view(run))
 
 
-@routes.add("POST", "/api/workflow/{session_id}/{workflow_id}/stop", Role.OPERATOR, gives=Success[wire.StoppedRuns])
+@routes.add(
+    "POST",
+    "/api/workflow/{session_id}/{workflow_id}/stop",
+    Role.OPERATOR,
+    gives=Success[wire.StoppedRuns],
+    stops_runs=True,
+)
 async def stop_workflow(call: Call, session_id: str, workflow_id: str, query: StopQuery) -> Response:
     """Stop every unfinished run of a workflow."""
     term = call.term
@@ -186,7 +232,7 @@ async def set_priority(call: Call, execution_id: str, query: PriorityQuery) -> R
 
 @routes.add("POST", "/api/executions/{execution_id}/pause", Role.OPERATOR, gives=Success[wire.Run], errors=(409,))
 async def pause_run(call: Call, execution_id: str) -> Response:
-    """Its nodes take no new messages and its clocks stop. It keeps its slot, unless it is parked."""
+    """Nodes take no new message, and `timeout` stands still. No due time moves. It keeps its slot unless it parks."""
     term, run = call.term, await find_run(call, execution_id)
     run = await term.steering.set_paused(run, True, call.caller.name)
     return success("Run paused", await term.reads.view(run))
@@ -283,7 +329,8 @@ async def _search(call: Call, session_ids: frozenset[str] | None, query: SearchQ
         parked=query.parked,
         before_id=query.cursor,
     )
-    return page("Runs", *await call.term.reads.search(where, query.limit, call.caller.sessions))
+    async with call.term.reads.place(call.owner):
+        return page("Runs", *await call.term.reads.search(where, query.limit, call.caller.sessions))
 
 
 def _epoch_ms(moment: datetime | None) -> int | None:

@@ -1,7 +1,7 @@
 """Sessions, and the node types that their workflows may use."""
 
-import asyncio
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from starlette.responses import Response
@@ -21,7 +21,8 @@ from yukta.nodes.compiler import calls_of
 routes = Routes("sessions")
 
 _DETAILS = ("sessionId", "name", "description", "initiator", "projectPath", "tags")
-_to_apply, _to_check = Backlog(), Backlog()
+_to_apply, _to_check = Backlog("documents", 4 * 2**20), Backlog("documents", 4 * 2**20)
+"""Once parsed, a document takes many times its size."""
 
 
 def _details(document: dict[str, Any], definition: Definition, file: str | None) -> dict[str, Any]:
@@ -37,18 +38,22 @@ def _details(document: dict[str, Any], definition: Definition, file: str | None)
 @routes.add("POST", "/api/sessions", Role.ADMIN, takes=SessionDocument, gives=Success[Session], errors=(404, 409))
 async def apply_session(call: Call) -> Response:
     """Create or replace a session. Accepted runs keep the definition that they were accepted with."""
-    with _to_apply.holding(call.body):
-        given = call.json()
-        document = await asyncio.to_thread(validated, SessionDocument, given)
-        call.check_session(document.session_id)
-        session = await call.term.sessions.apply(document, call.caller.name)
+    with _to_apply.holding(call):
+        return await call.in_turns(partial(_apply, call))
+
+
+async def _apply(call: Call) -> Response:
+    given = call.json()
+    document = await call.term.sessions.compiling.in_thread(call.owner, partial(validated, SessionDocument, given))
+    call.check_session(document.session_id)
+    session = await call.term.sessions.apply(document, call.caller.name)
     return success("Session applied", _details(given, session.definition, session.file))
 
 
 @routes.add("POST", "/api/sessions/validate", Role.VIEWER, takes=WorkflowDocument, gives=Success[Validation])
 async def validate_workflow(call: Call) -> Response:
     """Check one workflow, and change nothing. Its calls to other workflows are checked only with their session."""
-    with _to_check.holding(call.body):
+    with _to_check.holding(call):
         given = call.json()
         try:
             message, warnings = await _check(call, given)
@@ -59,9 +64,9 @@ async def validate_workflow(call: Call) -> Response:
 
 
 async def _check(call: Call, given: dict[str, Any]) -> tuple[str, Sequence[Problem]]:
-    workflow = await asyncio.to_thread(validated, WorkflowDocument, given)
+    workflow = await call.term.sessions.compiling.in_thread(call.owner, partial(validated, WorkflowDocument, given))
     workflow_id = workflow.workflow_id or "workflow"
-    warnings = await call.term.sessions.check(workflow, workflow_id)
+    warnings = await call.term.sessions.check(workflow, workflow_id, call.caller.name)
     calls = dict(calls_of(workflow, workflow_id))
     if workflow.workflow_id in calls:
         raise BadInput.at(calls[workflow_id], "a workflow may not call itself")

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from functools import partial
 
 from pydantic import Field
 from starlette.responses import Response
@@ -60,14 +61,15 @@ async def stream_logs(call: Call, session_id: str, execution_id: str, query: Log
     run = await find_session_run(call, session_id, execution_id)
     accept = (call.header("Accept") or "").lower()
     if "application/json" in accept and EVENT_STREAM not in accept:
-        lines, more = await call.term.reads.logs(run, int(query.cursor or 0), query.limit)
+        async with call.term.reads.place(call.owner):
+            lines, more = await call.term.reads.logs(run, int(query.cursor or 0), query.limit)
         return page("Log lines", lines, str(lines[-1]["sequence"]) if more else None)
     last_id = call.header(LAST_EVENT_ID) or query.cursor or "0"
     if last_id == END:
         return Response(status_code=204)
     if not re.fullmatch(_SEQUENCE, last_id):
         raise BadInput.at(LAST_EVENT_ID, "expected the id of an event of this stream")
-    return _EventStream(call, call.term.streams.logs(run.id, int(last_id)))
+    return _EventStream(call, call.term.streams.logs(run.id, int(last_id), call.owner))
 
 
 class _EventStream:
@@ -77,6 +79,7 @@ class _EventStream:
         self._call = call
         self._feed = feed
         self._streams = call.term.streams
+        self._processor = call.term.processor
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._streams.place(self._call.caller.name if self._call.services.settings.has_keys else None):
@@ -89,7 +92,8 @@ class _EventStream:
             (b"x-accel-buffering", b"no"),  # Or nginx holds the events back.
         ]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
-        relay = asyncio.create_task(self._relay(send))
+        self._call.connection.send_only_as_read()
+        relay = asyncio.create_task(self._processor.run(self._call.owner, partial(self._relay, send)))
         tasks = [relay, asyncio.create_task(disconnection(receive)), asyncio.create_task(self._streams.closed.wait())]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
