@@ -21,6 +21,7 @@ server:
 
 limits:
   # The spec of a SchedulerLimits named after the release, such as {maxConcurrent: 20}. Empty creates none.
+  # Sizes have a unit, as in {maxMemoryPerSession: 256Mi, maxStoredBytesPerSession: 10Gi}.
   # serverRef defaults to this release's server.
   spec: {}
 

@@ -44,7 +44,7 @@ async def test_a_parked_run_says_what_it_waits_for(shop):
     assert f"Waits for: {cause}" in await said(f"workflow status {sleeper}")
     why = await said(f"workflow executions why {sleeper}")
     assert f"sleep - - {cause}" in why and "Estimated start" not in why
-    assert (await said("scheduler usage")).splitlines()[1] == "shop - 0 0 - 1"
+    assert (await said("scheduler usage")).splitlines()[1].startswith("shop - 0 0 - 1 ")
     assert "Running: 0\nQueued: 0\nParked: 1\n" in await said("scheduler limits")
     assert "RUNNING (PARKED, PAUSED)" in await said(f"workflow pause {sleeper}")
 
@@ -78,12 +78,25 @@ async def test_a_sessions_bound_leaves_the_other_exceptions_and_the_override_as_
     for mistake in ("5", "shop=", "shop=-1", "=5"):
         assert "--max-parked: expected SESSION=N" in await said(f"scheduler limits set --max-parked {mistake}", code=1)
 
+    sizes = "--max-memory-per-session 64MB --max-stored-bytes-per-session 1Gi --max-children-per-run 8"
+    own = "--session-max-memory shop=128Mi --session-max-stored-bytes shop=2Gi"
+    printed = await said(f"scheduler limits set {sizes} {own}")
+    assert "maxMemory default\nmaxMemoryPerSession 64Mi\nmaxChildrenPerRun 8\nmaxStoredBytesPerSession 1Gi" in printed
+    assert "maxParked=5, maxMemory=128Mi, maxStoredBytes=2Gi, weight=2" in printed
+    assert "expected SESSION=SIZE" in await said("scheduler limits set --session-max-memory shop=5M", code=1)
+    assert "is not a size" in await said("scheduler limits set --max-memory lots", code=1)
+
     # This command makes two requests, and a pipe can be read only once.
     reader, writer = os.pipe()
     with os.fdopen(reader):
         with os.fdopen(writer, "w") as pipe:
             pipe.write("key")
         assert await said(f"workflow history shop --token-file /dev/fd/{reader}") == "No runs.\n"
+
+    await api.started("shop", "nap", "1h")
+    assert re.search(r"\nshop - .* of 128.0 MiB .* of 2.0 GiB ", await said("scheduler usage --sort memory"))
+    assert re.search(r"^KEY LOAD .*\nanonymous ", await said("scheduler usage --keys"))
+    assert "does not go with" in await said("scheduler usage --keys --idle", code=1)
 
 
 @pytest.mark.parametrize(

@@ -273,8 +273,12 @@ async def test_at_the_bound_a_run_waits_on_its_slot_and_parks_when_there_is_room
     await leader.set_limits(maxConcurrentPerSession=1, **limits)
     runs = [await leader.start() for _ in range(5)]
     await until_usage(leader, running=1, queued=2, parked=2)
+    limit = "sessions[].maxParked" if "sessions" in limits else "maxParkedPerSession"
+    waiting = (await blockers(leader, runs[2], "sleep", limit))["waiting"]
+    assert (waiting["limit"], waiting["blockedBy"][1]["used"], waiting["blockedBy"][1]["max"]) == ("sleep", 2, 2)
     await leader.stop(runs[0], "CANCEL")
     await until_usage(leader, running=1, queued=1, parked=2)
+    await blockers(leader, runs[2], "sleep")
     await leader.set_limits(maxConcurrentPerSession=1)
     await until_usage(leader, parked=4)
 

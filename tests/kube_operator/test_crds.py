@@ -66,6 +66,12 @@ REFUSED = [
     (limits(maxConcurent=1), "unknown field"),
     (limits(onLimit="DROP"), "spec.onLimit"),
     (limits(timeout="soon"), "spec.timeout"),
+    (limits(maxMemory="512M"), "spec.maxMemory"),
+    (limits(maxMemoryPerSession=512), "a size needs a unit"),
+    (limits(maxStoredBytesPerSession=-1), "spec.maxStoredBytesPerSession"),
+    (limits(maxChildrenPerRun=-1), "spec.maxChildrenPerRun"),
+    (limits(sessions=[{"sessionId": "a", "maxMemory": "lots"}]), "sessions[0].maxMemory"),
+    (limits(sessions=[{"sessionId": "a", "maxStoredBytes": 10}]), "a size needs a unit"),
     (limits(timeout=30), "needs a unit"),
     (limits(sessions=[{"sessionId": "a"}, {"sessionId": "a"}]), "Duplicate value"),
     (limits(sessions=[{"sessionId": "a", "weight": 0}]), "weight"),
@@ -110,7 +116,8 @@ def test_kubectl_apply_refuses_bad_values_and_names_the_cause(cluster, tmp_path)
 
 
 def test_a_stored_resource_has_only_what_the_user_set(cluster):
-    written = limits(timeout=0, queueTimeout="1h30m", sessions=[{"sessionId": "Café 1.0", "maxConcurrent": 8}])
+    exception = {"sessionId": "Café 1.0", "maxConcurrent": 8, "maxMemory": "1.5Gi", "maxStoredBytes": 2**40}
+    written = limits(timeout=0, queueTimeout="1h30m", maxMemory=0, maxMemoryPerSession="512MB", sessions=[exception])
     cluster.apply(written, check=True)
     stored = cluster.get("schedulerlimits/main")
     assert (stored["spec"], stored["status"]) == (written["spec"], {"observedGeneration": -1})

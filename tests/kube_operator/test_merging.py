@@ -46,3 +46,11 @@ def test_an_invalid_spec_is_refused_whole_and_blocks_no_other_resource():
 
     bad["status"] = {"lastGoodSpec": {"timeout": "1h", "maxConcurrent": 1}}
     assert merge([bad, other]).document == {"timeout": "1h", "maxConcurrent": 1, "queueCapacity": 5}
+
+
+def test_sizes_are_sent_as_written_and_a_zero_keeps_the_default_against_a_newer_resource():
+    older, newer = resource("a", 0, maxMemory=0), resource("b", 1, maxMemory="4Gi", maxMemoryPerSession="512MB")
+    merged = merge([older, newer, resource("c", 2, maxStoredBytesPerSession="512")])
+    assert merged.document == {"maxMemory": 0, "maxMemoryPerSession": "512MB"}
+    assert merged.conflicts == {"b": ["maxMemory is already set by the older SchedulerLimits a"]}
+    assert merged.invalid["c"].startswith("spec.maxStoredBytesPerSession: 512 is only 512 bytes")

@@ -74,27 +74,50 @@ def refused(alert, reason, minutes):
     return Case(alert, max(minutes, 1), minutes + 2, [refusals(reason, f"0 0 {RISING}")], {"reason": reason})
 
 
+def refused_to_shop(alert, reason, minutes, values=f"0 0 {RISING}"):
+    """Another session has a series too, and is not named."""
+    inputs = [
+        series("yukta_session_rejected_total", values, reason=reason, session="shop"),
+        series("yukta_session_rejected_total", FLAT, reason=reason, session="calm"),
+    ]
+    return Case(alert, max(minutes, 1), minutes + 2, inputs, {"reason": reason, "session": "shop"})
+
+
 def queue(queued, capacity):
     return [series("yukta_executions_queued", queued), series("yukta_limit", capacity, name="queueCapacity")]
 
 
 BACKLOG = series("yukta_worker_backlog", "3x80", pool="gpu")
+THROTTLED = series("yukta_requests_throttled_total", RISING)
+QUEUED = [series("yukta_session_queued", ONE, session="calm"), series("yukta_session_queued", "9x80", session="shop")]
+SHOP = {"session": "shop"}
+LATE = SHOP | {"reason": "queue_timeout"}
+HOG = SHOP | {"module": "X"}
 CASES = [
     refused("YuktaNotLeader", "not_leader", 5),
     refused("YuktaStoreUnavailable", "store_unavailable", 3),
     refused("YuktaShuttingDown", "shutdown", 5),
     refused("YuktaQueueFull", "queue_full", 0),
-    refused("YuktaSessionQueueFull", "session_queue_full", 5),
-    refused("YuktaWorkflowQueueFull", "workflow_queue_full", 5),
-    refused("YuktaQueueTimeout", "queue_timeout", 0),
-    refused("YuktaConcurrencyLimit", "limit", 10),
-    refused("YuktaStartRateLimit", "rate_limit", 10),
+    refused_to_shop("YuktaSessionQueueFull", "session_queue_full", 5),
+    refused_to_shop("YuktaWorkflowQueueFull", "workflow_queue_full", 5),
+    refused_to_shop("YuktaQueueTimeout", "queue_timeout", 0),
+    refused_to_shop("YuktaConcurrencyLimit", "limit", 10),
+    refused_to_shop("YuktaStartRateLimit", "rate_limit", 10),
+    refused_to_shop("YuktaQueueTimeout", "queue_timeout", 0, f"_ _ _ {ONE}"),
+    refused_to_shop("YuktaMemoryShort", "memory", 2),
+    refused_to_shop("YuktaSessionStorageFull", "session_storage_full", 5),
+    Case("YuktaQueueFull", 1, 2, [refusals("queue_full", f"0 0 {RISING}"), *QUEUED], {"reason": "queue_full"} | SHOP),
+    Case("YuktaNodeHogging", 1, 2, [series("yukta_session_hogging_total", f"_ _ _ {ONE}", **HOG)], HOG),
+    Case("YuktaNodeHogging", 19, 22, [series("yukta_session_hogging_total", "1x40 2x9", **HOG)], HOG),
+    Case(
+        "YuktaKeysThrottled", 9, 11, [THROTTLED, series("yukta_key_throttled_total", RISING, key="ci")], {"key": "ci"}
+    ),
     refused("YuktaDraining", "draining", 15),
     Case("YuktaNoLeader", 1, 3, [series("up", ONE), series("yukta_leader", FLAT)]),
     Case("YuktaNoLeader", 2, 4, [series("up", f"1 1 {FLAT}"), series("yukta_leader", "1 1 stale")]),
     Case("YuktaNoLeader", 1, 3, [series("yukta_operator_watched", ONE, kind="YuktaServer")]),
     Case("YuktaTwoLeaders", 1, 3, [series("yukta_leader", ONE, pod=pod) for pod in (0, 1)]),
-    Case("YuktaKeysThrottled", 9, 11, [series("yukta_requests_throttled_total", RISING)]),
+    Case("YuktaKeysThrottled", 9, 11, [THROTTLED]),
     Case("YuktaQueueNearlyFull", 9, 11, queue("81x80", "100x80")),
     Case("YuktaQueueNearlyFull", 9, 11, queue("900000x80", FLAT)),
     Case("YuktaQueueOld", 19, 21, [series("yukta_queue_oldest_seconds", "0+30x80")]),
@@ -108,10 +131,8 @@ CASES = [
     Case("YuktaRunCrashedServer", 25, 26, [started("_x51 1500x29"), aborts("_x51 1x29")]),
     Case("YuktaRunCrashedServer", 25, 26, [aborts("_x51 1x29")]),
     Case("YuktaRunCrashedServer", 25, 26, [started(RESTARTED), aborts(ONE)]),
-    *(
-        Case(alert, 25, 26, [started(RESTARTED), refusals(reason, ONE)], {"reason": reason})
-        for alert, reason in (("YuktaQueueFull", "queue_full"), ("YuktaQueueTimeout", "queue_timeout"))
-    ),
+    Case("YuktaQueueFull", 25, 26, [started(RESTARTED), refusals("queue_full", ONE)], {"reason": "queue_full"}),
+    Case("YuktaQueueTimeout", 25, 26, [started(RESTARTED), series("yukta_session_rejected_total", ONE, **LATE)], LATE),
     Case("YuktaStateDropped", 25, 26, [started(RESTARTED), series("yukta_tracker_dropped_total", ONE, type="state")]),
     Case("YuktaStateDropped", 1, 2, [series("yukta_tracker_dropped_total", f"0 0 0 {ONE}", type="state")]),
     Case("YuktaLogLinesDropped", 9, 11, [series("yukta_tracker_dropped_total", RISING, type="log")]),

@@ -121,7 +121,7 @@ async def test_the_limits(browser_page, gated, ledger):
     await expect(page.locator(".limits")).to_contain_text("Read-only")
     await expect(page.locator(".limits")).not_to_contain_text("Every limit is off")
     await expect(page.locator(".server")).to_contain_text("Accepted")
-    await expect(page.locator(".control button:visible")).to_have_text(["Find"])
+    await expect(page.locator(".control button:visible")).to_have_text(["Load", "CPU", "Memory", "Stored", "Find"])
 
 
 async def a_timeout_previews_its_losses(page, api):

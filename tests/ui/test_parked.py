@@ -21,7 +21,8 @@ async def test_a_parked_run_is_shown_with_its_wait_and_without_a_slot(serve, bro
 
     await sign_in(page, server)
     await expect(page.locator(".chart .figure").nth(2)).to_have_text("2 with no slot")
-    await expect(page.locator(".usage tbody td")).to_have_text(["shop", "no cap", "0", "0", "2"])
+    cells = page.locator(".usage table").first.locator("td:nth-child(-n+5)")
+    await expect(cells).to_have_text([re.compile("^shop"), "no cap", "0", "0", "2"])
     await button(page, "Edit").click()
     await page.get_by_label("Parked, each session").fill("9")
     await button(page, "Add").first.click()

@@ -132,11 +132,17 @@ spec:
               maxMemory:
                 x-kubernetes-int-or-string: true
                 pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                x-kubernetes-validations:
+                - rule: type(self) in [string] || self == 0 || self >= 1024
+                  message: a size needs a unit, as in 512Mi
                 description: Memory that all runs may hold, as `512Mi`. 0 is half of the container's limit, or 1Gi without
                   one.
               maxMemoryPerSession:
                 x-kubernetes-int-or-string: true
                 pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                x-kubernetes-validations:
+                - rule: type(self) in [string] || self == 0 || self >= 1024
+                  message: a size needs a unit, as in 512Mi
                 description: 'Memory that one session''s runs may hold. 0 leaves only its share: nearly all while it is alone.'
               maxChildrenPerRun:
                 description: Unfinished descendants of one run. Further children wait. 0 is no limit.
@@ -146,6 +152,9 @@ spec:
               maxStoredBytesPerSession:
                 x-kubernetes-int-or-string: true
                 pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                x-kubernetes-validations:
+                - rule: type(self) in [string] || self == 0 || self >= 1024
+                  message: a size needs a unit, as in 512Mi
                 description: What one session's runs may take in the store. Its oldest finished runs go first; then starts
                   are refused.
               sessions:
@@ -177,10 +186,16 @@ spec:
                     maxMemory:
                       x-kubernetes-int-or-string: true
                       pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                      x-kubernetes-validations:
+                      - rule: type(self) in [string] || self == 0 || self >= 1024
+                        message: a size needs a unit, as in 512Mi
                       description: Memory that this session's runs may hold, as `512Mi`. 0 leaves only its share of the server's.
                     maxStoredBytes:
                       x-kubernetes-int-or-string: true
                       pattern: ^([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:[Bb]|([KMGTkmgt])(?:[Bb]|[Ii][Bb]?))?$
+                      x-kubernetes-validations:
+                      - rule: type(self) in [string] || self == 0 || self >= 1024
+                        message: a size needs a unit, as in 512Mi
                       description: What this session's runs may take in the store, as `10Gi`. 0 is no limit.
                     weight:
                       description: This session's share of contended slots and CPU, relative to other sessions.

@@ -56,7 +56,7 @@ groups:
 
   - name: yukta-admission
     rules:
-      # Every session is affected, so one refusal is enough.
+      # Every session is affected, so one refusal is enough. The label names the one that has queued most, if any is known.
       - alert: YuktaQueueFull
         expr: |-
           sum by (namespace, yukta_server, reason) (
@@ -64,57 +64,64 @@ groups:
             or (yukta_executions_rejected_total{reason="queue_full"} > 0
               and on (namespace, yukta_server, instance) time() - process_start_time_seconds < 300)
           )
+          * on (namespace, yukta_server) group_left (session) group by (namespace, yukta_server, session) (
+            topk by (namespace, yukta_server) (1, max_over_time(yukta_session_queued{session!="(other)"}[5m]) > 0)
+            or on (namespace, yukta_server) yukta_executions_rejected_total{reason="queue_full"}
+          )
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} refuses starts because its queue is full"
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} refuses starts because its queue is full{{ with $labels.session }}; session {{ . }} has queued most{{ end }}"
           runbook_url: docs/runbook.md#yuktaqueuefull
 
       - alert: YuktaSessionQueueFull
         expr: |-
-          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="session_queue_full"}[2m])) > 0
+          sum by (namespace, yukta_server, reason, session) (rate(yukta_session_rejected_total{reason="session_queue_full"}[2m])) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts because a session's queue is full"
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts of session {{ $labels.session }}, whose queue is full"
           runbook_url: docs/runbook.md#yuktasessionqueuefull
 
       - alert: YuktaWorkflowQueueFull
         expr: |-
-          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="workflow_queue_full"}[2m])) > 0
+          sum by (namespace, yukta_server, reason, session) (rate(yukta_session_rejected_total{reason="workflow_queue_full"}[2m])) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts because a workflow's queue is full"
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts of session {{ $labels.session }} because a workflow's queue is full"
           runbook_url: docs/runbook.md#yuktaworkflowqueuefull
 
+      # A session's series is born with its first timeout, which increase() cannot see.
       - alert: YuktaQueueTimeout
         expr: |-
-          sum by (namespace, yukta_server, reason) (
-            increase(yukta_executions_rejected_total{reason="queue_timeout"}[5m]) > 0
-            or (yukta_executions_rejected_total{reason="queue_timeout"} > 0
+          sum by (namespace, yukta_server, reason, session) (
+            increase(yukta_session_rejected_total{reason="queue_timeout"}[5m]) > 0
+            or (yukta_session_rejected_total{reason="queue_timeout"}
               and on (namespace, yukta_server, instance) time() - process_start_time_seconds < 300)
-          )
+            or (yukta_session_rejected_total{reason="queue_timeout"}
+              unless max_over_time(yukta_session_rejected_total{reason="queue_timeout"}[1h] offset 5m))
+          ) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} accepted runs that then timed out in the queue"
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} accepted runs of session {{ $labels.session }} that then timed out in the queue"
           runbook_url: docs/runbook.md#yuktaqueuetimeout
 
       - alert: YuktaConcurrencyLimit
         expr: |-
-          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="limit"}[2m])) > 0
+          sum by (namespace, yukta_server, reason, session) (rate(yukta_session_rejected_total{reason="limit"}[2m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts that do not fit a cap"
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts of session {{ $labels.session }} that do not fit a cap"
           runbook_url: docs/runbook.md#yuktaconcurrencylimit
 
       - alert: YuktaStartRateLimit
         expr: |-
-          sum by (namespace, yukta_server, reason) (rate(yukta_executions_rejected_total{reason="rate_limit"}[2m])) > 0
+          sum by (namespace, yukta_server, reason, session) (rate(yukta_session_rejected_total{reason="rate_limit"}[2m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts over maxStartsPerMinute"
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts of session {{ $labels.session }} over maxStartsPerMinute"
           runbook_url: docs/runbook.md#yuktastartratelimit
 
       - alert: YuktaDraining
@@ -126,14 +133,34 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} is still draining while clients send starts"
           runbook_url: docs/runbook.md#yuktadraining
 
+      # Release 0.1.0 does not count by key.
       - alert: YuktaKeysThrottled
         expr: |-
-          sum by (namespace, yukta_server) (rate(yukta_requests_throttled_total[2m])) > 0
+          sum by (namespace, yukta_server, key) (rate(yukta_key_throttled_total[2m])) > 0
+          or on (namespace, yukta_server) sum by (namespace, yukta_server) (rate(yukta_requests_throttled_total[2m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps throttling an API key"
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps throttling an API key{{ with $labels.key }}: {{ . }}{{ end }}"
           runbook_url: docs/runbook.md#yuktakeysthrottled
+
+      - alert: YuktaMemoryShort
+        expr: |-
+          sum by (namespace, yukta_server, reason, session) (rate(yukta_session_rejected_total{reason="memory"}[2m])) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts of session {{ $labels.session }} for lack of memory"
+          runbook_url: docs/runbook.md#yuktamemoryshort
+
+      - alert: YuktaSessionStorageFull
+        expr: |-
+          sum by (namespace, yukta_server, reason, session) (rate(yukta_session_rejected_total{reason="session_storage_full"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} keeps refusing starts of session {{ $labels.session }}, whose share of the store is full"
+          runbook_url: docs/runbook.md#yuktasessionstoragefull
 
       # A capacity of 0 leaves the ceiling of 1,000,000.
       - alert: YuktaQueueNearlyFull
@@ -203,6 +230,18 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} aborted a run that kept crashing it"
           runbook_url: docs/runbook.md#yuktaruncrashedserver
+
+      # These are the events of yukta_node_hogging_total, with the session. A series is born with its first.
+      - alert: YuktaNodeHogging
+        expr: |-
+          sum by (namespace, yukta_server, session, module) (
+            increase(yukta_session_hogging_total[15m]) > 0
+            or (yukta_session_hogging_total unless max_over_time(yukta_session_hogging_total[1h] offset 15m))
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} was held up by a {{ $labels.module }} node of session {{ $labels.session }}"
+          runbook_url: docs/runbook.md#yuktanodehogging
 
       # A series is born with its first drops, which increase() cannot see.
       - alert: YuktaMessagesDropped

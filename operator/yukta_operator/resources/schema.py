@@ -38,5 +38,6 @@ def _one_type(choices: list[Json]) -> Json:
             needs_unit = ("type(self) in [string] || self == 0", "a duration needs a unit, as in 30s or 5m")
             return {"x-kubernetes-int-or-string": True, "pattern": pattern} | rules(needs_unit)
         case [{"type": "string", "pattern": pattern}, {"type": "integer", "minimum": 0}]:
-            return {"x-kubernetes-int-or-string": True, "pattern": pattern}
+            needs_unit = ("type(self) in [string] || self == 0 || self >= 1024", "a size needs a unit, as in 512Mi")
+            return {"x-kubernetes-int-or-string": True, "pattern": pattern} | rules(needs_unit)
     raise TypeError(f"a CRD cannot express the union {choices}")

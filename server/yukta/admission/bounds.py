@@ -14,7 +14,7 @@ class Bound:
     """0 for a hold."""
     scope: str
     message: str | None = None
-    """For a limit that does not count runs."""
+    """For a limit whose name and value do not say enough."""
 
     def __str__(self) -> str:
         if self.message is not None:
@@ -46,6 +46,12 @@ def session_queue(ticket: Ticket, rules: SessionRules) -> Bound:
     own = rules.exception is not None and rules.exception.queue_capacity is not None
     limit = "sessions[].queueCapacity" if own else "queueCapacityPerSession"
     return Bound(limit, rules.queue_capacity, _session(ticket))
+
+
+def session_parked(ticket: Ticket, rules: SessionRules) -> Bound:
+    own = rules.exception is not None and rules.exception.max_parked is not None
+    limit, scope = "sessions[].maxParked" if own else "maxParkedPerSession", _session(ticket)
+    return Bound(limit, rules.max_parked, scope, f"{limit} is {rules.max_parked} for {scope}, so it waits on its slot")
 
 
 def workflow_cap(ticket: Ticket, rules: WorkflowRules) -> Bound:

@@ -67,6 +67,11 @@ def blockers_of(scheduler: Scheduler, ticket: Ticket, visible: Collection[str] |
         yield Blocker(bounds.global_cap(scheduler.rules), scheduler.running, _few(seen))
 
 
+def parking_blocker(scheduler: Scheduler, ticket: Ticket) -> Blocker:
+    session = scheduler.sessions[ticket.session_id]
+    return Blocker(bounds.session_parked(ticket, session.rules), session.parked, [])
+
+
 def _few(holders: Iterable[Ticket]) -> list[Ticket]:
     return list(islice(holders, MAX_HOLDERS))
 

@@ -6,6 +6,7 @@ from yukta.cli.output import note, print_fields, print_json, print_table, say
 from yukta.cli.times import duration, relative
 from yukta.client.answers import Accepted, Blocker, LogLine, Results, Run, Task, Waiting
 from yukta.client.operations import is_finished
+from yukta.contracts.sizes import about_size
 from yukta.contracts.statuses import ControlState, Status
 
 
@@ -65,7 +66,7 @@ def print_why(run: Run) -> None:
     say()
     print_table(
         ["LIMIT", "USED", "MAX", "WHY", "HELD BY"],
-        ([b["limit"], b["used"], b["max"], _cause(b), b["holders"]] for b in waiting["blockedBy"]),
+        ([b["limit"], b["used"], _most(b), _cause(b), b["holders"]] for b in waiting["blockedBy"]),
     )
 
 
@@ -101,6 +102,11 @@ def progress(run: Run) -> str:
 
 def blockers(waiting: Waiting) -> str:
     return "; ".join(map(_cause, waiting["blockedBy"]))
+
+
+def _most(blocker: Blocker) -> int | str | None:
+    """Only a limit on memory has a figure and no count of what is used."""
+    return about_size(blocker["max"]) if blocker["max"] and blocker["used"] is None else blocker["max"]
 
 
 def _cause(blocker: Blocker) -> str:

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
-from yukta.cli.limit_edits import lasting_edit, overridden_sessions, parked_bounds, read_limits, with_bounds
+from yukta.cli.limit_edits import lasting_edit, overridden_sessions, read_limits, session_bounds, with_bounds
 from yukta.cli.output import note, pairs, print_fields, print_table, say
 from yukta.cli.run_views import blockers
 from yukta.cli.shared import Limit, SessionFilter, command, connect, group, naming_file, show, show_first
+from yukta.cli.usage_views import print_key_usage, print_usage
 from yukta.client import answers
 from yukta.contracts.errors import BadInput
 
@@ -35,12 +36,24 @@ _FIELD_OF_OPTION = {
     "max_parked_per_session": "maxParkedPerSession",
     "queue_timeout": "queueTimeout",
     "priority_aging": "priorityAging",
+    "max_memory": "maxMemory",
+    "max_memory_per_session": "maxMemoryPerSession",
+    "max_children_per_run": "maxChildrenPerRun",
+    "max_stored_bytes_per_session": "maxStoredBytesPerSession",
 }
 _FILE_HELP = "A limits document or a SchedulerLimits manifest."
 
 
 def _count(description: str, *names: str) -> Any:
     return Option(*names, metavar="N", help=description)
+
+
+def _size(description: str) -> Any:
+    return Option(metavar="SIZE", help=description)
+
+
+def _session_size() -> Any:
+    return Option(metavar="SESSION=SIZE", help="The same, as an exception for this session. Repeatable.")
 
 
 @limits.callback(invoke_without_command=True)
@@ -56,6 +69,7 @@ def show_limits(context: Context) -> None:
     "scheduler limits set --max-concurrent 50 --for 30m",
     "scheduler limits set --max-concurrent 50 --for 30m --dry-run",
     "scheduler limits set --max-parked-per-session 1000 --max-parked shop=50000",
+    "scheduler limits set --max-memory-per-session 256Mi --session-max-memory shop=1Gi",
     "scheduler limits set --lift 'sessions[shop].hold'",
 )
 def set_limits(
@@ -79,6 +93,12 @@ def set_limits(
     ] = None,
     queue_timeout: Annotated[str | None, Option(metavar="TIME", help="Longest a run may wait.")] = None,
     priority_aging: Annotated[str | None, Option(metavar="TIME", help="Waiting runs gain a point this often.")] = None,
+    max_memory: Annotated[str | None, _size("Memory of all runs, as 512Mi. 0 is half of the container's.")] = None,
+    max_memory_per_session: Annotated[str | None, _size("Memory of one session's runs.")] = None,
+    session_max_memory: Annotated[list[str] | None, _session_size()] = None,
+    max_children_per_run: Annotated[int | None, _count("Unfinished descendants of one run.")] = None,
+    max_stored_bytes_per_session: Annotated[str | None, _size("What one session's runs take in the store.")] = None,
+    session_max_stored_bytes: Annotated[list[str] | None, _session_size()] = None,
     file: Annotated[Path | None, Option("--file", "-f", metavar="FILE", help=_FILE_HELP)] = None,
     lasts: Annotated[
         str | None, Option("--for", metavar="TIME", help="Only for this long. Works when Kubernetes owns the limits.")
@@ -92,11 +112,11 @@ def set_limits(
     """Change some limits and keep the rest. 0 is no limit."""
     flags = {field: value for name, field in _FIELD_OF_OPTION.items() if (value := context.params[name]) is not None}
     fields = (read_limits(file) if file else {}) | flags
-    bounds = parked_bounds(max_parked or ())
+    bounds = session_bounds(max_parked or (), session_max_memory or (), session_max_stored_bytes or ())
     if not (fields or bounds or lift or remove):
         raise BadInput.at("", "name a limit, such as --max-concurrent 20; for the longest run, use --run-timeout")
     if bounds and "sessions" in fields:
-        raise BadInput.at("--max-parked", f"{file} lists the sessions' exceptions too: put maxParked there")
+        raise BadInput.at(str(file), f"it lists the sessions' exceptions too: put those for {', '.join(bounds)} there")
     client, revision, exceptions = connect(context), None, {"sessions": with_bounds((), bounds)} if bounds else {}
     if bounds and lasts is None:
         before = client.limits()
@@ -109,9 +129,11 @@ def set_limits(
         state = client.set_limits(fields | exceptions, revision=revision, **edit)
     show(context, state, _print_limits)
     if lasts is None and state["override"]:
-        bounded = {entry["sessionId"] for entry in overridden_sessions(state) if "maxParked" in entry}
+        bounded = {entry["sessionId"]: entry for entry in overridden_sessions(state)}
         covered = sorted(fields.keys() & state["override"]["fields"].keys())
-        covered += [f"sessions[{name}].maxParked" for name in bounds if name in bounded]
+        covered += [
+            f"sessions[{name}].{key}" for name in bounds for key in bounds[name] if key in bounded.get(name, ())
+        ]
         if covered:
             note(f"Warning: the override still lies on top of {', '.join(covered)}. To take it off, use --lift.")
 
@@ -135,10 +157,23 @@ def queue(context: Context, session: SessionFilter = None, limit: Limit = 100) -
     show_first(context, limit, connect(context).queue(session_id=session, limit=limit + 1), _print_queue)
 
 
-@command(scheduler, "usage", "scheduler usage")
-def usage(context: Context, session: SessionFilter = None) -> None:
-    """Show what each session and workflow uses."""
-    show(context, connect(context).usage(session_id=session), _print_usage)
+@command(scheduler, "usage", "scheduler usage", "scheduler usage --sort load", "scheduler usage --keys")
+def usage(
+    context: Context,
+    session: SessionFilter = None,
+    idle: Annotated[bool, Option("--idle", help="Also the sessions that have no unfinished run.")] = False,
+    sort: Annotated[
+        str | None, Option(metavar="load|cpu|memory|stored", help="Only sessions, idle ones too, the heaviest first.")
+    ] = None,
+    keys: Annotated[bool, Option("--keys", help="What API keys' reads use instead.")] = False,
+) -> None:
+    """Show what each session and workflow uses: slots, CPU, memory, the store and more."""
+    if not keys:
+        show(context, connect(context).usage(session_id=session, idle=idle, sort=sort), print_usage)
+    elif session or idle or sort:
+        raise BadInput.at("--keys", "it lists no sessions, so it does not go with --session, --idle or --sort")
+    else:
+        show(context, connect(context).key_usage(), print_key_usage)
 
 
 @command(scheduler, "plan", "scheduler plan -f limits.yaml")
@@ -168,6 +203,8 @@ def _print_limits(state: answers.LimitsInForce) -> None:
             ["PART", "UNTIL", "BY", "OVERRIDES"], ([p["id"], p["until"], p["actor"], pairs(p["fields"])] for p in parts)
         )
     values = {field: document[field] for field in _FIELD_OF_OPTION.values() if field in document}
+    if values.get("maxMemory") == "0":
+        values["maxMemory"] = "default"
     rows = [[field, "off" if value in (0, "0", "0s") else value] for field, value in values.items()]
     for entry in map(dict, state["sessions"] + state["workflows"]):
         name = "/".join(entry.pop(key) for key in ("sessionId", "workflowId") if key in entry)
@@ -189,14 +226,6 @@ def _print_queue(runs: Sequence[answers.QueuedRun]) -> None:
         names, waiting = (run["executionId"], run["sessionId"], run["workflowId"]), run["waiting"]
         rows.append([waiting["position"], *names, run["priority"], blockers(waiting)])
     print_table(["#", "RUN", "SESSION", "WORKFLOW", "PRIORITY", "WAITS FOR"], rows, "Nothing is queued.")
-
-
-def _print_usage(usages: Sequence[answers.Usage]) -> None:
-    rows = []
-    for used in usages:
-        cap = "held" if used["held"] else used["cap"] or None
-        rows.append([used["sessionId"], used["workflowId"], used["running"], used["queued"], cap, used.get("parked")])
-    print_table(["SESSION", "WORKFLOW", "RUNNING", "QUEUED", "CAP", "PARKED"], rows, "Nothing is running or queued.")
 
 
 def _print_plan(preview: answers.LimitsPreview) -> None:

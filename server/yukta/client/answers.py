@@ -162,6 +162,11 @@ class LimitsInForce(RunCounts):
     maxParkedPerSession: int
     queueTimeout: str
     priorityAging: str
+    maxMemory: str
+    """A size, such as "512Mi"."""
+    maxMemoryPerSession: str
+    maxChildrenPerRun: int
+    maxStoredBytesPerSession: str
     sessions: list[dict[str, Any]]
     workflows: list[dict[str, Any]]
     revision: int
@@ -181,11 +186,40 @@ class QueuedRun(TypedDict):
     waiting: Waiting
 
 
+class Holding(TypedDict):
+    name: str
+    held: int
+    waiting: int
+    capacity: int
+
+
+class KeyUsage(TypedDict):
+    key: str
+    load: float
+    loadOf: str | None
+    cpuCores: float
+    cpuSeconds: float
+    resources: list[Holding]
+
+
 class Usage(RunCounts):
+    """Only a session's own row has the fields that are not required."""
+
     sessionId: str
     workflowId: str | None
     cap: int
     held: bool
+    load: NotRequired[float]
+    loadOf: NotRequired[str | None]
+    cpuCores: NotRequired[float]
+    cpuSeconds: NotRequired[float]
+    resources: NotRequired[list[Holding]]
+    memoryBytes: NotRequired[int]
+    maxMemoryBytes: NotRequired[int]
+    storedBytes: NotRequired[int]
+    maxStoredBytes: NotRequired[int]
+    attempts: NotRequired[int]
+    children: NotRequired[int]
 
 
 class AffectedRuns(TypedDict):

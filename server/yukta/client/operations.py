@@ -275,8 +275,19 @@ class Operations:
         return self._list("/api/scheduler/queue", {"sessionId": session_id}, limit)
 
     @operation
-    def usage(self, *, session_id: str | None = None) -> Steps[list[answers.Usage]]:
-        return self._list("/api/scheduler/usage", {"sessionId": session_id})
+    def usage(
+        self, *, session_id: str | None = None, idle: bool = False, sort: str | None = None
+    ) -> Steps[list[answers.Usage]]:
+        """Sessions and workflows that have an unfinished run. `idle` adds the sessions that have none.
+
+        With `sort`, which is "load", "cpu", "memory" or "stored": the 1,000 sessions that use most, idle ones too.
+        """
+        return self._list("/api/scheduler/usage", {"sessionId": session_id, "idle": idle or None, "sort": sort})
+
+    @operation
+    def key_usage(self) -> Steps[list[answers.KeyUsage]]:
+        """What each API key's reads use, the heaviest first."""
+        return self._data("GET", "/api/scheduler/usage/keys")
 
     # The server
 

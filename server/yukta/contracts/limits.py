@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterable
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, WithJsonSchema, field_validator
 
 from yukta.contracts.base import MAX_INT32, Id, Model
 from yukta.contracts.durations import ZERO, Duration
-from yukta.contracts.sizes import SizeLimit
+from yukta.contracts.sizes import SIZE_PATTERN, format_size, parse_size_limit
 
 QUEUE_CEILING = 1_000_000
 GREED = 8
@@ -32,6 +32,13 @@ def _upper_case(value: object) -> object:
 
 Count = Annotated[int, Field(ge=0, le=MAX_INT32), BeforeValidator(_no_word)]
 Weight = Annotated[int, Field(ge=1, le=1_000_000), BeforeValidator(_no_word)]
+
+SizeLimit = Annotated[
+    int,
+    PlainValidator(parse_size_limit),
+    PlainSerializer(format_size, return_type=str),
+    WithJsonSchema({"anyOf": [{"type": "string", "pattern": SIZE_PATTERN}, {"type": "integer", "minimum": 0}]}),
+]
 
 
 class OnLimit(StrEnum):

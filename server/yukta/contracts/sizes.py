@@ -1,9 +1,6 @@
-"""Sizes in bytes, as people write them."""
+"""Sizes in bytes, as people write them. The command line uses it, so it imports nothing heavy."""
 
 import re
-from typing import Annotated
-
-from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 _UNIT_BYTES = {"T": 2**40, "G": 2**30, "M": 2**20, "K": 2**10, "": 1}
 # A bare `5M` is refused: it is decimal to Kubernetes, and binary to most other programs.
@@ -32,16 +29,8 @@ def about_size(size_bytes: int) -> str:
     return f"{size_bytes / _UNIT_BYTES[unit]:.1f} {unit}iB" if unit else f"{size_bytes} B"
 
 
-def _parse_limit(value: object) -> int:
+def parse_size_limit(value: object) -> int:
     size_bytes = parse_size(value, least=0)
     if 0 < size_bytes < _UNIT_BYTES["K"]:
         raise ValueError(f"{value} is only {size_bytes} bytes: give a unit, as in 512Mi, or 0 for none")
     return size_bytes
-
-
-SizeLimit = Annotated[
-    int,
-    PlainValidator(_parse_limit),
-    PlainSerializer(format_size, return_type=str),
-    WithJsonSchema({"anyOf": [{"type": "string", "pattern": SIZE_PATTERN}, {"type": "integer", "minimum": 0}]}),
-]

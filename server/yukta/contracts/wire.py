@@ -117,11 +117,12 @@ class Task(Answer):
 
 class Blocker(Answer):
     limit: str
-    """A field of the limits, or `sleep`, `delay`, `retry`, `child`, `worker`, `drain`, `definition` or `crash`."""
+    """A field of the limits, or `sleep`, `delay`, `retry`, `child`, `worker`, `drain`, `definition`, `crash`,
+    `memory` or the name of a shared resource."""
     scope: str
     used: int | None
     max: int | None
-    """0 for a hold. Like `used`, null for what is not a field of the limits."""
+    """0 for a hold. For memory it is in bytes, and `used` is null. Both are null for what has no figure."""
     holders: list[str]
     """The ids of a few runs that hold its slots, of those that the caller may see."""
     message: str

@@ -8,7 +8,6 @@ from functools import partial
 from typing import TypeVar
 
 from yukta.nodes.compiler import Steps
-from yukta.sharing.resource import Resource
 from yukta.sharing.shares import Shares
 
 _DOCUMENTS_AT_ONCE = 4
@@ -23,8 +22,8 @@ class Compiling:
     def __init__(self, shares: Shares) -> None:
         self._processor = shares.processor
         self._cpu_seconds = shares.accounts.cpu_seconds
-        self._documents = Resource("documents being compiled", _DOCUMENTS_AT_ONCE, {}, greed=1)
-        self._threads = Resource("compiler threads", 2, {})
+        self._documents = shares.among_keys("documents being compiled", _DOCUMENTS_AT_ONCE, greed=1)
+        self._threads = shares.among_keys("compiler threads", 2)
         """An owner gets one at most, so that another's document never waits for its long step."""
 
     async def run(self, owner: str, steps: Steps[_Result]) -> _Result:

@@ -9,6 +9,7 @@ from yukta.admission.explanation import explain
 from yukta.admission.scheduler import Scheduler
 from yukta.admission.standings import Mark, Standings
 from yukta.admission.ticket import Ticket
+from yukta.queries.usage import show_shares
 from yukta.queries.views import Usage, View, cap_view, queued_view, unrunnable_view, waiting_view
 from yukta.runtime.runs import Runs
 
@@ -115,8 +116,11 @@ def show_usage(runs: Runs) -> None:
     metrics.running.set_function(lambda: scheduler.running)
     metrics.queued.set_function(lambda: scheduler.queued)
     metrics.parked.set_function(lambda: scheduler.parked)
+    metrics.due.set_function(lambda: scheduler.woken)
+    metrics.memory_short.set_function(lambda: scheduler.short_everywhere is not None)
     metrics.queue_oldest.set_function(oldest_wait_s)
     metrics.unrunnable.set_function(lambda: len(runs.unrunnable))
     metrics.session_running.read = lambda: {name: session.running for name, session in sessions.items()}
     metrics.session_queued.read = lambda: {name: session.queued for name, session in sessions.items()}
     metrics.session_parked.read = lambda: {name: session.parked for name, session in sessions.items()}
+    show_shares(runs)

@@ -16,7 +16,6 @@ from yukta.contracts.limits import Limits
 from yukta.contracts.preview import ASSUMPTIONS, REASONS
 from yukta.contracts.times import format_time
 from yukta.runtime.runs import Runs
-from yukta.sharing.resource import Resource
 
 LONGEST_WINDOW_MS = 3_600_000
 MAX_UNFINISHED = 200_000
@@ -34,7 +33,7 @@ class TooManyPreviews(YuktaError):
 class Previews:
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
-        self._place = Resource("previews", 1, {})
+        self._place = runs.host.shares.among_keys("previews", 1)
 
     async def of(self, proposed: Limits, owner: str) -> dict[str, Any]:
         async with self._turn(owner):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import orjson
 
-from yukta.admission.explanation import blockers_of
+from yukta.admission.explanation import blockers_of, parking_blocker
 from yukta.admission.standings import Standings
 from yukta.contracts.statuses import Status
 from yukta.control.definitions import Definition, Definitions
@@ -19,8 +19,8 @@ from yukta.queries.views import View
 from yukta.run.facts import Entry, Kind, task_of
 from yukta.run.record import Run, Task
 from yukta.runtime.live import ticket_of
+from yukta.runtime.parking import worth_parking
 from yukta.runtime.runs import Runs
-from yukta.sharing.resource import Resource
 from yukta.store.interface import RunFilter, RunRow
 from yukta.store.records import from_row
 from yukta.workflow.ids import ids_from
@@ -41,7 +41,7 @@ class Reads:
         self._runs = runs
         self._store = runs.host.store
         self._definitions = definitions
-        self.place = Resource("readers", _READERS, {}).hold
+        self.place = runs.host.shares.among_keys("readers", _READERS).hold
         """Is held by a key while a page is made for it, which bounds the memory and the queries that pages take."""
         self.find = runs.find
         self.explainer = Explainer(runs.scheduler, runs.host.now_ms, runs.unrunnable)
@@ -156,8 +156,16 @@ class Reads:
                 return None  # It has started since it was read.
             return self.explainer.waiting(ticket, standings, visible)
         waits = views.waits_of(run, tasks)
-        blockers = self._obstacles(run, visible) or waits
+        blockers = self._obstacles(run, visible) or [*waits, *self._kept_on_slot(run)]
         return views.waiting_view(blockers, wait=waits[0] if waits else None) if blockers else None
+
+    def _kept_on_slot(self, run: Run) -> list[View]:
+        """The bound on parked runs, if nothing else keeps this one from parking."""
+        scheduler, live = self._runs.scheduler, self._runs.running.get(run.id)
+        if live is None or live.ticket is None or scheduler.may_park(run.session_id):
+            return []
+        would_park = worth_parking(live, self._runs.host.now_ms())
+        return [views.cap_view(parking_blocker(scheduler, live.ticket))] if would_park else []
 
     def _obstacles(self, run: Run, visible: Visible) -> list[View]:
         """What keeps a running run that has something to do from doing it."""

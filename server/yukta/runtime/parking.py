@@ -32,12 +32,8 @@ class ParkedRuns:
 
     def park(self, root: LiveRun) -> bool:
         """If all of its family only waits, for long enough, and its session has room."""
-        now_ms, session_id, idles = self._host.now_ms(), root.run.session_id, self._idles(root)
-        if not idles or root.ticket is None or not any(idle.releases for idle in idles.values()):
-            return False
-        entries = sum(member.execution.journal.sequence for member in idles if member.execution)
-        worth_from_ms = now_ms + shortest_parking_ms(entries)
-        if any(idle.due_ms < worth_from_ms and not member.run.paused for member, idle in idles.items()):
+        now_ms, session_id = self._host.now_ms(), root.run.session_id
+        if root.ticket is None or not (idles := worth_parking(root, now_ms)):
             return False
         if not self._scheduler.may_park(session_id):
             self._refused.setdefault(session_id, {})[root.run.id] = root
@@ -60,16 +56,6 @@ class ParkedRuns:
         self._stop_refusing(root.run)
         self.save(root)
         return True
-
-    def _idles(self, root: LiveRun) -> dict[LiveRun, Idle]:
-        idles = {}
-        for member in root.family():
-            execution = member.execution
-            idle = None if execution is None or execution.unwinding else execution.state.idle(self._host.now_ms())
-            if idle is None or set(idle.children) != (member.children or {}).keys():
-                return {}
-            idles[member] = idle
-        return idles
 
     def park_refused(self, session_id: str | None = None) -> None:
         """For when a session has room again. None is every session."""
@@ -168,6 +154,23 @@ class ParkedRuns:
     def _forget_woken(self, run: Run) -> None:
         if self._woken.pop(run.id, None) is not None:
             self.timers.count_woken(_scope(run), -1)
+
+
+def worth_parking(root: LiveRun, now_ms: int) -> dict[LiveRun, Idle]:
+    """What each of its family waits for. Empty unless they all only wait, and for long enough."""
+    idles = {}
+    for member in root.family():
+        execution = member.execution
+        idle = None if execution is None or execution.unwinding else execution.state.idle(now_ms)
+        if idle is None or set(idle.children) != (member.children or {}).keys():
+            return {}
+        idles[member] = idle
+    if not any(idle.releases for idle in idles.values()):
+        return {}
+    entries = sum(member.execution.journal.sequence for member in idles if member.execution)
+    worth_from_ms = now_ms + shortest_parking_ms(entries)
+    is_due_soon = any(idle.due_ms < worth_from_ms and not member.run.paused for member, idle in idles.items())
+    return {} if is_due_soon else idles
 
 
 def _scope(run: Run) -> Scope:

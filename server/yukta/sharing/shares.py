@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from yukta.contracts.limits import Limits
+from yukta.contracts.limits import GREED, Limits
 from yukta.sharing.memory import Memory
 from yukta.sharing.processor import ProcessorTime
 from yukta.sharing.resource import Resource
@@ -35,6 +35,12 @@ class Shares:
         self.readers = Resource("journal readers", _READERS, weights)
         """Thousands of runs may resume or wake together; clients' reads must still get a connection."""
         self.stored_bytes: dict[str, int] = {}
+        self.of_keys: list[Resource] = []
+
+    def among_keys(self, name: str, capacity: int, greed: int = GREED) -> Resource:
+        """Makes a resource that API keys share, and that their usage shows."""
+        self.of_keys.append(resource := Resource(name, capacity, {}, greed))
+        return resource
 
     def set_limits(self, limits: Limits) -> None:
         self.limits = limits

@@ -1,4 +1,4 @@
-"""What waits, and what holds the slots."""
+"""What waits, and who uses what."""
 
 from pydantic import Field
 from starlette.responses import Response
@@ -8,19 +8,26 @@ from yukta.api.routes.paging import PageQuery, page
 from yukta.api.routing import Routes
 from yukta.contracts.base import Id
 from yukta.contracts.errors import BadInput
-from yukta.contracts.queue import QueuedRun, Usage
+from yukta.contracts.queue import KeyUsage, QueuedRun, Usage, UsageOrder
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Success
-from yukta.queries.views import usage_view
+from yukta.queries.usage import Uses
 
 routes = Routes("queue")
 
 
-class UsageQuery(PageQuery):
+class SessionQuery(PageQuery):
     session_id: Id | None = None
 
 
-class QueueQuery(UsageQuery):
+class UsageQuery(SessionQuery):
+    idle: bool = False
+    """Also list the sessions that have no unfinished run, but have used CPU or the store."""
+    sort: UsageOrder | None = None
+    """List only the `limit` sessions that use most of this, idle ones too, and no workflows."""
+
+
+class QueueQuery(SessionQuery):
     cursor: str | None = Field(default=None, max_length=128, pattern="^[0-9a-f]+-[0-9a-f-]+$")
     """The X-Next-Cursor of the page before."""
 
@@ -39,16 +46,32 @@ async def list_queue(call: Call, query: QueueQuery) -> Response:
 
 @routes.add("GET", "/api/scheduler/usage", Role.VIEWER, gives=Success[list[Usage]])
 async def list_usage(call: Call, query: UsageQuery) -> Response:
-    """Each session that has a run running or queued, followed by those of its workflows that have one."""
-    rows = call.term.reads.explainer.usage(_sessions(call, query), _names_in(query.cursor or "-"), query.limit + 1)
+    """Each session that has an unfinished run, with all that it uses, followed by those of its workflows."""
+    uses, sessions = Uses(call.term.runs), _sessions(call, query)
+    if query.sort is not None:
+        if query.cursor:
+            raise BadInput.at("cursor", "a list with `sort` has only one page: raise `limit` instead")
+        return page("Usage", list(map(uses.view, uses.heaviest(sessions, query.sort, query.limit))), None)
+    after = _names_in(query.cursor or "-")
+    rows = call.term.reads.explainer.usage(sessions, after, query.limit + 1)
+    if query.idle:
+        rows += uses.idle(sessions, after[0], query.limit + 1)
+        rows = sorted(rows, key=lambda row: row.session_id)[: query.limit + 1]
     next_cursor = None
     if len(rows) > query.limit:
         del rows[-1]
         next_cursor = "-".join(name.encode().hex() for name in (rows[-1].session_id, rows[-1].workflow_id or ""))
-    return page("Usage", [usage_view(row) for row in rows], next_cursor)
+    return page("Usage", list(map(uses.view, rows)), next_cursor)
 
 
-def _sessions(call: Call, query: UsageQuery) -> frozenset[str] | None:
+@routes.add("GET", "/api/scheduler/usage/keys", Role.VIEWER, gives=Success[list[KeyUsage]])
+async def list_key_usage(call: Call) -> Response:
+    """What each API key's reads use, the heaviest first. It is empty for a key that is limited to some sessions."""
+    uses = Uses(call.term.runs)
+    return page("Usage", uses.key_views() if call.caller.sessions is None else [], None)
+
+
+def _sessions(call: Call, query: SessionQuery) -> frozenset[str] | None:
     if query.session_id is None:
         return call.caller.sessions
     return frozenset({query.session_id} if call.caller.sees(query.session_id) else ())

@@ -96,6 +96,11 @@ export function duration(ms) {
   return minutes ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
 }
 
+export function size(bytes) {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  return power ? `${(bytes / 1024 ** power).toFixed(1)} ${"KMGT"[power - 1]}iB` : `${bytes} B`;
+}
+
 /** Resolves to whether the user agreed. Leaving the page is a no. */
 export function confirm(question) {
   return new Promise((resolve) => {

@@ -85,6 +85,7 @@ export const shown = (value) => (value === null ? "default" : typeof value === "
 
 function phrase([field, label], value) {
   if (field === "hold") return value ? "on hold" : "not on hold";
+  if (field === "maxMemory" && String(value) === "0") return "memory up to its share";
   const isBound = value !== null && field !== "weight";
   return `${label.toLowerCase()} ${!isBound ? shown(value) : String(value) === "0" ? "unlimited" : `up to ${value}`}`;
 }

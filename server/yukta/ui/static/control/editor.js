@@ -106,7 +106,7 @@ export function editLimits(limits, context) {
       "form",
       { onsubmit },
       h("h2", {}, "Edit limits"),
-      h("p", { class: "muted" }, "0 is no limit. Write durations as 30s, 5m or 1h30m. An empty exception field keeps the default."),
+      h("p", { class: "muted" }, "0 is no limit, but memory in all is then half of the container's. Write durations as 30s, 5m or 1h30m, and sizes as 512Mi or 2Gi. An empty exception field keeps the default."),
       inputs,
       meanwhile,
       outcome,

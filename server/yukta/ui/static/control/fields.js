@@ -13,6 +13,10 @@ export const SINGLE = [
   ["priorityAging", "Priority aging", "text"],
   ["queueTimeout", "Queue timeout", "text"],
   ["timeout", "Run timeout", "text"],
+  ["maxMemory", "Memory, in all", "text"],
+  ["maxMemoryPerSession", "Memory, each session", "text"],
+  ["maxStoredBytesPerSession", "Stored, each session", "text"],
+  ["maxChildrenPerRun", "Children, each run", "number"],
 ];
 
 export const EXCEPTIONS = {
@@ -21,6 +25,8 @@ export const EXCEPTIONS = {
     ["maxConcurrent", "Running", "number"],
     ["queueCapacity", "Waiting", "number"],
     ["maxParked", "Parked", "number"],
+    ["maxMemory", "Memory", "text"],
+    ["maxStoredBytes", "Stored", "text"],
     ["weight", "Weight", "number", 1],
     ["hold", "Hold", "checkbox", false],
   ],

@@ -10,23 +10,25 @@ const OVERRIDE = "/api/scheduler/limits/override";
 const WARNINGS = 5;
 
 export function limitsPanel(limits, context) {
-  const set = SINGLE.filter(([name]) => String(limits[name]) !== "0");
+  const set = SINGLE.filter(([name]) => String(limits[name]) !== "0" || name === "maxMemory");
   const exceptions = exceptionsIn(inEffect(limits));
   const edit = h("button", { id: "edit-limits", class: "primary", onclick: () => editLimits(limits, context) }, "Edit");
   return [
     heading("Scheduler", context.isAdmin ? edit : h("span", { class: "muted" }, "Read-only")),
     limits.override && overrideNotices(limits, context),
     facts([
-      ...set.map(([name, label]) => [label, limits[name].toLocaleString()]),
+      ...set.map(([name, label]) => [label, worded(name, limits[name])]),
       ["Set by", `${limits.managedBy ?? limits.source}, revision ${limits.revision}`],
     ]),
     exceptions.length > 0 && h("h3", {}, `Exceptions (${exceptions.length.toLocaleString()})`),
     exceptions.length > 0 && h("div", { id: "exceptions", class: "scrolls" }, facts(exceptions)),
-    h("p", { class: "muted" }, set.length > 1 || exceptions.length || !context.seesAll ? otherLimits(context) : "Every limit is off."),
+    h("p", { class: "muted" }, otherLimits(context)),
     ...limits.warnings.slice(0, WARNINGS).map((warning) => h("p", { class: "notice" }, warning.message)),
     more(WARNINGS, limits.warnings.length),
   ];
 }
+
+const worded = (name, value) => (String(value) !== "0" ? value.toLocaleString() : name === "maxMemory" ? "default" : "off");
 
 const otherLimits = ({ seesAll }) => (seesAll ? "Every other limit is off." : "Exceptions for other sessions are not shown.");
 
@@ -45,7 +47,7 @@ function overrideNotices({ override: { parts }, revision }, context) {
       { class: "notice part" },
       h("div", { class: "heading" }, h("span", {}, `${actor} overrides until `, time(until)), end(`end-${id}`, "End now", "That override has ended", { params: { part: id } })),
       facts([
-        ...SINGLE.filter(([name]) => name in fields).map(([name, label]) => [label, String(fields[name]) === "0" ? "off" : fields[name].toLocaleString()]),
+        ...SINGLE.filter(([name]) => name in fields).map(([name, label]) => [label, worded(name, fields[name])]),
         ...exceptionsIn(fields, true),
       ]),
     ),

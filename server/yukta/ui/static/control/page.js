@@ -1,11 +1,12 @@
-// Control: what runs, what waits and why, and the levers. It makes 100 counted requests a minute.
+// Control: what runs, what waits and why, and the levers. It makes 110 counted requests a minute.
 
 import { get, may, poll } from "../api.js";
 import { h, problem } from "../dom.js";
 import { Charts } from "./charts.js";
 import { limitsPanel } from "./limits.js";
-import { auditPanel, serverPanel, usagePanel, workersPanel } from "./panels.js";
+import { auditPanel, serverPanel, workersPanel } from "./panels.js";
 import { Queue } from "./queue.js";
+import { SESSIONS_READ, usagePanel } from "./usage.js";
 
 const QUICK_MS = 1500;
 const SLOW_MS = 6000;
@@ -23,11 +24,16 @@ export default async function (main, { me, signal }) {
     isOperator: may(me, "OPERATOR"),
     seesAll: !me.sessions,
     refresh: () => Promise.allSettled([readQuick(), readSlow()]),
+    sortUsage(order) {
+      sort = order;
+      return context.refresh();
+    },
   };
   const queue = new Queue(slots.queue, context, signal);
   const failures = new Map();
   let serverCap = 0;
   let usage = null;
+  let sort = "load";
 
   // Redrawn only when its data has changed.
   function show(name, panel, data) {
@@ -77,15 +83,16 @@ export default async function (main, { me, signal }) {
 
   const readSlow = reading(
     () => [
-      read("/api/scheduler/usage", 1000),
+      get("/api/scheduler/usage", { params: { sort, limit: SESSIONS_READ }, signal }),
+      read("/api/scheduler/usage/keys"),
       read("/api/workers", 1000),
       read("/api/control/audit", AUDIT_ROWS),
       read("/api/admin/drain"),
       read("/api/control/leader"),
       queue.refresh(),
     ],
-    (used, workers, audit, drain, leader) => {
-      usage = { usage: used.data, isCut: Boolean(used.nextCursor) };
+    (used, keys, workers, audit, drain, leader) => {
+      usage = { sessions: used.data, keys: keys.data, sort };
       showUsage();
       show("workers", workersPanel, workers.data);
       show("audit", auditPanel, audit.data);

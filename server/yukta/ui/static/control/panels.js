@@ -4,7 +4,6 @@ import { send } from "../api.js";
 import { badge, confirm, duration, empty, h, table, time, toast } from "../dom.js";
 import { reported, shown } from "./changes.js";
 
-const SESSION_ROWS = 12;
 const WORKER_ROWS = 12;
 
 /** A change that got no answer, or none from the store, may still have been made. */
@@ -18,29 +17,6 @@ export async function act(context, done, ...request) {
 
 export const more = (drawn, total, isCut = false) =>
   (total > drawn || isCut) && h("p", { class: "muted" }, total > drawn ? `and ${isCut ? "at least " : ""}${(total - drawn).toLocaleString()} more` : "and more");
-
-/** A bar is full only when the cap that holds the session is. */
-export function usagePanel({ usage, isCut, serverCap }) {
-  const sessions = usage.filter((row) => row.workflowId === null).sort((a, b) => b.running - a.running || b.queued - a.queued || b.parked - a.parked);
-  const rows = sessions.slice(0, SESSION_ROWS).map((row) => {
-    const cap = Math.min(row.cap || Infinity, serverCap || Infinity);
-    const runs = (text, filters) => h("a", { href: `#/runs?${new URLSearchParams({ sessionId: row.sessionId, ...filters })}` }, text);
-    return [
-      runs(row.sessionId),
-      row.held || cap === Infinity
-        ? h("span", { class: row.held ? "held" : "muted" }, row.held ? "on hold" : "no cap")
-        : h("progress", { value: row.running, max: cap, "aria-label": "Slots in use" }),
-      row.cap ? `${row.running} of ${row.cap}` : String(row.running),
-      row.queued.toLocaleString(),
-      row.parked ? runs(row.parked.toLocaleString(), { parked: true, child: false }) : "0",
-    ];
-  });
-  return [
-    h("h2", {}, "Usage by session"),
-    rows.length ? table(["Session", "Slots", "Running", "Queued", "Parked"], rows) : empty("Idle", "No session that this key sees has an unfinished run."),
-    more(rows.length, sessions.length, isCut),
-  ];
-}
 
 export function workersPanel(workers) {
   const rows = workers.slice(0, WORKER_ROWS).map((w) => [w.name, w.pool, badge(w.state), `${w.busy} of ${w.capacity}`]);

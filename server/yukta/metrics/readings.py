@@ -1,0 +1,110 @@
+"""Metrics that are worked out at each scrape, and so cost nothing in between."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping
+from heapq import nlargest
+from typing import Generic, TypeVar
+
+from prometheus_client import CollectorRegistry
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+MAX_LABEL_VALUES = 200
+OTHER = "(other)"
+_SAMPLE_PERIOD_S = 2.0
+_SAMPLES = 5
+
+Figures = Mapping[str, float]
+_Rows = Iterator[tuple[list[str], float]]
+_Read = TypeVar("_Read")
+
+
+class Reading(Collector, Generic[_Read]):
+    """Past a bound, the values of its first label that have the smallest figures fold into one."""
+
+    _family: type[GaugeMetricFamily | CounterMetricFamily] = GaugeMetricFamily
+
+    def __init__(self, name: str, description: str, registry: CollectorRegistry, *labels: str) -> None:
+        self.read: Callable[[], Mapping[str, _Read]] = dict
+        self.name, self.labels = f"yukta_{name}", labels
+        self._description = description
+        registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        yield self.only(None)
+
+    def only(self, wanted: Collection[str] | None) -> Metric:
+        """With these values of its first label. None is all."""
+        family = self._family(self.name, self._description, labels=self.labels)
+        for labels, value in self._rows(wanted):
+            family.add_metric(labels, value)
+        return family
+
+    def _rows(self, wanted: Collection[str] | None) -> _Rows:
+        raise NotImplementedError
+
+
+class Amounts(Reading[float]):
+    """A gauge with one label."""
+
+    def _rows(self, wanted: Collection[str] | None) -> _Rows:
+        return (([label], value) for label, value in _folded(self.read(), wanted).items())
+
+
+class Totals(Amounts):
+    _family = CounterMetricFamily
+
+
+class Ceilings(Amounts):
+    """The bounds on another reading, for the series that it has. A sum of bounds would mean nothing."""
+
+    def __init__(self, name: str, description: str, registry: CollectorRegistry, of: Amounts) -> None:
+        self._of = of
+        super().__init__(name, description, registry, *of.labels)
+
+    def _rows(self, wanted: Collection[str] | None) -> _Rows:
+        bounds = self.read()
+        return (([label], bounds[label]) for label in _folded(self._of.read(), wanted) if label in bounds)
+
+
+class AmountsByKind(Reading[Figures]):
+    """A gauge with two labels. It reads a set of figures for each value of the second."""
+
+    def _rows(self, wanted: Collection[str] | None) -> _Rows:
+        for kind, figures in self.read().items():
+            yield from (([label, kind], value) for label, value in _folded(figures, wanted).items())
+
+
+def _folded(figures: Figures, wanted: Collection[str] | None) -> Figures:
+    if wanted is not None:
+        figures = {label: figures[label] for label in wanted if label in figures}
+    largest = {label: figures[label] for label in nlargest(MAX_LABEL_VALUES, figures, key=figures.__getitem__)}
+    if len(figures) > len(largest):
+        largest[OTHER] = sum(value for label, value in figures.items() if label not in largest)
+    return largest
+
+
+class RecentRates:
+    """How fast some totals have grown in about the last ten seconds."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self.follow({})
+
+    def follow(self, totals: Figures) -> None:
+        self._totals = totals
+        self._samples = deque([(self._clock(), dict(totals))], maxlen=_SAMPLES)
+
+    def sample(self) -> None:
+        """Call it often."""
+        if (now := self._clock()) - self._samples[-1][0] >= _SAMPLE_PERIOD_S:
+            self._samples.append((now, dict(self._totals)))
+
+    def rates(self) -> dict[str, float]:
+        """For each second, of those that have grown."""
+        since, before = self._samples[0]
+        span_s = max(self._clock() - since, _SAMPLE_PERIOD_S)
+        return {
+            name: grown / span_s for name, total in self._totals.items() if (grown := total - before.get(name, 0)) > 0
+        }
