@@ -15,6 +15,9 @@ class Bound:
     scope: str
     message: str | None = None
     """For a limit whose name and value do not say enough."""
+    name: str | None = None
+    """Of a throttle."""
+    until_ms: int | None = None
 
     def __str__(self) -> str:
         if self.message is not None:

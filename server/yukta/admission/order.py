@@ -8,6 +8,7 @@ runs and the clock decides as the old one would have.
 """
 
 from bisect import insort
+from typing import Protocol
 
 from yukta.admission.line import Front, Line
 from yukta.admission.ticket import Ticket
@@ -49,8 +50,14 @@ class Aging:
 _NOBODY = Ticket("", "", "", 0, 0)
 
 
+class Contestant(Protocol):
+    offers: Front
+    share: float
+    """The share at which its offers stand in the contest."""
+
+
 class Contest:
-    """What the sessions offer for the next free slot, in one line for each share."""
+    """What the sessions offer for the next free slot or permit, in one line for each share."""
 
     __slots__ = ("_lines", "shares")
 
@@ -59,7 +66,18 @@ class Contest:
         """Ascending. Empty when no waiter fits."""
         self._lines: dict[float, Line] = {}
 
-    def enter(self, share: float, offers: Front) -> None:
+    def renew(self, session: Contestant, offers: Front, share: float) -> None:
+        if offers and session.offers and share == session.share:
+            if offers != session.offers:
+                self._lines[share].exchange(session.offers, offers)
+        else:
+            if session.offers:
+                self._leave(session.share, session.offers)
+            if offers:
+                self._enter(share, offers)
+        session.offers, session.share = offers, share
+
+    def _enter(self, share: float, offers: Front) -> None:
         line = self._lines.get(share)
         if line is None:
             line = self._lines[share] = Line()
@@ -67,16 +85,13 @@ class Contest:
         for entry in offers:
             line.add(entry)
 
-    def leave(self, share: float, offers: Front) -> None:
+    def _leave(self, share: float, offers: Front) -> None:
         line = self._lines[share]
         for entry in offers:
             line.remove(entry)
         if not (line.entries or line.children):
             del self._lines[share]
             self.shares.remove(share)
-
-    def exchange(self, share: float, old: Front, new: Front) -> None:
-        self._lines[share].exchange(old, new)
 
     def winner(self, aging: Aging, now_ms: int) -> Ticket:
         best_rank = aging.best_rank()

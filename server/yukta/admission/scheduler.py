@@ -380,16 +380,7 @@ class Scheduler:
         offers: Front = ()
         if session.running < session.rules.cap and not session.is_short:
             offers = session.ready.front() if self._aging.period_ms else session.ready.head()
-        share = session.running / session.rules.weight
-        if offers and session.offers and share == session.share:
-            if offers != session.offers:
-                self._contest.exchange(share, session.offers, offers)
-        else:
-            if session.offers:
-                self._contest.leave(session.share, session.offers)
-            if offers:
-                self._contest.enter(share, offers)
-        session.offers, session.share = offers, share
+        self._contest.renew(session, offers, session.running / session.rules.weight)
 
     def _check_rate(self, ticket: Ticket, workflow: WorkflowScope, now_ms: int) -> None:
         wait_ms = self._rates.wait_ms(ticket.session_id, ticket.workflow_id, workflow.rules.starts_per_minute, now_ms)

@@ -35,7 +35,6 @@ class SessionScope(_Scope):
     is_short: bool = False
     """Of memory."""
     share: float = 0.0
-    """The share at which its offers stand in the contest."""
 
 
 @dataclass(slots=True, eq=False)

@@ -31,6 +31,7 @@ FRAME_OVERHEAD_BYTES = 2**20
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 Count = Annotated[int, Field(ge=0)]
+Overload = Literal["pushed_back", "timed_out"]
 _Detail = Annotated[int, Field(ge=-(2**63), lt=2**63)] | Annotated[str, Field(max_length=2000)]
 
 
@@ -99,6 +100,7 @@ class Ended:
     handed_back: bool = False
     dropped_lines: Annotated[int, Field(ge=0, le=2**31)] = 0
     retry_after_ms: Count = 0
+    overload: Overload | None = None
     error_metadata: Annotated[dict[Name, _Detail], Field(max_length=16)] = field(default_factory=dict)
     kind: Literal["ended"] = "ended"
 

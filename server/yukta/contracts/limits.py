@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, WithJsonSchema, field_validator
 
@@ -15,6 +15,7 @@ QUEUE_CEILING = 1_000_000
 GREED = 8
 """Of anything that is shared, a session may hold this many times what is still free."""
 MAX_EXCEPTIONS = 10_000
+MAX_THROTTLES = MAX_THROTTLE_SESSIONS = 1000
 EXCEPTION_LISTS = ("sessions", "workflows")
 
 
@@ -104,6 +105,37 @@ class WorkflowLimits(Model):
         return f"{self.session_id}/{self.workflow_id}"
 
 
+class ThrottleLimits(Model):
+    """Limits on the attempts of the nodes that name it in `engine.throttle`, across all runs and workers."""
+
+    name: Id
+    """What nodes call it."""
+    max_concurrent: Count = 0
+    """Attempts in flight. 0 is no limit."""
+    max_per_second: Count = 0
+    """Attempts begun in any one second, retries included. 0 is no limit."""
+    max_per_minute: Count = 0
+    """Attempts begun in any 60 seconds, retries included. 0 is no limit."""
+    max_units_per_minute: Count = 0
+    """The sum of the `units` of the attempts begun in any 60 seconds. 0 is no limit."""
+    per_key: bool = False
+    """The limits hold for each value of the nodes' `key`, and not for all together."""
+    adaptive: bool = False
+    """Move the limit between 1 and maxConcurrent, by what the service can carry."""
+    hold: bool = False
+    """Begin no attempt."""
+    sessions: tuple[Id, ...] = Field(default=(), max_length=MAX_THROTTLE_SESSIONS)
+    """The sessions that may use it. With none, all may."""
+
+
+class Demand(NamedTuple):
+    """What an attempt asks of one throttle."""
+
+    name: str
+    key: str | None = None
+    units: int = 1
+
+
 class Limits(Model):
     """What may run and wait. Every limit is off by default, except on memory and children."""
 
@@ -143,6 +175,8 @@ class Limits(Model):
     """Exceptions for single sessions."""
     workflows: tuple[WorkflowLimits, ...] = Field(default=(), max_length=MAX_EXCEPTIONS)
     """Exceptions for single workflows."""
+    throttles: tuple[ThrottleLimits, ...] = Field(default=(), max_length=MAX_THROTTLES)
+    """Limits on what steps call."""
 
     @field_validator("sessions")
     @classmethod

@@ -3,23 +3,25 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, aclosing, contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal, read_all
+from yukta.engine.permits import AttemptPermit
 from yukta.run import events
 from yukta.run.effects import Begin, Replay
 from yukta.run.facts import Kind, Step, fact_of
 from yukta.run.job import Job
+from yukta.run.progress import THROTTLE
 from yukta.run.record import Run
 from yukta.run.state import RunState
 from yukta.workflow import ids
 from yukta.workflow.limits import FLOOD_LINES, FLOODED, check_size
 from yukta.workflow.plan import PlannedNode
-from yukta.workflow.protocol import ChildOutcome, NodeError, Output
+from yukta.workflow.protocol import ChildOutcome, Demands, NodeError, Output
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,7 @@ class Errand(ABC):
     """Something that the engine does for a job, in a task."""
 
     task: asyncio.Task[None]
+    permit: AttemptPermit | None = None
 
     def __init__(self, owner: Owner, job: Job) -> None:
         self.job = job
@@ -59,6 +62,15 @@ class Errand(ABC):
     def cancel(self) -> None:
         self.over = True
         self.task.cancel()
+
+    def park(self) -> None:
+        """Its run is about to leave memory, but keeps its place at its throttles."""
+        if self.permit is not None and self._owner.host.permits.park(self.permit):
+            self.permit = None
+
+    def time_out(self) -> None:
+        if self.permit is not None:
+            self._owner.host.permits.report(self.permit, overloaded=True)
 
     def go_on(self) -> None:
         if self._room is not None and not self._room.done():
@@ -86,7 +98,20 @@ class Errand(ABC):
         if host.shares.writes.room(session_id) <= 0:
             await host.shares.writes.wait_for_room(session_id)
         if host.shares.memory.room(session_id) <= 0:
-            await host.memory_gate.wait(self._owner, self.job, waiting)
+            await self._without_permit(host.memory_gate.wait(self._owner, self.job, waiting))
+
+    async def _without_permit(self, room: Awaitable[None]) -> None:
+        """Those who could make room may need the same throttle."""
+        permits, permit = self._owner.host.permits, self.permit
+        if permit is None or not permit.granted:
+            return await room
+        permits.give_back(permit)
+        await room
+        permit.is_new_call = False
+        if not permits.ask(permit) and permit.decided is not None:
+            with self.waiting((THROTTLE, f"it waits to go on under throttle {permit.demands[0].name!r}")):
+                await permit.decided
+        permits.begin(permit)
 
     async def _send(self, event: events.Emitted | events.Replayed) -> None:
         """It waits for room behind the node and for its shares, and lets others run."""
@@ -94,7 +119,7 @@ class Errand(ABC):
         owner.handle(event)
         if self.job.phase == "suspended" and not self.over:
             self._room = asyncio.get_running_loop().create_future()
-            await self._room
+            await self._without_permit(self._room)
         if not self.over and owner.host.shares.is_tight():
             await self._wait_for_shares()
         if self.over or owner.host.shares.processor.step_is_long():
@@ -201,7 +226,7 @@ class Attempt(Errand):
             await self._wait_for_shares()
         AT_WORK.set(planned)
         try:
-            return await self._process()
+            return await (self._process() if planned.demands is None else self._process_throttled(planned.demands))
         except NodeError as error:
             return events.Failed(self.job, error)
         except asyncio.CancelledError:
@@ -217,11 +242,48 @@ class Attempt(Errand):
     def _max_bytes(self) -> int:
         return self._owner.host.max_message_bytes
 
+    @property
+    def _job_key(self) -> str:
+        """Names the message at its node, in every term."""
+        return f"{self._owner.run.id}/{ids.message_key(self.job.planned.node_id, self.job.message.key, 0)}"
+
+    async def _process_throttled(self, demands: Demands) -> events.JobEvent:
+        permits, job = self._owner.host.permits, self.job
+        asked = await demands.of(job.message.json, self)
+        permit = self.permit = permits.permit_for(self._owner.run, self._job_key, asked, job.place)
+        try:
+            event = await self._process()
+        except NodeError as error:
+            if error.overload is not None:
+                permits.report(permit, overloaded=True)
+            if error.overload == "pushed_back" and permits.push_back(permit, error.retry_after_ms):
+                return events.PushedBack(job, error, permit.arrival)
+            raise
+        else:
+            if isinstance(event, events.Succeeded) and not self.over:
+                permits.report(permit, overloaded=False)
+            return event
+        finally:
+            if self.permit is not None:
+                permits.release(permit)
+
+    async def _wait_for_permit(self, permit: AttemptPermit) -> None:
+        if not self._owner.host.permits.ask(permit) and permit.decided is not None:
+            self._owner.handle(events.Awaits(self.job, "throttle"))
+            await permit.decided
+        if permit.refusal is not None:
+            raise NodeError(permit.refusal)
+
     async def _process(self) -> events.JobEvent:
         owner, job, planned = self._owner, self.job, self.job.planned
         if owner.run.suspicion is not None and not (planned.is_trigger or planned.processor.calls):
             await owner.supervisor.clear_suspicion(planned.node_id)
-        if planned.attempt_timeout_ms:
+        if (permit := self.permit) is not None:
+            await self._wait_for_permit(permit)
+            if permit.stored is not None:
+                await permit.stored.wait()
+            owner.host.permits.begin(permit)
+        if planned.attempt_timeout_ms or permit is not None:
             owner.handle(events.Began(job))
         if planned.waiter is not None:
             return events.Scheduled(job, await planned.waiter.due_ms(job.message.json, self, owner.host.now_ms()))

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping
 from functools import partial
 
+from yukta.admission.throttles.explanation import throttle_blockers
 from yukta.contracts.times import NEVER_MS
 from yukta.engine.attempt import Attempt, Errand, JournalReplay
 from yukta.engine.host import Host, Supervisor
@@ -17,7 +18,7 @@ from yukta.run.job import Job
 from yukta.run.progress import RETRY, NodeProgress
 from yukta.run.record import Run, Task
 from yukta.run.state import RunState
-from yukta.workflow.plan import Plan, PlannedNode
+from yukta.workflow.plan import Plan
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +46,11 @@ class Execution:
         self.run = run
         self.payload = payload
         self.journal = journal
-        self.state = RunState(run, plan, progress, host.max_message_bytes, partial(_shortage, host))
+        self._errands: dict[Job, Errand] = {}
+        self.state = RunState(run, plan, progress, host.max_message_bytes, partial(_shortage, host, self._errands))
         self.unwinding: set[asyncio.Task[None]] = set()
         """The run keeps its slot until these have gone, so that caps hold for what really runs."""
         self._may_idle, self._has_buffers = plan.may_idle, plan.has_buffers
-        self._errands: dict[Job, Errand] = {}
         self._over = self._looking = False
         self._finish: Finish | None = None
         self._timer: asyncio.Handle | None = None
@@ -68,6 +69,11 @@ class Execution:
             self._carry_out(event)
             if self._finish is not None:
                 self._end_when_unwound()
+
+    def park(self) -> None:
+        for errand in self._errands.values():
+            errand.park()
+        self.abandon()
 
     def abandon(self) -> None:
         """Stop without a word. Whoever goes on finds the run as its journal has it."""
@@ -135,6 +141,8 @@ class Execution:
             case Continue():
                 self._errands[effect.job].go_on()
             case Cancel() if effect.job in self._errands:
+                if effect.timed_out:
+                    self._errands[effect.job].time_out()
                 self._cancel(self._errands.pop(effect.job))
             case Log():
                 self.journal.log(effect.node_id, effect.line, effect.level)
@@ -233,5 +241,11 @@ class Execution:
             self.supervisor.ended(self._finish.status, self._finish.error)
 
 
-def _shortage(host: Host, planned: PlannedNode) -> str:
-    return host.dispatcher.shortage(planned.placed.pool, planned.type) if planned.placed else ""
+def _shortage(host: Host, errands: Mapping[Job, Errand], job: Job) -> dict[str, object]:
+    planned, permit = job.planned, errands[job].permit if job in errands else None
+    if job.awaits == "worker" and planned.placed is not None:
+        return {"waiting": host.dispatcher.shortage(planned.placed.pool, planned.type)}
+    demands = permit.demands if permit else ()
+    blockers = throttle_blockers(host.permits.throttles, demands, (), host.permits.now_ms())
+    message = "; ".join(str(blocker.bound) for blocker in blockers) or "it has its permit, and is about to begin"
+    return {"waiting": message, "waitingThrottles": [demand._asdict() for demand in demands]}

@@ -7,6 +7,7 @@ from typing import Protocol
 from yukta.contracts.statuses import Status
 from yukta.dispatch.dispatcher import Dispatcher
 from yukta.engine.memory import MemoryGate
+from yukta.engine.permits import Permits
 from yukta.metrics import Metrics
 from yukta.sharing.resource import Waiting
 from yukta.sharing.shares import Shares
@@ -28,6 +29,7 @@ class Host:
     dispatcher: Dispatcher
     shares: Shares
     memory_gate: MemoryGate
+    permits: Permits
 
 
 class Supervisor(Protocol):

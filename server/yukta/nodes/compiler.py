@@ -15,6 +15,7 @@ from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.problems import MAX_PROBLEMS, place
 from yukta.nodes.builtin import children
 from yukta.nodes.builtin.evaluation import Evaluator
+from yukta.nodes.demands import ThrottleDemands
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python.functions import AnyOptions
 from yukta.nodes.registry import NodeRegistry
@@ -81,6 +82,7 @@ class Compiler:
         warnings: list[Problem] = []
         commons: dict[str, _CommonOptions] = {}
         processors: dict[str, Processor] = {}
+        demands: dict[str, ThrottleDemands | None] = {}
 
         def check() -> Iterator[Problem | bool]:
             if document.workflow_id not in (None, workflow_id):
@@ -93,11 +95,12 @@ class Compiler:
                     yield from _within(f"nodes[{node.node_id}].config", error.problems)
                 try:
                     processors[node.node_id] = self._processor(node, commons.get(node.node_id))
+                    demands[node.node_id] = self._demands(node, commons.get(node.node_id))
                 except BadInput as error:
                     yield from _within(f"nodes[{node.node_id}]", error.problems)
                     continue
                 config = f"nodes[{node.node_id}].config"
-                objections = _within(config, _objections(processors[node.node_id]))
+                objections = _within(config, _objections(processors[node.node_id], demands[node.node_id]))
                 if stored:
                     warnings.extend(objections)
                 else:
@@ -117,7 +120,7 @@ class Compiler:
                 break
         if problems:
             raise BadInput(list(_within(f"workflows.{workflow_id}", problems)))
-        nodes = tuple(_planned_nodes(document, processors, commons))
+        nodes = tuple(_planned_nodes(document, processors, commons, demands))
         if any(node.releases for node in nodes):
             advice = "once this node has worked, the run keeps its slot until the nodes just behind it have ended"
             unrecorded = (node for node in nodes if not node.recorded and not node.is_trigger)
@@ -149,6 +152,17 @@ class Compiler:
         except BadInput as error:
             raise BadInput(list(_within("config", error.problems))) from None
 
+    def _demands(self, node: NodeDocument, common: _CommonOptions | None) -> ThrottleDemands | None:
+        if not (common and common.engine and common.engine.throttle):
+            return None
+        if (node_type := self._registry.get(node.type)) is not None and not node_type.placeable:
+            advice = "put it on the nodes that make the calls"
+            raise BadInput.at("config.engine.throttle", f"{node.type} calls nothing that a throttle could limit: {advice}")
+        try:
+            return ThrottleDemands(common.engine.throttle, self._environment)
+        except BadInput as error:
+            raise BadInput(list(_within("config", error.problems))) from None
+
     def _roles(self, document: WorkflowDocument) -> Roles:
         roles = Roles()
         for node in document.nodes:
@@ -173,8 +187,8 @@ def _at_once(steps: Steps[_Result]) -> _Result:
             return result
 
 
-def _objections(processor: Processor) -> Sequence[Problem]:
-    return processor.objections if isinstance(processor, Evaluator) else ()
+def _objections(*parts: Processor | None) -> Sequence[Problem]:
+    return [objection for part in parts if isinstance(part, Evaluator) for objection in part.objections]
 
 
 def _within(prefix: str, problems: Iterable[Problem]) -> Iterator[Problem]:
@@ -213,15 +227,20 @@ def _parse(model: type[_Options], config: Mapping[str, Any], other_keys: Sequenc
 def _option_names(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
     """The keys that the model accepts at `path`."""
     fields = {field.alias or name: field.annotation for name, field in model.model_fields.items()}
-    if not path:
+    if not (path := [step for step in path if isinstance(step, str)]):
         return list(fields)
     annotation = fields.get(str(path[0]))
     return [
         name
-        for member in (annotation, *get_args(annotation))
-        if isinstance(member, type) and issubclass(member, BaseModel)
+        for member in _models_in(annotation)
         for name in _option_names(member, path[1:])
     ]
+
+
+def _models_in(annotation: object) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for argument in get_args(annotation) for model in _models_in(argument)]
 
 
 def _port_problems(
@@ -276,7 +295,10 @@ def _route(workflow_ids: Sequence[str]) -> str:
 
 
 def _planned_nodes(
-    document: WorkflowDocument, processors: Mapping[str, Processor], commons: Mapping[str, _CommonOptions]
+    document: WorkflowDocument,
+    processors: Mapping[str, Processor],
+    commons: Mapping[str, _CommonOptions],
+    demands: Mapping[str, ThrottleDemands | None],
 ) -> Iterator[PlannedNode]:
     index_of = {node.node_id: index for index, node in enumerate(document.nodes)}
     parents: list[set[int]] = [set() for _ in document.nodes]
@@ -303,4 +325,5 @@ def _planned_nodes(
                 for child, ports in ports_by_child[index].items()
             ),
             placed=Placed(options.placement.pool, payloads.encode(_own_options(node))) if options.placement else None,
+            demands=demands[node.node_id],
         )

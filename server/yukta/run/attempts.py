@@ -7,11 +7,11 @@ from zlib import crc32
 from yukta.contracts.durations import format_ms
 from yukta.contracts.statuses import Status
 from yukta.run.effects import BARRIER, Begin, Cancel, Count
-from yukta.run.events import Began, Called, Emitted, Interrupted, Lacks
+from yukta.run.events import Began, Called, Emitted, Interrupted, Lacks, PushedBack
 from yukta.run.facts import Child, Held, Message, Step, Wait
 from yukta.run.job import AT_THE_ENGINE, Job
 from yukta.run.node import JOB_BYTES, MESSAGE_BYTES, Node
-from yukta.run.progress import RETRY
+from yukta.run.progress import RETRY, THROTTLE
 from yukta.run.streamed import Streamed, digest_of
 from yukta.workflow.ids import message_key
 from yukta.workflow.limits import MAX_ERROR_CHARS, check_size, printable
@@ -19,6 +19,7 @@ from yukta.workflow.options import OnError, Retry
 from yukta.workflow.protocol import ERROR_PORT, NodeError, Output
 
 MAX_WORKERS_LOST = 3
+MAX_PUSH_BACKS = 100
 
 
 def open_job(node: Node, message: Message, inputs: Sequence[Message]) -> None:
@@ -33,7 +34,7 @@ def open_job(node: Node, message: Message, inputs: Sequence[Message]) -> None:
         job.phase, job.outputs, job.failure = "done", pending.held.outputs, pending.held.failure
     elif pending is not None and pending.wait is not None:
         job.number = pending.wait.failures + 1
-        attempt(node, job) if pending.child else _wait(node, job, pending.wait)
+        attempt(node, job) if pending.child or pending.wait.limit == THROTTLE else _wait(node, job, pending.wait)
     else:
         attempt(node, job)
 
@@ -50,7 +51,7 @@ def attempt(node: Node, job: Job) -> None:
         begin(node, Began(job))
         schedule(node, job, shared.now_ms + planned.waiter.duration_ms)
     else:
-        job.phase = "running" if planned.placed is None else "placing"
+        job.phase = "running" if planned.placed is None and planned.demands is None else "placing"
         if (pending := node.progress.pending.get(job.message.key)) is None:
             shared.effects.append(Begin(job))
         else:
@@ -59,7 +60,8 @@ def attempt(node: Node, job: Job) -> None:
 
 def begin(node: Node, event: Began) -> None:
     job = event.job
-    job.phase, job.awaits_worker, job.since_ms = "running", False, None
+    node.shared.changed |= job.awaits is not None
+    job.phase, job.awaits, job.since_ms, job.place = "running", None, None, None
     if event.worker is not None:
         node.notes["worker"], node.status = event.worker, Status.RUNNING
         node.shared.changed = True
@@ -116,7 +118,7 @@ def look_at(node: Node, job: Job) -> None:
     """Do what the time, a pause or a drain calls for."""
     shared, wait = node.shared, job.wait
     if job.timeout_at_ms is not None and job.since_ms is None and shared.has_passed(job.timeout_at_ms):
-        _withdraw(node, job)
+        _withdraw(node, job, timed_out=True)
         limit = format_ms(node.planned.attempt_timeout_ms)
         fail(node, job, NodeError(f"timed out: one message took longer than {limit}"))
     elif wait is not None and wait.limit == RETRY:
@@ -132,17 +134,18 @@ def look_at(node: Node, job: Job) -> None:
         elif shared.draining and (node.planned.releases or wait.limit != "delay"):
             node.finish(Status.STOPPED)
     elif job.phase == "placing" or job.phase == "ready":
-        if shared.draining and node.planned.placed and not node.planned.processor.instant:
+        if shared.draining and (node.planned.placed or node.planned.demands) and not node.planned.processor.instant:
+            what = "a worker took" if node.planned.placed and job.awaits != THROTTLE else "its throttle let through"
             _withdraw(node, job)
-            fail(node, job, NodeError("the run was stopped before a worker took this message"))
+            fail(node, job, NodeError(f"the run was stopped before {what} this message"))
         elif shared.held:
             _withdraw(node, job)
 
 
-def _withdraw(node: Node, job: Job) -> None:
+def _withdraw(node: Node, job: Job, timed_out: bool = False) -> None:
     if job.phase in AT_THE_ENGINE:
-        node.shared.effects.append(Cancel(job))
-    job.phase, job.awaits_worker, job.since_ms, job.lack = "ready", False, None, None
+        node.shared.effects.append(Cancel(job, timed_out))
+    job.phase, job.awaits, job.since_ms, job.lack = "ready", None, None, None
 
 
 def interrupt(node: Node, event: Interrupted) -> None:
@@ -157,12 +160,26 @@ def interrupt(node: Node, event: Interrupted) -> None:
     look_at(node, job)
 
 
+def push_back(node: Node, event: PushedBack) -> None:
+    """The message waits for its throttles again, and has spent none of its attempts."""
+    job, planned = event.job, node.planned
+    pending = node.progress.pending.get(job.message.key)
+    if (times := (pending.push_backs if pending else 0) + 1) > MAX_PUSH_BACKS:
+        fail(node, job, event.error)
+        return
+    cause = printable(str(event.error), MAX_ERROR_CHARS)
+    node.log(f"Pushed back, which is no failed attempt: {cause}", "WARN")
+    node.record(Wait(planned.node_id, job.message.key, THROTTLE, node.shared.now_ms, None, job.number - 1, None, times))
+    job.phase, job.timeout_at_ms, job.place = "ready", None, event.place
+    look_at(node, job)
+
+
 def emit(node: Node, event: Emitted) -> None:
     """Send an output of a job that goes on, unless an earlier attempt has sent it."""
     job, position, output, planned = event.job, event.position, event.output, node.planned
     pending = node.progress.pending.get(job.message.key)
     streamed, digest = pending.streamed if pending else Streamed(), None
-    if position < streamed.length or planned.options.retry or planned.placed:
+    if position < streamed.length or planned.options.retry or planned.placed or planned.demands:
         digest = digest_of(output.port, output.json, _metadata(job, output))
         if streamed.repeats(position, digest):
             return
@@ -207,7 +224,7 @@ def succeed(node: Node, job: Job, outputs: Sequence[Output]) -> None:
 
 def fail(node: Node, job: Job, error: NodeError) -> None:
     planned, shared, retry = node.planned, node.shared, node.planned.options.retry
-    cause = printable(str(error), MAX_ERROR_CHARS)
+    cause, job.awaits, job.since_ms = printable(str(error), MAX_ERROR_CHARS), None, None
     if retry is not None and job.number < retry.max_attempts:
         node.log(f"Attempt {job.number} of {retry.max_attempts} failed: {cause}", "WARN")
         backoff_ms = _backoff_ms(retry, job.number, f"{shared.run.id}/{job.message.key}")

@@ -46,6 +46,7 @@ class Continue:
 @dataclass(frozen=True, slots=True)
 class Cancel:
     job: Job
+    timed_out: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from yukta.contracts.statuses import Status
 from yukta.run.facts import Message
-from yukta.run.job import Job
+from yukta.run.job import Awaited, Job
 from yukta.workflow.protocol import NodeError, Output
 
 
@@ -47,9 +47,10 @@ class Halt:
 
 
 @dataclass(frozen=True, slots=True)
-class AwaitsWorker:
+class Awaits:
     job: Job
-    in_line: bool
+    what: Awaited
+    in_line: bool = True
     """If not, a worker of the last leader may still have the attempt."""
 
 
@@ -63,7 +64,7 @@ class Lacks:
 
 @dataclass(frozen=True, slots=True)
 class Began:
-    """Needed only of an attempt that is placed or has a timeout."""
+    """Needed only of an attempt that is placed, is throttled or has a timeout."""
 
     job: Job
     worker: str | None = None
@@ -105,6 +106,15 @@ class Failed:
 
 
 @dataclass(frozen=True, slots=True)
+class PushedBack:
+    """What it called has asked for patience, and its throttles are paused."""
+
+    job: Job
+    error: NodeError
+    place: int | None
+
+
+@dataclass(frozen=True, slots=True)
 class Interrupted:
     """Its worker was lost or has handed it back, which is not the node's failure."""
 
@@ -130,6 +140,6 @@ class Broke:
 
 
 JobEvent = (
-    AwaitsWorker | Lacks | Began | Emitted | Called | Succeeded | Scheduled | Failed | Interrupted | Replayed | Broke
+    Awaits | PushedBack | Lacks | Began | Emitted | Called | Succeeded | Scheduled | Failed | Interrupted | Replayed | Broke
 )
 Event = JobEvent | Start | Tick | Proceed | HandOver | Drain | Halt

@@ -97,6 +97,7 @@ class Wait(NamedTuple):
     timeout_at_ms: int | None = None
     failures: int = 0
     error: str | None = None
+    push_backs: int | None = None
 
 
 class Timer(NamedTuple):
@@ -117,7 +118,7 @@ _STEP, _RESULT, _END = int(Kind.STEP), int(Kind.RESULT), int(Kind.NODE_END)
 _name = attrgetter("source", "place", "key")
 _PLAIN = {
     Child: (Kind.CHILD, ("node", "key", "child", "timeoutAt")),
-    Wait: (Kind.WAIT, ("node", "key", "limit", "due", "timeoutAt", "failures", "error")),
+    Wait: (Kind.WAIT, ("node", "key", "limit", "due", "timeoutAt", "failures", "error", "pushBacks")),
     Timer: (Kind.TIMER, ("node", "name", "due")),
 }
 _PLAIN_BY_KIND = {kind: (fact, names) for fact, (kind, names) in _PLAIN.items()}

@@ -145,7 +145,7 @@ def _send_outputs(node: Node, job: Job) -> None:
         messages.append(attempts.message_of(node, job, output, first + number, progress.sent + number, gathers))
     node.record(Step(planned.node_id, job.inputs, messages, job.failure), planned.recorded)
     if not planned.recorded:
-        if pending is not None and pending.wait is not None and pending.wait.failures:
+        if pending is not None and pending.wait is not None and (pending.wait.failures or pending.push_backs):
             node.record(Wait(planned.node_id, job.message.key, None))
     elif gathers or planned.processor.side_effects:
         node.shared.effects.append(BARRIER)

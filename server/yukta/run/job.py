@@ -11,13 +11,14 @@ from yukta.workflow.protocol import Output
 # Plain words and not an enum, whose members Python 3.11 is slow to look up.
 Phase = Literal[
     "ready",  # Its next attempt begins as soon as the run is not held.
-    "placing",  # The engine looks for a worker. Until it has one, the attempt has not begun.
+    "placing",  # The engine gets it a worker or a permit. Until it has them, the attempt has not begun.
     "running",
     "suspended",  # It has sent an output, and waits for room behind the node.
     "calling",  # It waits for a child run.
     "waiting",  # It waits for a stored time.
     "done",  # Its outputs wait for those of earlier inputs, or for room.
 ]
+Awaited = Literal["worker", "throttle"]
 AT_THE_ENGINE: tuple[Phase, ...] = ("placing", "running", "suspended", "calling")
 
 
@@ -35,10 +36,12 @@ class Job:
     wait: Wait | None = None
     timeout_at_ms: int | None = None
     since_ms: int | None = None
-    """When it was suspended, or joined the line for a worker or for a share."""
+    """When it was suspended, or joined the line for a worker, a permit or a share."""
     lack: tuple[str, str] | None = None
     """The limit that its attempt waits for, and why."""
-    awaits_worker: bool = False
+    awaits: Awaited | None = None
+    place: int | None = None
+    """In its throttles' line, if it was pushed back."""
     workers_lost: int = 0
     child_id: str | None = None
     outputs: Sequence[Output] = ()

@@ -1,7 +1,7 @@
 """One node of one run: its status, the bounded stream in front of it, and what it sends on."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,8 +32,8 @@ class Shared:
 
     run: Run
     max_message_bytes: int
-    shortage: Callable[[PlannedNode], str]
-    """Says why a placed node has no worker."""
+    shortage: Callable[[Job], Mapping[str, Any]]
+    """Says why a job has no worker or no permit, for its task's metadata."""
     nodes: list["Node"] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     changed: bool = False
@@ -211,13 +211,13 @@ class Node:
         ended_at_ms = end.ended_at_ms if end else ended_at_ms
         return Task(self.planned.node_id, self.planned.type, self.status, began_at_ms, ended_at_ms, metadata)
 
-    def waiting(self) -> dict[str, str | None]:
+    def waiting(self) -> dict[str, Any]:
         """What its first input that waits is waiting for. A plain DELAY is at work, as far as users are concerned."""
         for job in (*self.jobs, *filter(None, [self.replay])):
             if job.lack is not None:
                 return {"waiting": job.lack[1], "waitingFor": job.lack[0]}
-            if job.awaits_worker:
-                return {"waiting": self.shared.shortage(self.planned), "waitingFor": "worker"}
+            if job.awaits is not None:
+                return {**self.shared.shortage(job), "waitingFor": job.awaits}
             wait = job.wait if job.phase == "waiting" else None
             if wait and (wait.limit != "delay" or self.planned.releases):
                 until = format_time(wait.due_ms)

@@ -10,9 +10,9 @@ from yukta.run.progress import RETRY
 from yukta.workflow.options import Slot
 from yukta.workflow.plan import PlannedNode
 
-WORKER_PATIENCE_MS = 1000
-WORKER_CHECK_MS = 30_000
-"""A free worker wakes the run sooner, but only the leader that parked it knows that it should."""
+LINE_PATIENCE_MS = 1000
+LINE_CHECK_MS = 30_000
+"""A free worker or permit wakes the run sooner, but only the leader that parked it knows that it should."""
 
 
 @dataclass(slots=True)
@@ -69,9 +69,10 @@ def _rests(node: Node, job: Job, found: Idle) -> bool:
     if job.phase == "waiting" and job.wait is not None:
         if job is node.jobs[0] or job.wait.limit == RETRY:  # Another could not come out before the first.
             found.due_ms = min(found.due_ms, job.wait.due_ms)
-    elif job.phase == "placing" and job.since_ms is not None and now_ms >= job.since_ms + WORKER_PATIENCE_MS:
-        found.due_ms = min(found.due_ms, now_ms + WORKER_CHECK_MS)
-        found.placed.append(planned)
+    elif job.phase == "placing" and job.since_ms is not None and now_ms >= job.since_ms + LINE_PATIENCE_MS:
+        found.due_ms = min(found.due_ms, now_ms + LINE_CHECK_MS)
+        if job.awaits == "worker":
+            found.placed.append(planned)
     else:
         return job.phase == "done"
     found.releases = True

@@ -15,8 +15,9 @@ from yukta.run.record import Task
 from yukta.run.streamed import Streamed
 from yukta.workflow.plan import Plan
 
-RETRY = "retry"
+RETRY, THROTTLE = "retry", "throttle"
 
+_NOTES: dict[str | None, str] = {RETRY: "retries", THROTTLE: "pushedBack"}
 _OWN_ENDS = {Status.SUCCESS, Status.FAILURE, Status.TIMED_OUT, Status.UPSTREAM_FAILED}
 """A node that was only interrupted carries on."""
 
@@ -28,6 +29,7 @@ class Pending:
     wait: Wait | None = None
     child: Child | None = None
     held: Held | None = None
+    push_backs: int = 0
     streamed: Streamed = field(default_factory=Streamed)
 
 
@@ -73,8 +75,9 @@ class NodeProgress:
             case Wait():
                 pending = self._pending(fact.key)
                 pending.wait, pending.child = fact, None
-                if fact.limit == RETRY:
-                    self.notes["retries"] = self.notes.get("retries", 0) + 1
+                pending.push_backs = fact.push_backs or pending.push_backs
+                if (note := _NOTES.get(fact.limit)) is not None:
+                    self.notes[note] = self.notes.get(note, 0) + 1
             case Held():
                 self._pending(fact.key).held = fact
             case Child():

@@ -13,7 +13,7 @@ from yukta.run.node import NODE_BYTES, SUCCESS, Node, Shared
 from yukta.run.progress import NodeProgress
 from yukta.run.record import Run, Task
 from yukta.workflow.options import TriggerRule
-from yukta.workflow.plan import Plan, PlannedNode
+from yukta.workflow.plan import Plan
 from yukta.workflow.protocol import DEFAULT_PORT
 
 _BYTES_AN_EVENT = 2**19
@@ -27,7 +27,7 @@ class RunState:
         plan: Plan,
         progress: Mapping[str, NodeProgress],
         max_message_bytes: int,
-        shortage: Callable[[PlannedNode], str],
+        shortage: Callable[[Job], Mapping[str, object]],
     ) -> None:
         """`progress` is the fold of the run's journal, and so empty for a new run."""
         shared = self.shared = Shared(run, max_message_bytes, shortage)
@@ -159,7 +159,7 @@ class RunState:
                 if not node.done:
                     attempts.look_at(node, job)
                     if job.phase == "placing" and job.since_ms is not None:
-                        shared.has_passed(job.since_ms + parking.WORKER_PATIENCE_MS)
+                        shared.has_passed(job.since_ms + parking.LINE_PATIENCE_MS)
             if not node.done and (node.status is not Status.PENDING or node.inbox or not node.open_inputs):
                 shared.to_advance.append(node.planned.index)
 
@@ -222,12 +222,14 @@ def _hear(node: Node, event: events.JobEvent) -> None:
             attempts.call(node, event)
         case events.Interrupted():
             attempts.interrupt(node, event)
-        case events.AwaitsWorker():
-            event.job.awaits_worker = True
+        case events.PushedBack():
+            attempts.push_back(node, event)
+        case events.Awaits():
+            event.job.awaits = event.what
             node.shared.changed = True
-            if event.in_line and node.planned.releases:
+            if event.in_line and node.planned.releases and event.job.since_ms is None:
                 event.job.since_ms = node.shared.now_ms
-                node.shared.has_passed(node.shared.now_ms + parking.WORKER_PATIENCE_MS)
+                node.shared.has_passed(node.shared.now_ms + parking.LINE_PATIENCE_MS)
         case events.Broke():
             node.fail(event.cause)
 

@@ -264,6 +264,7 @@ class Lifecycle:
             live.preparing.cancel()
         live.execution = live.preparing = None
         self._take_payload(live)
+        self._host.permits.forget_run(run.id)
         for among in (runs.running, runs.unrunnable, runs.heirs):
             among.pop(run.id, None)
         if run.started_at_ms is not None:

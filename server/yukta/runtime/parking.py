@@ -46,7 +46,7 @@ class ParkedRuns:
             member.run.park(
                 Parking(now_ms, now_ms if member.run.paused else idle.due_ms, ()), member.execution.state.tasks()
             )
-            member.execution.abandon()
+            member.execution.park()
             member.execution = None
             del self._runs.running[member.run.id]
             for planned in () if member.run.paused else idle.placed:

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from yukta.contracts.base import MAX_INT32, Id, Model
 
@@ -58,6 +58,33 @@ class Placement(Model):
     """The pool of workers that runs the node."""
 
 
+class ThrottleUse(Model):
+    name: Id
+    """A throttle of the limits."""
+    key: str | None = None
+    """CEL that gives a text or a whole number. A throttle with `perKey` keeps its limits for each value."""
+    units: Annotated[int, Field(ge=0, le=MAX_INT32, strict=True)] | str = 1
+    """What an attempt counts for in `maxUnitsPerMinute`: a number, or CEL that gives one."""
+
+
+def _as_uses(value: object) -> object:
+    return [{"name": use} if isinstance(use, str) else use for use in (value if isinstance(value, list) else [value])]
+
+
+def _names_differ(uses: tuple[ThrottleUse, ...]) -> tuple[ThrottleUse, ...]:
+    if len({use.name for use in uses}) < len(uses):
+        raise ValueError("a throttle is named twice: name it once, with the sum of the units")
+    return uses
+
+
+ThrottleUses = Annotated[
+    tuple[ThrottleUse, ...],
+    Field(max_length=4),
+    BeforeValidator(_as_uses, json_schema_input_type=Id | ThrottleUse | list[Id | ThrottleUse]),
+    AfterValidator(_names_differ),
+]
+
+
 class EngineOptions(Model):
     retry: Retry | None = None
     """Try a failed message again."""
@@ -77,3 +104,5 @@ class EngineOptions(Model):
     """Run the node on a remote worker."""
     slot: Slot | None = None
     """Whether the run gives up its slot while this node waits. RELEASE for SLEEP, and otherwise KEEP."""
+    throttle: ThrottleUses | None = None
+    """Each attempt waits for a permit of this throttle, or of up to four. A name, or `{name, key, units}`."""

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 from yukta.contracts.errors import Problem
 from yukta.workflow.ids import message_key
 from yukta.workflow.options import Checkpoint, EngineOptions, Slot
-from yukta.workflow.protocol import Attempt, NodeError, Output, Processor, Role, Waiter
+from yukta.workflow.protocol import Attempt, Demands, NodeError, Output, Processor, Role, Waiter
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +57,8 @@ class PlannedNode:
     parents: tuple[int, ...]
     links: tuple[Link, ...]
     placed: Placed | None
+    demands: Demands | None = None
+    """Set if it names throttles."""
     recorded: bool = field(init=False)
     """Its progress is in the journal. A trigger's never is, since the start payload says it all."""
     is_trigger: bool = field(init=False)
@@ -76,7 +78,8 @@ class PlannedNode:
         object.__setattr__(self, "is_trigger", role is Role.TRIGGER)
         object.__setattr__(self, "is_terminal", role is Role.TERMINAL)
         object.__setattr__(self, "first_key", message_key(self.node_id, "", 0))
-        object.__setattr__(self, "waiter", processor if isinstance(processor, Waiter) and not self.placed else None)
+        waits_in_the_run = isinstance(processor, Waiter) and not self.placed and not self.demands
+        object.__setattr__(self, "waiter", processor if waits_in_the_run else None)
         object.__setattr__(self, "releases", (self.options.slot or processor.slot) is Slot.RELEASE)
 
 

@@ -7,6 +7,8 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from yukta.contracts import payloads
+from yukta.contracts.frames import Overload
+from yukta.contracts.limits import Demand
 from yukta.workflow.options import Slot
 
 DEFAULT_PORT = "default"
@@ -18,8 +20,16 @@ MAX_RETRY_AFTER_MS = 3_600_000
 class NodeError(Exception):
     """Fails an attempt. Its text is shown to the user as it is."""
 
-    def __init__(self, *args: object, retry_after_ms: int = 0, metadata: Mapping[str, int | str] | None = None) -> None:
+    def __init__(
+        self,
+        *args: object,
+        retry_after_ms: int = 0,
+        metadata: Mapping[str, int | str] | None = None,
+        overload: Overload | None = None,
+    ) -> None:
         super().__init__(*args)
+        self.overload = overload
+        """Set if the failure says that what was called has too much to do."""
         self.retry_after_ms = min(retry_after_ms, MAX_RETRY_AFTER_MS)
         """The shortest wait before another attempt."""
         self.metadata = dict(metadata or {})
@@ -93,6 +103,11 @@ class Attempt(Protocol):
 
     async def run_child(self, workflow_id: str, payload: bytes) -> ChildOutcome:
         """Run another workflow of the session to its end, on this run's slot."""
+
+
+class Demands(Protocol):
+    async def of(self, json: bytes, attempt: Attempt) -> Sequence[Demand]:
+        """What an attempt at this payload asks of the node's throttles. Raises NodeError."""
 
 
 class Role(Enum):

@@ -1,0 +1,1 @@
+"""Limits on attempts, across all runs, sessions and workers."""
