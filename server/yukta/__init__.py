@@ -1,5 +1,5 @@
 """Yukta: a workflow server that stays fair, bounded and up under overload."""
 
-from yukta.nodes.python.declaration import Context, node
+from yukta.nodes.python.declaration import Context, Throttled, node
 
-__all__ = ["Context", "node"]
+__all__ = ["Context", "Throttled", "node"]

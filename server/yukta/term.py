@@ -18,6 +18,7 @@ from yukta.dispatch.views import show_workers
 from yukta.engine.attempt import AT_WORK
 from yukta.engine.host import Host
 from yukta.engine.memory import MemoryGate
+from yukta.engine.permits import Permits
 from yukta.queries.explain import show_usage
 from yukta.queries.preview import Previews
 from yukta.queries.reads import Reads
@@ -62,7 +63,8 @@ class Term:
             self._writer, epoch, now_ms, lease_s, lambda run: run in self.runs.running, shares.accounts.weights
         )
         parts = services.metrics, settings.limits.max_message, self.dispatcher, shares, MemoryGate(shares.memory)
-        host = Host(store, self._writer, epoch, now_ms, *parts)
+        self.permits = Permits(self._writer, now_ms, services.metrics)
+        host = Host(store, self._writer, epoch, now_ms, *parts, self.permits)
 
         self.stored = StoredBytes(host)
         self._storage_limit = StorageLimit(self.stored)
@@ -82,7 +84,7 @@ class Term:
         self.previews = Previews(self.runs)
         self.reads = Reads(self.runs, self.sessions.definitions, self.drain)
         self.streams = Streams(self.runs, self.reads)
-        self.dispatcher.on_free_worker = self.steering.hasten
+        self.dispatcher.on_free_worker = self.permits.on_parked_granted = self.steering.hasten
 
     @property
     def stalled(self) -> bool:
@@ -100,12 +102,14 @@ class Term:
                 tasks.create_task(self.cleaner.run())
                 tasks.create_task(self.stored.run(self.sessions.stored))
                 tasks.create_task(self.dispatcher.watch())
+                tasks.create_task(self.permits.watch_inherited(self.dispatcher))
                 if self._services.container is not None:
                     tasks.create_task(self._memory_watch.watch_container(self._services.container))
                 on_ready()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
+            self.permits.close()
             self.lifecycle.close()
             self.limits.close()
             self.dispatcher.close()
@@ -119,6 +123,7 @@ class Term:
         await retry_until_available(self.limits.load)
         await retry_until_available(lambda: self.drain.load(self._took_over))
         await retry_until_available(lambda: self.dispatcher.load(self.runs.host.store))
+        await retry_until_available(lambda: self.permits.load(self.runs.host.store))
         await recover_runs(self.lifecycle, self.sessions.definitions, self._services.settings.restart.auto_resume)
         await self.session_files.synchronize()
         show_usage(self.runs)
@@ -156,6 +161,7 @@ class Term:
 
     def _limits_changed(self) -> None:
         self.runs.host.shares.set_limits(self.limits.in_force)
+        self.permits.set_limits(self.limits.in_force)
         self._memory_watch.limits_changed()
         self._storage_limit.set_limits(self.limits.in_force)
         self.lifecycle.child_places.review()

@@ -41,7 +41,7 @@ class Driver:
         for entry in self.journal:
             progress.fold(entry)
         self._agenda, self._errands = [], {}
-        self.state = RunState(run, self._plan, progress, 2**20, str)
+        self.state = RunState(run, self._plan, progress, 2**20, lambda job: {})
         self._handle(events.Start(b'"s"'))
 
     def finish(self):

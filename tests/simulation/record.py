@@ -10,6 +10,7 @@ from yukta.run.facts import Kind
 
 STEPS = ("first", "second")
 MAX_CRASHES = 3
+PAUSE_S = 0.8
 _STAGES = {None: 0, "QUEUED": 1, "RUNNING": 2}
 _ENDED = 3
 
@@ -56,6 +57,9 @@ class Record:
         self._run_ids = {}
         self._told = {}
         self._in_a_node = defaultdict(list)
+        self._calls_in_flight = Counter()
+        self._calls = []
+        self._paused_until = {}
 
     def note(self, text):
         if not self.closed:
@@ -151,6 +155,21 @@ class Record:
             overtaken = earlier or theirs.priority > mine.priority
             self.require(not overtaken, "order kept", f"{mine} started before {theirs}")
 
+    def call_is_pushed_back(self, epoch, is_pushed_back):
+        """The second step calls through a throttle. A deposed leader may still be at work, unknown to the next."""
+        now_s, setup = asyncio.get_running_loop().time(), self._setup
+        in_flight = self._calls_in_flight[epoch] + 1
+        self.require(in_flight <= (setup.calls_at_once or in_flight), "throttles hold", f"{in_flight} calls at once")
+        if epoch == self._epoch and not self.counts["clock step"]:
+            self._calls = [*(at_s for at_s in self._calls if at_s > now_s - 1), now_s]
+            most = setup.calls_a_second or len(self._calls)
+            self.require(len(self._calls) <= most, "windows hold", f"calls began at {self._calls}")
+            self.require(now_s >= self._paused_until.get(epoch, 0), "pauses hold", f"a call began at {now_s}")
+        if is_pushed_back:
+            self.count("push-backs", f"in epoch {epoch}")
+            self._paused_until[epoch] = now_s + PAUSE_S - 0.001
+        return is_pushed_back
+
     def step_began(self, run_id, step, epoch):
         run = self._runs.get(run_id)
         if run is None or run.status == "QUEUED" or (run.parked and epoch == self._epoch):
@@ -169,11 +188,13 @@ class Record:
                 self.require(epoch < other_epoch, "started once", f"{what}, though it was recorded as done")
         run.began.append((step, epoch))
         self._in_a_node[epoch].append(run.order)
+        self._calls_in_flight[epoch] += step[0]
         self._check_caps(self._in_a_node[epoch], f"in a node in epoch {epoch}")
 
     def step_left(self, run_id, step, epoch, completed):
         if (run := self._runs.get(run_id)) and (step, epoch) in run.began:
             self._in_a_node[epoch].remove(run.order)
+            self._calls_in_flight[epoch] -= step[0]
             if completed:
                 run.completed.add(step)
 

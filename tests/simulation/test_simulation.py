@@ -11,6 +11,8 @@ from tests.simulation.faults import KINDS
 from tests.simulation.world import simulate, verdict
 from tests.support.seeds import seeds
 from yukta.admission.scheduler import Scheduler
+from yukta.admission.throttles.gate import Gate
+from yukta.engine.permits import Permits
 from yukta.run.facts import Kind
 from yukta.run.progress import Progress
 from yukta.runtime import recovery
@@ -37,6 +39,7 @@ OUTCOMES = (
     "retries",
     "parkings",
     "wakings",
+    "push-backs",
 )
 
 
@@ -113,6 +116,22 @@ def forget_parked_runs(monkeypatch):
     monkeypatch.setattr(Database, "parked_workflows", lambda self: [])
 
 
+def forget_holders(monkeypatch):
+    monkeypatch.setattr(Gate, "limit", 0)
+
+
+def forget_windows(monkeypatch):
+    monkeypatch.setattr(Gate, "restore", lambda self, stored, now_ms: None)
+
+
+def never_pause(monkeypatch):
+    monkeypatch.setattr(Gate, "pause", lambda *_: None)
+
+
+def keep_permits(monkeypatch):
+    monkeypatch.setattr(Permits, "release", lambda self, permit: None)
+
+
 def answer_before_the_commit(monkeypatch):
     async def confirm(*_):
         pass
@@ -132,6 +151,10 @@ def answer_before_the_commit(monkeypatch):
         (forget_finished_steps, "started once"),
         (forget_waits, "timers are kept"),
         (forget_parked_runs, "everything ends"),
+        (forget_holders, "throttles hold"),
+        (forget_windows, "windows hold"),
+        (never_pause, "pauses hold"),
+        (keep_permits, "everything ends"),
         (answer_before_the_commit, "no run lost"),
     ],
 )

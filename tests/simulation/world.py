@@ -12,11 +12,13 @@ from tests.simulation.database import Database, SimulatedStore
 from tests.simulation.faults import Faults
 from tests.simulation.loop import Process, Stuck, VirtualLoop
 from tests.simulation.network import Network, SimulatedPeers
-from tests.simulation.record import STEPS, Order, Record
+from tests.simulation.record import PAUSE_S, STEPS, Order, Record
 from tests.support.term import graph, sleep
+from yukta import Throttled
 from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import NotFound, Refused
+from yukta.contracts.limits import Limits
 from yukta.contracts.settings import Settings
 from yukta.control.services import Services
 from yukta.election.leadership import Leadership
@@ -48,11 +50,20 @@ class Setup(NamedTuple):
     session_cap: int
     workflow_cap: int
     max_parked: int
+    calls_at_once: int
+    calls_a_second: int
 
     @classmethod
     def draw(cls, rng):
         caps = rng.randint(2, 5), rng.choice([0, 0, 2, 3]), rng.choice([0, 0, 1, 2]), rng.choice([0, 0, 2])
-        return cls(rng.choice([2, 3]), rng.choice([2, 6]), rng.random() < 0.6, *caps)
+        return cls(
+            rng.choice([2, 3]),
+            rng.choice([2, 6]),
+            rng.random() < 0.6,
+            *caps,
+            rng.choice([0, 1, 2]),
+            rng.choice([0, 2, 4]),
+        )
 
     def settings(self, url):
         execution = {
@@ -170,6 +181,10 @@ class World(logging.Handler):
             left.append(f"the leaders are {[server.name for server in leaders]}")
         elif not (usage := leaders[0].leadership.term.reads.drain_view())["idle"]:
             left.append(f"usage is {usage}")
+        elif any(
+            each.in_flight or each.waiting for each in leaders[0].leadership.term.permits.throttles.by_name.values()
+        ):
+            left.append("a permit has leaked")
         return left
 
     async def tear_down(self):
@@ -180,6 +195,8 @@ class World(logging.Handler):
 
     async def _step(self, payload, ctx):
         step = STEPS.index(ctx.metadata["nodeId"]), ctx.attempt
+        if step[0] and self.record.call_is_pushed_back(ctx.epoch, self.rng.random() < 0.15):
+            raise Throttled(PAUSE_S)
         visit = (ctx.metadata["executionId"], step, ctx.epoch)
         completed = False
         self.record.step_began(*visit)
@@ -204,12 +221,25 @@ class World(logging.Handler):
     async def _apply(self, session_id):
         def steps(slot):
             engine = {"retry": {"maxAttempts": 3, "backoffMs": 1500}, "slot": slot}
-            return {step: {"type": "STEP", "config": {"engine": engine}} for step in STEPS}
+            engines = engine, engine | {"throttle": "vendor"}
+            return {
+                step: {"type": "STEP", "config": {"engine": each}} for step, each in zip(STEPS, engines, strict=True)
+            }
 
         pay = graph("in>first>second>out", **steps("KEEP"))
         ship = graph("in>first>nap>second>out", nap=sleep("${payload.nap}"), **steps("RELEASE"))
         document = SessionDocument.model_validate({"sessionId": session_id, "workflows": {"pay": pay, "ship": ship}})
-        await self._until_answered(lambda term: term.sessions.apply(document, "admin"))
+        vendor = {
+            "name": "vendor",
+            "maxConcurrent": self.setup.calls_at_once,
+            "maxPerSecond": self.setup.calls_a_second,
+        }
+
+        async def apply(term):
+            await term.limits.replace(Limits.model_validate({"throttles": [vendor]}), "admin")
+            return await term.sessions.apply(document, "admin")
+
+        await self._until_answered(apply)
 
     async def _start(self, order, at_s):
         await asyncio.sleep(at_s)

@@ -21,6 +21,8 @@ class FakeAttempt:
     epoch = 7
     start_json = b'{"tenant":"acme"}'
 
+    throttled = False
+
     def __init__(self, session_id="shop"):
         self.session_id = session_id
         self.lack = None

@@ -156,6 +156,7 @@ class Leader:
         await self.store.close()
         if self._worker is not None:
             self._worker.hand_back_all()
+            await self.worker_environment.close()
 
     async def crash(self):
         """End the term at once. What is not committed is lost."""

@@ -110,7 +110,9 @@ class Traffic:
 
     def served(self, from_s, to_s):
         """The mean number of calls in flight that succeeded."""
-        return sum(each.latency_ms for each in self.between(from_s, to_s) if each.result == "ok") / 1000 / (to_s - from_s)
+        return (
+            sum(each.latency_ms for each in self.between(from_s, to_s) if each.result == "ok") / 1000 / (to_s - from_s)
+        )
 
     def failed_share(self, from_s, to_s):
         outcomes = self.between(from_s, to_s)

@@ -144,6 +144,7 @@ class Order:
     """Names this attempt alone."""
     weight: int = 1
     """Its session's."""
+    throttled: bool = False
     kind: Literal["order"] = "order"
 
 

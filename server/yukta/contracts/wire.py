@@ -118,7 +118,9 @@ class Task(Answer):
 class Blocker(Answer):
     limit: str
     """A field of the limits, or `sleep`, `delay`, `retry`, `child`, `worker`, `drain`, `definition`, `crash`,
-    `memory` or the name of a shared resource."""
+    `memory`, `throttle` or the name of a shared resource."""
+    name: str | None = None
+    """Of the throttle, when `limit` is `throttle`."""
     scope: str
     used: int | None
     max: int | None

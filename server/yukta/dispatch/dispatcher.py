@@ -84,11 +84,20 @@ class Dispatcher:
 
     # For the engine.
 
-    def submit(self, pool: str, session_id: str, order: frames.Order, bodies: Sequence[bytes]) -> Work:
+    def submit(
+        self, pool: str, session_id: str, order: frames.Order, bodies: Sequence[bytes], sends: bool = True
+    ) -> Work:
+        """Unless it `sends`, the work only takes a worker's slot, and the caller must `send` it then."""
         order.work, order.weight = next(self._work_ids), self._weights.get(session_id, 1)
         work = Work(order.work, order.key, order.run, order.skip, session_id)
+        work.unsent = not sends
         self.pools[pool].offer(work, order, bodies)
         return work
+
+    def send(self, work: Work, order: frames.Order, bodies: Sequence[bytes]) -> None:
+        work.unsent = False
+        if work.worker is not None and not work.outcome:
+            work.worker.send(order, bodies)
 
     def claim(self, key: str, outputs_recorded: int) -> Work | None:
         """Work that a worker has brought from an earlier term, if it fits on to what is recorded."""
@@ -147,6 +156,10 @@ class Dispatcher:
         if work.worker is None:
             self.pools[pool].withdraw(work)
             self._prune(pool)
+        elif work.unsent:
+            if isinstance(work.worker, Worker) and not work.outcome:
+                self._lose(work.worker, work)
+                self._fill(work.worker)
         elif not work.outcome:
             self._discard(work)
         else:

@@ -123,7 +123,8 @@ class Pool:
         self._turns.spend(work.session_id, _LEAST_S)
         work.given_at = time.monotonic()
         worker.take(work)
-        worker.send(order, bodies)
+        if not work.unsent:
+            worker.send(order, bodies)
 
     def _least_loaded(self, node_type: str) -> Worker | None:
         best, best_load = None, 1.0

@@ -29,7 +29,7 @@ class Holder(Protocol):
 
     name: str
 
-    def send(self, header: frames.FromLeader) -> None: ...
+    def send(self, header: frames.FromLeader, bodies: Sequence[bytes] = ()) -> None: ...
 
     def forget(self, work: Work) -> None: ...
 
@@ -54,7 +54,7 @@ class Work:
         self.results: Sequence[Output] = ()
         self.error: NodeError | None = None
         self.dropped_lines = 0
-        self.cancelled = False
+        self.unsent = self.cancelled = False
         self.released = False
         self._next_place = next_place
         self._log: Callable[[str, str], None] | None = None
@@ -102,7 +102,9 @@ class Work:
     def finish(self, frame: frames.Ended, bodies: Sequence[bytes]) -> None:
         self.results, self.dropped_lines = _outputs(frame.ports, bodies), frame.dropped_lines
         if frame.error is not None:
-            self.error = NodeError(frame.error, retry_after_ms=frame.retry_after_ms, metadata=frame.error_metadata)
+            self.error = NodeError(
+                frame.error, retry_after_ms=frame.retry_after_ms, metadata=frame.error_metadata, overload=frame.overload
+            )
         self.end(Outcome.HANDED_BACK if frame.handed_back else Outcome.DONE)
 
     def end(self, outcome: Outcome) -> None:

@@ -104,7 +104,8 @@ class Errand(ABC):
         """Those who could make room may need the same throttle."""
         permits, permit = self._owner.host.permits, self.permit
         if permit is None or not permit.granted:
-            return await room
+            await room
+            return
         permits.give_back(permit)
         await room
         permit.is_new_call = False
@@ -190,6 +191,12 @@ class Attempt(Errand):
     def session_id(self) -> str:
         return self._owner.run.session_id
 
+    @property
+    def throttled(self) -> bool:
+        return (
+            self._order.may_be_pushed_back and self.permit is not None and self._owner.host.permits.limits(self.permit)
+        )
+
     async def hold(self, size_bytes: int, on_wait: Callable[[], object] | None = None) -> None:
         if not self.over:
             await self._wait_for_shares(on_wait)
@@ -256,8 +263,10 @@ class Attempt(Errand):
         except NodeError as error:
             if error.overload is not None:
                 permits.report(permit, overloaded=True)
-            if error.overload == "pushed_back" and permits.push_back(permit, error.retry_after_ms):
-                return events.PushedBack(job, error, permit.arrival)
+            if error.overload == "pushed_back":
+                permits.push_back(permit, error.retry_after_ms)
+                if self.throttled:
+                    return events.PushedBack(job, error, permit.arrival)
             raise
         else:
             if isinstance(event, events.Succeeded) and not self.over:
@@ -278,11 +287,12 @@ class Attempt(Errand):
         owner, job, planned = self._owner, self.job, self.job.planned
         if owner.run.suspicion is not None and not (planned.is_trigger or planned.processor.calls):
             await owner.supervisor.clear_suspicion(planned.node_id)
-        if (permit := self.permit) is not None:
+        while (permit := self.permit) is not None:
             await self._wait_for_permit(permit)
             if permit.stored is not None:
                 await permit.stored.wait()
-            owner.host.permits.begin(permit)
+            if owner.host.permits.begin(permit):
+                break
         if planned.attempt_timeout_ms or permit is not None:
             owner.handle(events.Began(job))
         if planned.waiter is not None:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Mapping
 from functools import partial
 
-from yukta.admission.throttles.explanation import throttle_blockers
 from yukta.contracts.times import NEVER_MS
 from yukta.engine.attempt import Attempt, Errand, JournalReplay
 from yukta.engine.host import Host, Supervisor
@@ -246,6 +245,6 @@ def _shortage(host: Host, errands: Mapping[Job, Errand], job: Job) -> dict[str, 
     if job.awaits == "worker" and planned.placed is not None:
         return {"waiting": host.dispatcher.shortage(planned.placed.pool, planned.type)}
     demands = permit.demands if permit else ()
-    blockers = throttle_blockers(host.permits.throttles, demands, (), host.permits.now_ms())
+    blockers = host.permits.blockers(demands, ())
     message = "; ".join(str(blocker.bound) for blocker in blockers) or "it has its permit, and is about to begin"
     return {"waiting": message, "waitingThrottles": [demand._asdict() for demand in demands]}

@@ -5,12 +5,14 @@ its leader. A parked run keeps its places in the lines, and a permit that it is 
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import orjson
 
+from yukta.admission.explanation import Blocker
+from yukta.admission.throttles.explanation import throttle_blockers
 from yukta.admission.throttles.permit import Permit
 from yukta.admission.throttles.throttles import Throttles
 from yukta.contracts.limits import Demand, Limits
@@ -117,12 +119,18 @@ class Permits:
             permit.decided = asyncio.get_running_loop().create_future()
         return not permit.waits_in_line
 
-    def begin(self, permit: AttemptPermit) -> None:
+    def begin(self, permit: AttemptPermit) -> bool:
+        """False if a throttle has been paused or held since the grant, and so has taken the permit back."""
+        if self.throttles.is_shut(permit, self.now_ms()):
+            self.give_back(permit)
+            return False
         self.throttles.begin(permit, self.now_ms())
         self.decide()
+        return True
 
     def note_work(self, permit: AttemptPermit, work_id: str, pool: str) -> Commit:
         """The work may go to its worker once the commit is done."""
+        self._forget_work(permit)
         permit.work_id = work_id
         body = orjson.dumps([permit.run_id, permit.session_id, pool, [list(each) for each in permit.demands]])
         return self._writer.put_document(_ON_WORKERS, work_id, body)
@@ -131,12 +139,16 @@ class Permits:
         if permit.began_ms is not None:
             self.throttles.report(permit, permit.began_ms, overloaded, self.now_ms())
 
-    def push_back(self, permit: AttemptPermit, retry_after_ms: int) -> bool:
-        """False if none of its throttles is defined."""
-        paused = self.throttles.pause(permit, permit.began_ms or 0, retry_after_ms, self.now_ms())
-        for name in paused:
-            self._metrics.throttle_push_backs.labels(name).inc()
-        return bool(paused)
+    def push_back(self, permit: AttemptPermit, retry_after_ms: int) -> None:
+        self.throttles.pause(permit, permit.began_ms or 0, retry_after_ms, self.now_ms())
+        for demand in self.throttles.defined(permit):
+            self._metrics.throttle_push_backs[demand.name,].inc()
+
+    def limits(self, permit: AttemptPermit) -> bool:
+        return bool(self.throttles.defined(permit))
+
+    def blockers(self, demands: Sequence[Demand], visible: Collection[str] | None) -> list[Blocker]:
+        return throttle_blockers(self.throttles, demands, visible, self.now_ms())
 
     def give_back(self, permit: AttemptPermit) -> None:
         """If it asks again, it has its old place."""
@@ -145,9 +157,12 @@ class Permits:
         self.decide()
 
     def release(self, permit: AttemptPermit) -> None:
+        self._forget_work(permit)
+        self.give_back(permit)
+
+    def _forget_work(self, permit: AttemptPermit) -> None:
         if permit.work_id is not None and not self._closed:
             self._writer.put_document(_ON_WORKERS, permit.work_id, None)
-        self.give_back(permit)
 
     def park(self, permit: AttemptPermit) -> bool:
         """True if it is now kept here, and no longer the attempt's to release."""

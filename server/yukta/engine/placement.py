@@ -1,12 +1,13 @@
 """Attempts that run on a remote worker. Retries, timeouts, pauses and stops stay with the run."""
 
 import asyncio
+from collections.abc import Sequence
 
 from yukta.contracts import frames, payloads
 from yukta.dispatch.work import Outcome, Work
 from yukta.engine.attempt import Attempt
+from yukta.engine.permits import AttemptPermit
 from yukta.run import events
-from yukta.workflow.ids import message_key
 from yukta.workflow.limits import check_size
 from yukta.workflow.plan import Placed
 
@@ -46,25 +47,47 @@ class PlacedAttempt(Attempt):
 
     async def _find_worker(self) -> Work:
         owner, job, placed, dispatcher = self._owner, self.job, self._placed, self._owner.host.dispatcher
-        key = f"{owner.run.id}/{message_key(job.planned.node_id, job.message.key, 0)}"
+        key = self._job_key
         work = dispatcher.claim(key, self._order.streamed) if owner.run.attempt > 1 else None
         while work is None and owner.run.attempt > 1 and dispatcher.expects_workers(placed.pool):
-            owner.handle(events.AwaitsWorker(job, in_line=False))
+            owner.handle(events.Awaits(job, "worker", in_line=False))
             await dispatcher.next_return()
             work = dispatcher.claim(key, self._order.streamed)
         if work is None:
             order = frames.Order(key, owner.run.id, job.planned.type, self.message_id, self.number, self.epoch, 0)
             start_json = self.start_json if placed.reads_start else b"null"
             bodies = (placed.options_json, job.message.json, payloads.encode_stored(self.metadata), start_json)
-            work = dispatcher.submit(placed.pool, self.session_id, order, bodies)
+            if self.permit is None:
+                work = dispatcher.submit(placed.pool, self.session_id, order, bodies)
+            else:
+                work = await self._submit_throttled(self.permit, order, bodies)
         self._work = work
         if work.worker is None:
             work.on_assigned = self._began
-            owner.handle(events.AwaitsWorker(job, in_line=True))
+            owner.handle(events.Awaits(job, "worker"))
         else:
             self._began()
         work.log_to(self.log)
         return work
+
+    async def _submit_throttled(self, permit: AttemptPermit, order: frames.Order, bodies: Sequence[bytes]) -> Work:
+        """It needs a permit and a worker's slot at once, and never holds one while it waits for the other."""
+        permits, dispatcher, pool = self._owner.host.permits, self._owner.host.dispatcher, self._placed.pool
+        while True:
+            await self._wait_for_permit(permit)
+            work = self._work = dispatcher.submit(pool, self.session_id, order, bodies, sends=False)
+            if work.worker is None:
+                permits.give_back(permit)
+                self._owner.handle(events.Awaits(self.job, "worker"))
+                await work.change()
+                permits.ask(permit)
+            if permit.granted:
+                await permits.note_work(permit, work.id, pool).wait()
+                if permits.begin(permit):
+                    order.throttled = self.throttled
+                    dispatcher.send(work, order, bodies)
+                    return work
+            self._release()
 
     def _began(self) -> None:
         assert self._work is not None and self._work.worker is not None

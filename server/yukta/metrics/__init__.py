@@ -151,6 +151,9 @@ class Metrics:
         self.node_ends = Tally(self.registry)
         self.node_ends.series = Series(self.counter("node_executions", "Nodes that ended", "module", "status"))
         self.node_retries = Series(self.counter("node_retries", "Attempts after the first", "module"))
+        self.throttle_push_backs = Series(
+            self.counter("throttle_push_backs", "Attempts that were pushed back", "throttle")
+        )
         self.edge_dropped = Series(self.counter("edge_dropped", "Messages that an edgeBuffer dropped", "type"))
         dropped = self.counter("tracker_dropped", "Log lines past a cap, and state that could not be stored", "type")
         self.dropped_log_lines = dropped.labels("log")

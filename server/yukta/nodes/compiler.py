@@ -157,7 +157,9 @@ class Compiler:
             return None
         if (node_type := self._registry.get(node.type)) is not None and not node_type.placeable:
             advice = "put it on the nodes that make the calls"
-            raise BadInput.at("config.engine.throttle", f"{node.type} calls nothing that a throttle could limit: {advice}")
+            raise BadInput.at(
+                "config.engine.throttle", f"{node.type} calls nothing that a throttle could limit: {advice}"
+            )
         try:
             return ThrottleDemands(common.engine.throttle, self._environment)
         except BadInput as error:
@@ -230,11 +232,7 @@ def _option_names(model: type[BaseModel], path: Sequence[str | int]) -> list[str
     if not (path := [step for step in path if isinstance(step, str)]):
         return list(fields)
     annotation = fields.get(str(path[0]))
-    return [
-        name
-        for member in _models_in(annotation)
-        for name in _option_names(member, path[1:])
-    ]
+    return [name for member in _models_in(annotation) for name in _option_names(member, path[1:])]
 
 
 def _models_in(annotation: object) -> list[type[BaseModel]]:

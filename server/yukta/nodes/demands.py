@@ -35,7 +35,9 @@ class ThrottleDemands(Evaluator):
         demands = []
         for name, _, units in self._fixed:
             key, place = _place(name, "key"), _place(name, "units")
-            demands.append([name, key_of(key, values[key]) if key in values else None, _units(place, values.get(place, units))])
+            demands.append(
+                [name, key_of(key, values[key]) if key in values else None, _units(place, values.get(place, units))]
+            )
         return (output(demands),)
 
 

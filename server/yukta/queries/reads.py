@@ -155,7 +155,7 @@ class Reads:
             if ticket is None or standings is None or not ticket.waits or ticket.parked:
                 return None  # It has started since it was read.
             return self.explainer.waiting(ticket, standings, visible)
-        waits = views.waits_of(run, tasks)
+        waits = views.waits_of(run, tasks, lambda demands: self._runs.host.permits.blockers(demands, visible))
         blockers = self._obstacles(run, visible) or [*waits, *self._kept_on_slot(run)]
         return views.waiting_view(blockers, wait=waits[0] if waits else None) if blockers else None
 

@@ -1,6 +1,6 @@
 """Runs and their events as the API shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -10,6 +10,7 @@ from yukta.admission.rules import UNLIMITED
 from yukta.admission.scopes import SessionScope, WorkflowScope
 from yukta.admission.ticket import Ticket
 from yukta.contracts import payloads
+from yukta.contracts.limits import Demand
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS, format_time
 from yukta.run.facts import Entry, Kind
@@ -60,13 +61,18 @@ def _failed_node(error: str | None, tasks: Sequence[Task]) -> str | None:
     return next((task.node_id for task in tasks if (error or "").startswith(f"node {task.node_id!r} failed")), None)
 
 
-def waits_of(run: Run, tasks: Sequence[Task]) -> list[View]:
+def waits_of(
+    run: Run, tasks: Sequence[Task], blockers_of: Callable[[Sequence[Demand]], Sequence[Blocker]]
+) -> list[View]:
     """What a running run's nodes wait for, the wait that ends first at the front."""
-    waits = [
-        blocker_view(notes["waitingFor"], f"node {task.node_id!r}", notes["waiting"], notes.get("waitingUntil"))
-        for task in tasks
-        if "waitingFor" in (notes := task.metadata)
-    ]
+    waits: list[View] = []
+    for task in tasks:
+        if "waitingFor" in (notes := task.metadata):
+            noted = blocker_view(
+                notes["waitingFor"], f"node {task.node_id!r}", notes["waiting"], notes.get("waitingUntil")
+            )
+            demands = [Demand(**demand) for demand in notes.get("waitingThrottles", ())]
+            waits += [*map(cap_view, blockers_of(demands))] or [noted | {"name": demands[0].name if demands else None}]
     for child_id in run.parking.children if run.parking else ():
         until = None if run.wake_at_ms == NEVER_MS else format_time(run.wake_at_ms)
         waits.append(blocker_view("child", f"run {child_id}", f"its child run {child_id} is parked", until))
@@ -80,6 +86,7 @@ def unrunnable_view(workflow_id: str, cause: str) -> View:
 def blocker_view(limit: str, scope: str, message: str, until: str | None = None) -> View:
     return {
         "limit": limit,
+        "name": None,
         "scope": scope,
         "used": None,
         "max": None,
@@ -99,7 +106,9 @@ DRAIN_VIEW = blocker_view("drain", "the whole server", "an admin has started a d
 def cap_view(blocker: Blocker) -> View:
     bound, used, holders = blocker
     figures = {"used": used, "max": bound.value, "holders": [holder.run_id for holder in holders]}
-    return blocker_view(bound.limit, bound.scope, str(bound)) | figures
+    return (
+        blocker_view(bound.limit, bound.scope, str(bound), format_time(bound.until_ms)) | figures | {"name": bound.name}
+    )
 
 
 def waiting_view(

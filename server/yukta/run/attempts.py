@@ -55,7 +55,8 @@ def attempt(node: Node, job: Job) -> None:
         if (pending := node.progress.pending.get(job.message.key)) is None:
             shared.effects.append(Begin(job))
         else:
-            shared.effects.append(Begin(job, pending.streamed.length, pending.child and pending.child.child_id))
+            child_id = pending.child and pending.child.child_id
+            shared.effects.append(Begin(job, pending.streamed.length, child_id, pending.push_backs < MAX_PUSH_BACKS))
 
 
 def begin(node: Node, event: Began) -> None:
@@ -164,9 +165,7 @@ def push_back(node: Node, event: PushedBack) -> None:
     """The message waits for its throttles again, and has spent none of its attempts."""
     job, planned = event.job, node.planned
     pending = node.progress.pending.get(job.message.key)
-    if (times := (pending.push_backs if pending else 0) + 1) > MAX_PUSH_BACKS:
-        fail(node, job, event.error)
-        return
+    times = (pending.push_backs if pending else 0) + 1
     cause = printable(str(event.error), MAX_ERROR_CHARS)
     node.log(f"Pushed back, which is no failed attempt: {cause}", "WARN")
     node.record(Wait(planned.node_id, job.message.key, THROTTLE, node.shared.now_ms, None, job.number - 1, None, times))

@@ -27,6 +27,7 @@ class Begin:
     """Outputs of an earlier attempt that are on record."""
     child_id: str | None = None
     """The child that this attempt had started before the run was interrupted or parked."""
+    may_be_pushed_back: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -140,6 +140,17 @@ class Broke:
 
 
 JobEvent = (
-    Awaits | PushedBack | Lacks | Began | Emitted | Called | Succeeded | Scheduled | Failed | Interrupted | Replayed | Broke
+    Awaits
+    | PushedBack
+    | Lacks
+    | Began
+    | Emitted
+    | Called
+    | Succeeded
+    | Scheduled
+    | Failed
+    | Interrupted
+    | Replayed
+    | Broke
 )
 Event = JobEvent | Start | Tick | Proceed | HandOver | Drain | Halt

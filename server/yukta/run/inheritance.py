@@ -14,7 +14,11 @@ def inherited(entry: Entry, rerun: Container[str] | None) -> Entry | None:
         return None
     if rerun is not None:
         # A restart gives failed nodes and messages another chance, and starts new children.
-        failed = entry["status"] != Status.SUCCESS if kind == Kind.NODE_END else entry.get("failures") or entry.get("pushBacks")
+        failed = (
+            entry["status"] != Status.SUCCESS
+            if kind == Kind.NODE_END
+            else entry.get("failures") or entry.get("pushBacks")
+        )
         if failed or kind == Kind.CHILD or entry["node"] in rerun:
             return None
     return entry | {"timeoutAt": None} if kind == Kind.CHILD else entry

@@ -24,6 +24,7 @@ class Assignment:
         """`send` is False while there is no leader."""
         self.order = order
         self.number, self.message_id, self.epoch = order.attempt, order.message_id, order.epoch
+        self.throttled = order.throttled
         self._options_json, self._json, self._metadata_json, self.start_json = bodies
         self.lack: tuple[str, str] | None = None
         self.on_waiting: Callable[[Assignment], None] = lambda assignment: None
@@ -150,7 +151,11 @@ class Assignment:
             ended.error = "the node was cancelled" if self._cancelled else "the node cancelled its own task"
         except NodeError as error:
             ended.error = limits.printable(str(error), limits.MAX_ERROR_CHARS)
-            ended.retry_after_ms, ended.error_metadata = error.retry_after_ms, error.metadata
+            ended.retry_after_ms, ended.error_metadata, ended.overload = (
+                error.retry_after_ms,
+                error.metadata,
+                error.overload,
+            )
         except Exception as error:
             log.exception("A %s node raised an unexpected error", self.order.type)
             ended.error = limits.printable(f"{type(error).__name__}: {error}", limits.MAX_ERROR_CHARS)

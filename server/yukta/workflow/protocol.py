@@ -86,6 +86,10 @@ class Attempt(Protocol):
     def session_id(self) -> str:
         """Whose share it uses."""
 
+    @property
+    def throttled(self) -> bool:
+        """If it is pushed back, its message waits for its throttles again."""
+
     def waiting(self, lack: tuple[str, str]) -> AbstractContextManager[object]:
         """For the time in which it waits for a share, which is then shown, and is no part of its timeout."""
 

@@ -123,7 +123,10 @@ class Gate:
 
     def uses(self, units: int) -> list[tuple[Window, int]]:
         return [
-            (self.windows.get(name) or self.windows.setdefault(name, Window(SPANS_MS[name])), units if name == UNITS else 1)
+            (
+                self.windows.get(name) or self.windows.setdefault(name, Window(SPANS_MS[name])),
+                units if name == UNITS else 1,
+            )
             for name in self.throttle.rates
         ]
 

@@ -92,6 +92,10 @@ class Throttles:
     def next_due_ms(self) -> int:
         return self._timers[0][0] if self._timers else NEVER_MS
 
+    def is_shut(self, permit: Permit, now_ms: int) -> bool:
+        gates = self._gates[permit] if permit.is_new_call else ()
+        return any(gate.throttle.limits.hold or now_ms < gate.paused_until_ms for gate in gates)
+
     def begin(self, permit: Permit, now_ms: int) -> None:
         permit.began_ms = now_ms
         permit.count_at(now_ms + ON_THE_WAY_MS, now_ms)
@@ -106,13 +110,13 @@ class Throttles:
             if gate.limit != limit:
                 self.unstored[gate] = True
 
-    def pause(self, permit: Permit, began_ms: int, retry_after_ms: int, now_ms: int) -> list[str]:
-        """Returns the names of those of its throttles that are defined, and so are now paused."""
-        demands = [each for each in permit.demands if each.name in self.by_name and self.by_name[each.name].is_defined]
-        for gate in map(self._gate_for, demands):
+    def defined(self, permit: Permit) -> list[Demand]:
+        return [each for each in permit.demands if each.name in self.by_name and self.by_name[each.name].is_defined]
+
+    def pause(self, permit: Permit, began_ms: int, retry_after_ms: int, now_ms: int) -> None:
+        for gate in map(self._gate_for, self.defined(permit)):
             gate.pause(began_ms, retry_after_ms, now_ms)
             self.unstored[gate] = True
-        return [each.name for each in demands]
 
     def leave(self, permit: Permit, now_ms: int) -> None:
         """Whether it waits, holds its throttles or does neither. If it has not begun, the windows do not count it."""

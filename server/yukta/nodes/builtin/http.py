@@ -15,6 +15,7 @@ from yarl import URL
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput, Problem
+from yukta.contracts.frames import Overload
 from yukta.expressions.placeholders import Fillable, Scope, as_text, parse_fillables
 from yukta.nodes.builtin import content
 from yukta.nodes.builtin.http_bodies import ContentType, quote_answer, read_answer, write_request
@@ -79,6 +80,10 @@ class _NoAnswer(Exception):
     """Its text completes a sentence about the request."""
 
 
+class _TimedOut(_NoAnswer):
+    pass
+
+
 class HttpRequest(Processor):
     """Calls a URL for each message and emits the answer."""
 
@@ -115,11 +120,12 @@ class HttpRequest(Processor):
         except _NoAnswer as reason:
             error = f"{request.method} to {target} {reason}"
             if self._options.failure_mode is FailureMode.ERROR:
-                raise NodeError(error, metadata={"httpStatus": 0, "httpBody": ""}) from None
+                overload: Overload | None = "timed_out" if isinstance(reason, _TimedOut) else None
+                raise NodeError(error, metadata={"httpStatus": 0, "httpBody": ""}, overload=overload) from None
             return self._outputs({"status": 0, "success": False, "headers": {}, "body": None, "error": error})
 
         kind = ContentType(_header_text(response.headers.get("Content-Type", "")))
-        if self._fails(response):
+        if self._fails(response, attempt):
             if self._url.has_secrets and self._url.is_one_placeholder:
                 _conceal_parts(request.url, scope)
             quoted = quote_answer(body, kind, scope, cut=len(body) > MAX_BYTES_ON_LOOP)
@@ -136,8 +142,10 @@ class HttpRequest(Processor):
             return report()
         return await self._environment.decoding_threads.run("HTTP_REQUEST", attempt, report)
 
-    def _fails(self, response: aiohttp.ClientResponse) -> bool:
+    def _fails(self, response: aiohttp.ClientResponse, attempt: Attempt) -> bool:
         options = self._options
+        if _pushes_back(response) and attempt.throttled:
+            return True
         return not (_succeeded(response) or options.failure_mode is FailureMode.CONTINUE or options.route_by_status)
 
     def _outputs(self, answer: dict[str, Any]) -> Sequence[Output]:
@@ -178,10 +186,10 @@ class HttpRequest(Processor):
                 for _ in range(MAX_REDIRECTS + 1):
                     async with await self._send(request, scope, limit) as response:
                         if response.status not in _REDIRECTS or "Location" not in response.headers:
-                            return response, await self._read(response, place, limit)
+                            return response, await self._read(response, place, limit, self._fails(response, attempt))
                     request = self._redirected(request, response)
         except TimeoutError:
-            raise _NoAnswer(f"timed out after {self._options.timeout:g}s") from None
+            raise _TimedOut(f"timed out after {self._options.timeout:g}s") from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise _NoAnswer(f"failed: {_cause(error)}") from None
         raise _NoAnswer(f"was redirected more than {MAX_REDIRECTS} times")
@@ -222,13 +230,13 @@ class HttpRequest(Processor):
             request = replace(request, headers=headers)
         return replace(request, url=url)
 
-    async def _read(self, response: aiohttp.ClientResponse, place: Place, limit: TimeLimit) -> bytes:
+    async def _read(self, response: aiohttp.ClientResponse, place: Place, limit: TimeLimit, fails: bool) -> bytes:
         """Counts what is unpacked, not what the answer announces. An error needs only the start."""
         max_bytes = self._environment.max_message_bytes
         body, counted_bytes = bytearray(), 0
         async for chunk in response.content.iter_chunked(64 * 1024):
             body += chunk
-            if self._fails(response):
+            if fails:
                 if len(body) > MAX_BYTES_ON_LOOP:
                     break
             elif len(body) > max_bytes:
@@ -250,6 +258,10 @@ def _succeeded(response: aiohttp.ClientResponse) -> bool:
     return 200 <= response.status < 300
 
 
+def _pushes_back(response: aiohttp.ClientResponse) -> bool:
+    return response.status == 429 or (response.status == 503 and "Retry-After" in response.headers)
+
+
 def _status(status: int) -> str:
     return f"{status} {_PHRASES.get(status, '')}".rstrip()
 
@@ -261,7 +273,10 @@ def _failure(subject: str, response: aiohttp.ClientResponse, body_start: str) ->
         text += f" (retry after {wait_ms / 1000:g}s)"
     if line := " ".join(_CONTROL_CHARACTER.sub(" ", body_start).split()):
         text += f": {line}"
-    return NodeError(text, retry_after_ms=wait_ms, metadata={"httpStatus": response.status, "httpBody": body_start})
+    metadata: dict[str, int | str] = {"httpStatus": response.status, "httpBody": body_start}
+    return NodeError(
+        text, retry_after_ms=wait_ms, metadata=metadata, overload="pushed_back" if _pushes_back(response) else None
+    )
 
 
 def _conceal_parts(url: URL, scope: Scope) -> None:

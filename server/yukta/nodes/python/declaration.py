@@ -35,6 +35,25 @@ class Context(Protocol):
         """Return or yield this to choose a port, to add metadata, or to emit `None` itself."""
 
 
+class Throttled(Exception):
+    """Raise it when what the node calls asks for patience.
+
+    On a node with `engine.throttle`, that throttle pauses and the message is tried again without spending an attempt.
+    Elsewhere it is an ordinary failure, whose retry waits at least `retry_after_s`.
+    """
+
+    retry_after_s: float | None = None
+
+    def __init__(self, retry_after_s: float | None = None) -> None:
+        if retry_after_s is not None and not (isinstance(retry_after_s, int | float) and retry_after_s >= 0):
+            raise ValueError(f"retry_after_s must be a number of seconds or None, not {retry_after_s!r}")
+        super().__init__(retry_after_s)
+        self.retry_after_s = retry_after_s
+
+    def __str__(self) -> str:
+        return "" if self.retry_after_s is None else f"retry after {self.retry_after_s:g}s"
+
+
 class Declaration(NamedTuple):
     name: str
     function: Callable[[Any, Context], Any]

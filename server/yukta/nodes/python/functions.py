@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from math import ceil
 from typing import Any
 
 from pydantic import ConfigDict
@@ -16,10 +17,19 @@ from pydantic import ConfigDict
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.python.declaration import Declaration
+from yukta.nodes.python.declaration import Declaration, Throttled
 from yukta.nodes.threads import BorrowedThread, call_on_loop
 from yukta.workflow.limits import storable
-from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, Attempt, NodeError, Output, Processor, output
+from yukta.workflow.protocol import (
+    DEFAULT_PORT,
+    ERROR_PORT,
+    MAX_RETRY_AFTER_MS,
+    Attempt,
+    NodeError,
+    Output,
+    Processor,
+    output,
+)
 
 MAX_ERROR_CHARACTERS = 1000
 MAX_TRACEBACK_FRAMES = 20
@@ -113,12 +123,17 @@ class _Function(Processor):
         while own_frames and own_frames.tb_frame.f_code.co_filename == __file__:
             own_frames = own_frames.tb_next
         lines = traceback.format_exception(type(error), error, own_frames, limit=-MAX_TRACEBACK_FRAMES)
-        with suppress(NodeError):
-            ctx.log("".join(lines).rstrip(), "ERROR")
+        if not isinstance(error, Throttled):
+            with suppress(NodeError):
+                ctx.log("".join(lines).rstrip(), "ERROR")
         summary = type(error).__name__
         with suppress(Exception):  # Even its `__str__` is the user's code.
             summary = f"{summary}: {error}".removesuffix(": ")
-        return NodeError(storable(f"{self._name} raised {summary}"[:MAX_ERROR_CHARACTERS]))
+        text = storable(f"{self._name} raised {summary}"[:MAX_ERROR_CHARACTERS])
+        if isinstance(error, Throttled):
+            wait_ms = ceil(min((error.retry_after_s or 0) * 1000, MAX_RETRY_AFTER_MS))
+            return NodeError(text, retry_after_ms=wait_ms, overload="pushed_back")
+        return NodeError(text, overload="timed_out" if isinstance(error, TimeoutError) else None)
 
     def _outputs(self, ctx: _Context, result: object) -> Sequence[Output]:
         if result is None:

@@ -16,7 +16,7 @@ from yukta.nodes.python import functions
 from yukta.nodes.registry import load_registry
 from yukta.nodes.subprocesses import memory
 from yukta.nodes.subprocesses.channel import Parent
-from yukta.worker.isolation.calls import Call, Kind, Setup, parts_of
+from yukta.worker.isolation.calls import Call, Kind, Setup, overload_part, parts_of
 from yukta.workflow import limits
 from yukta.workflow.protocol import ChildOutcome, NodeError, Output, Processor
 
@@ -33,6 +33,7 @@ class _Attempt:
     def __init__(self, call: Call, worker: Parent) -> None:
         self.number, self.message_id, self.epoch = call.number, call.message_id, call.epoch
         self.metadata: dict[str, Any] = call.metadata
+        self.throttled = False
         self._worker = worker
         self._ended = False
         self._sending = threading.RLock()
@@ -91,7 +92,7 @@ class _Runner:
             if _is_out_of_memory(error):
                 attempt.end(Kind.OUT_OF_MEMORY)
             else:
-                attempt.end(Kind.FAILED, _text(error))
+                attempt.end(Kind.FAILED, _text(error), overload_part(error))
 
     def _build(self, type_name: str, options_json: bytes) -> Processor:
         node_type = self._registry.get(type_name)

@@ -27,7 +27,7 @@ class Kind(IntEnum):
     RETURNED = 7
     """An output, or nothing."""
     FAILED = 8
-    """The error."""
+    """The error, and what it says of overload."""
     UNFIT = 9
     """Why the child can run nothing."""
     OUT_OF_MEMORY = 10
@@ -83,7 +83,8 @@ class FunctionProcess(Child):
                     return (_output_of(*parts),) if parts[0] else ()
                 case Kind.FAILED:
                     self.in_call = False
-                    raise NodeError(parts[0].decode())
+                    overload, retry_after_ms = payloads.decode(parts[1] or b"[null, 0]")
+                    raise NodeError(parts[0].decode(), retry_after_ms=retry_after_ms, overload=overload)
                 case Kind.UNFIT:
                     raise NodeError(f"the node's process cannot start: {parts[0].decode()}")
                 case Kind.OUT_OF_MEMORY:
@@ -97,6 +98,10 @@ class FunctionProcess(Child):
                 f"the node's output and its metadata are {size_bytes} bytes together; "
                 f"yukta.limits.max-message allows {self._setup.max_message_bytes}"
             )
+
+
+def overload_part(error: Exception) -> bytes:
+    return payloads.encode([error.overload, error.retry_after_ms]) if isinstance(error, NodeError) else b""
 
 
 def parts_of(output: Output) -> tuple[bytes, bytes, bytes]:
