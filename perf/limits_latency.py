@@ -1,7 +1,8 @@
 """How long from `kubectl apply` of a SchedulerLimits until the leader enforces it.
 
-Each round raises the cap by one over a backlog, and ends when the run that this admits reaches a ledger in another
-pod. It runs on the tests' own node cluster, where every pod has this machine's clock (see docs/testing.md):
+Each round raises a limit by one over a backlog, and ends when the call that this admits reaches a ledger in another
+pod. The limit is first the cap on runs, and then a throttle's. It runs on the tests' own node cluster, where every pod
+has this machine's clock (see docs/testing.md):
 
     .venv/bin/python -m perf.limits_latency
 """
@@ -19,21 +20,40 @@ from tests.support.tools import CannotHost
 QUIET_SECONDS = 1.5
 
 
-def measure(release, rounds):
+def measure(release, client, rounds, limits_at, wait_until):
     """Yield each round's seconds: from starting kubectl, and from its exit."""
-    client = release.client()
-    release.enforce_limits(maxConcurrent=1)
+    earlier = len(client.ledger()["startTimes"])
+    release.enforce_limits(**limits_at(1))
+    wait_until(0, 0)
     client.start(range(rounds + 1))
-    client.wait_for_usage(running=1, queued=rounds)
+    wait_until(1, rounds)
     for cap in range(2, rounds + 2):
         began = time.time()
-        release.apply_limits(maxConcurrent=cap)
+        release.apply_limits(**limits_at(cap))
         applied = time.time()
         time.sleep(QUIET_SECONDS)
-        client.wait_for_usage(running=cap, queued=rounds + 1 - cap)
-        enforced = client.ledger()["startTimes"][cap - 1]
+        wait_until(cap, rounds + 1 - cap)
+        enforced = client.ledger()["startTimes"][earlier + cap - 1]
         yield enforced - began, enforced - applied
     client.drain()
+
+
+def measure_cap(release, client, rounds):
+    def wait_until(running, queued):
+        client.wait_for_usage(running=running, queued=queued)
+
+    return list(measure(release, client, rounds, lambda cap: {"maxConcurrent": cap}, wait_until))
+
+
+def measure_throttle(release, client, rounds):
+    def limits_at(cap):
+        return {"throttles": [{"name": "ledger", "maxConcurrent": cap}]}
+
+    def wait_until(in_flight, waiting):
+        client.wait_for_throttle(in_flight=in_flight, waiting=waiting)
+
+    client.apply_shop(throttle="ledger")
+    return list(measure(release, client, rounds, limits_at, wait_until))
 
 
 def main():
@@ -42,11 +62,14 @@ def main():
     rounds = parser.parse_args().rounds
     with open_node_cluster() as cluster, cluster.postgres() as postgres, cluster.release() as release:
         release.install(database_url=postgres.url())
-        samples = list(measure(release, rounds))
+        client = release.client()
+        results = {"cap": measure_cap(release, client, rounds), "throttle": measure_throttle(release, client, rounds)}
         load = os.getloadavg()[0]
     print(f"{rounds} rounds, leader and standby on PostgreSQL, {os.cpu_count()} cores, load average {load:.1f}")
-    for name, seconds in zip(("starting kubectl", "kubectl's exit"), zip(*samples, strict=True), strict=True):
-        print(f"from {name}: median {statistics.median(seconds) * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms")
+    for limit, samples in results.items():
+        for name, seconds in zip(("starting kubectl", "kubectl's exit"), zip(*samples, strict=True), strict=True):
+            median_ms, worst_ms = statistics.median(seconds) * 1000, max(seconds) * 1000
+            print(f"{limit}, from {name}: median {median_ms:.0f} ms, worst {worst_ms:.0f} ms")
 
 
 if __name__ == "__main__":

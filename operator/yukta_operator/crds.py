@@ -7,6 +7,7 @@ import yaml
 from pydantic import BaseModel
 
 from yukta.contracts.labels import GROUP
+from yukta.contracts.limits import ADAPTIVE_NEEDS_MOST, ENTRY_IDS
 from yukta_operator.objects import VERSION, Json, Kind, name_of
 from yukta_operator.resources.fields import ID_PATTERN, rules, unique_by
 from yukta_operator.resources.limits import LimitsSpec, LimitsStatus
@@ -59,11 +60,15 @@ def _servers() -> Json:
 def _limits() -> Json:
     spec = structural_schema(LimitsSpec)
     # The limits document checks these in code, which its JSON Schema does not show.
-    for field, keys in (("sessions", ["sessionId"]), ("workflows", ["sessionId", "workflowId"])):
+    for field, keys in ENTRY_IDS.items():
         exceptions = spec["properties"][field]
         exceptions |= unique_by(*keys)
         for key in keys:
             exceptions["items"]["properties"][key]["pattern"] = ID_PATTERN
+    throttle = spec["properties"]["throttles"]["items"]
+    throttle["properties"]["sessions"]["items"]["pattern"] = ID_PATTERN
+    has_most = "!has(self.adaptive) || !self.adaptive || (has(self.maxConcurrent) && self.maxConcurrent > 0)"
+    throttle |= rules((has_most, ADAPTIVE_NEEDS_MOST))
     schema = _root("Limits that a YuktaServer enforces, with no restart.", spec, LimitsStatus) | {"required": ["spec"]}
     columns = [
         _column("Server", "string", ".spec.serverRef.name"),

@@ -6,11 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from yukta.contracts.limits import Limits
+from yukta.contracts.limits import ENTRY_IDS, WholeLimits
 from yukta.contracts.problems import problems_of
 from yukta_operator.objects import Json, name_of
-
-_EXCEPTION_KEYS = {"sessions": ("sessionId",), "workflows": ("sessionId", "workflowId")}
 
 
 @dataclass(slots=True)
@@ -27,8 +25,16 @@ class Merged:
     """By entry, such as `maxConcurrent` or `sessions[shop]`: the resource that it comes from."""
 
     def warnings_for(self, name: str, warnings: Sequence[Json]) -> list[str]:
-        """Those of the leader's warnings that concern this resource."""
-        return [warning["message"] for warning in warnings if self.setters.get(_entry_of(warning)) == name]
+        """Those of the leader's warnings that concern this resource.
+
+        A throttle that no resource defines may be misspelt in any that has throttles.
+        """
+        suspect = name if self.good_specs[name].get("throttles") else None
+        return [
+            warning["message"]
+            for warning in warnings
+            if self.setters.get(_entry_of(warning), suspect if warning.get("throttle") else None) == name
+        ]
 
 
 def merge(resources: Iterable[Json]) -> Merged:
@@ -47,7 +53,7 @@ def merge(resources: Iterable[Json]) -> Merged:
                 merged.conflicts.setdefault(name, []).append(conflict)
                 continue
             merged.setters[entry] = name
-            if field_name in _EXCEPTION_KEYS:
+            if field_name in ENTRY_IDS:
                 merged.document.setdefault(field_name, []).extend(value)
             else:
                 merged.document[field_name] = value
@@ -57,7 +63,7 @@ def merge(resources: Iterable[Json]) -> Merged:
 def _entries(spec: Json) -> Iterator[tuple[str, str, Any]]:
     """Each thing that can conflict by itself: its name, its field, and that field's value with nothing else in it."""
     for field_name, value in spec.items():
-        if keys := _EXCEPTION_KEYS.get(field_name):
+        if keys := ENTRY_IDS.get(field_name):
             for exception in value:
                 yield f"{field_name}[{'/'.join(exception[key] for key in keys)}]", field_name, [exception]
         else:
@@ -65,6 +71,8 @@ def _entries(spec: Json) -> Iterator[tuple[str, str, Any]]:
 
 
 def _entry_of(warning: Json) -> str:
+    if throttle := warning.get("throttle"):
+        return f"throttles[{throttle}]"
     if warning["workflowId"] is None:
         return f"sessions[{warning['sessionId']}]"
     return f"workflows[{warning['sessionId']}/{warning['workflowId']}]"
@@ -73,7 +81,7 @@ def _entry_of(warning: Json) -> str:
 def _problem(spec: Json) -> str | None:
     """The schema cannot check everything, such as a duration's range, and one bad spec must not block the others."""
     try:
-        Limits.model_validate(spec)
+        WholeLimits.model_validate(spec)
     except ValidationError as error:
         return str(problems_of(error, "spec")[0])
     return None

@@ -23,6 +23,7 @@ from yukta.queries.explain import show_usage
 from yukta.queries.preview import Previews
 from yukta.queries.reads import Reads
 from yukta.queries.streams import Streams
+from yukta.queries.throttles import show_throttles
 from yukta.run.events import HandOver
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
@@ -127,6 +128,7 @@ class Term:
         await recover_runs(self.lifecycle, self.sessions.definitions, self._services.settings.restart.auto_resume)
         await self.session_files.synchronize()
         show_usage(self.runs)
+        show_throttles(self.permits, self._services.metrics)
         show_workers(self.dispatcher, self._services.metrics)
         self.lifecycle.launching = True
         self.lifecycle.advance()

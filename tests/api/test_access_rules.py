@@ -65,6 +65,8 @@ RULES = {
     "POST /api/scheduler/limits/preview": ("VIEWER", FORBIDDEN, 200),
     "GET /api/scheduler/queue": ("VIEWER", FILTERED, 200),
     "GET /api/scheduler/usage": ("VIEWER", FILTERED, 200),
+    "GET /api/scheduler/usage/keys": ("VIEWER", SAME, 200),
+    "GET /api/scheduler/throttles": ("VIEWER", SAME, 200),
     "GET /api/workers": ("VIEWER", SAME, 200),
     "GET /api/workers/pools": ("VIEWER", SAME, 200),
     "GET /api/admin/drain": ("VIEWER", SAME, 200),

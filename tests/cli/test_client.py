@@ -81,6 +81,8 @@ async def test_both_clients_give_answers_of_the_declared_types(call, gated, work
     assert (preview["wouldStartNow"]["count"], [*preview["changes"]]) == (1, ["maxConcurrent", "timeout"])
     assert (await typed("set_limits", {}, lift=["timeout"]))["timeout"] == "0"
     assert (await typed("end_override", part["id"]))["override"]["fields"] == {"queueCapacity": 1}
+    await typed("set_limits", {"throttles": [{"name": "vendor"}]})
+    assert [each["name"] for each in await typed("throttles")] == ["vendor"]
     for method in ("queue", "usage", "key_usage", "audit", "workers", "pools", "whoami", "node_types", "drain_status"):
         await typed(method)
 

@@ -82,6 +82,7 @@ async def limits_and_the_queue(yukta, ledger, folder):
     assert "maxConcurrent" in (await yukta("scheduler queue")).text
     assert running in (await yukta("workflow executions why", first)).text
     assert (await yukta("scheduler usage")).text.splitlines()[1].split()[:4] == ["shop", "-", "1", "2"]
+    assert await yukta.data("scheduler throttles") == []
 
     manifest = folder / "limits.yaml"
     manifest.write_text("kind: SchedulerLimits\nspec:\n  serverRef: {name: main}\n  maxConcurrent: 2\n")

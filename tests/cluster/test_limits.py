@@ -109,3 +109,28 @@ def test_the_backlog_obeys_the_current_resource(release):
     ledger = client.ledger()
     assert (ledger["peak"], sorted(ledger["started"])) == (8, list(range(102)))
     client.assert_cap_refills(3)
+    _a_throttle_obeys_the_current_resource(release, client)
+
+
+def _a_throttle_obeys_the_current_resource(release, client):
+    def apply(**fields):
+        release.apply_limits(maxConcurrent=0, throttles=[{"name": "ledger", **fields}])
+
+    apply(maxConcurrent=2)
+    client.wait_for_throttle(in_flight=0, waiting=0)
+    client.apply_shop(throttle="ledger")
+    client.start("abcdefg")
+    client.wait_for_throttle(in_flight=2, waiting=5)
+
+    apply(maxConcurrent=5)
+    client.wait_for_throttle(in_flight=5, waiting=2)
+    assert client.metric("yukta_throttle_limit", throttle="ledger") == 5
+
+    apply(hold=True)
+    wait_for(lambda: client.limits()["throttles"][0]["hold"], "the hold")
+    client.release(5)
+    client.wait_for_throttle(in_flight=0, waiting=2)
+
+    apply(maxConcurrent=1)
+    client.wait_for_throttle(in_flight=1, waiting=1)
+    client.drain()

@@ -54,3 +54,14 @@ def test_sizes_are_sent_as_written_and_a_zero_keeps_the_default_against_a_newer_
     assert merged.document == {"maxMemory": 0, "maxMemoryPerSession": "512MB"}
     assert merged.conflicts == {"b": ["maxMemory is already set by the older SchedulerLimits a"]}
     assert merged.invalid["c"].startswith("spec.maxStoredBytesPerSession: 512 is only 512 bytes")
+
+
+def test_throttles_merge_by_name_and_warnings_reach_the_resources_that_may_be_at_fault():
+    vendor, llm = {"name": "vendor", "maxConcurrent": 5}, {"name": "llm", "hold": True}
+    specs = [[vendor], [vendor | {"hold": True}, llm], [{"name": "search", "adaptive": True}], []]
+    merged = merge(resource(name, 0, throttles=throttles) for name, throttles in zip("abcd", specs, strict=True))
+    assert merged.document == {"throttles": [vendor, llm]}
+    assert merged.conflicts == {"b": ["throttles[vendor] is already set by the older SchedulerLimits a"]}
+    assert "throttle 'search': adaptive needs a maxConcurrent" in merged.invalid["c"]
+    warnings = [{"sessionId": "shop", "workflowId": None, "throttle": n, "message": n} for n in ("llm", "typo")]
+    assert [merged.warnings_for(name, warnings) for name in "abd"] == [["typo"], ["llm", "typo"], []]

@@ -15,8 +15,8 @@ from tests.support.server import Api, chain, delay, eventually, session
 from yukta.metrics import Metrics
 
 VARIABLES = {"$namespace": "team", "$server": "main", "$__rate_interval": "1m"}
-# The scene has no operator, and no node that is retried or drops messages.
-SILENT = re.compile("yukta_operator_|yukta_node_retries|yukta_edge_dropped")
+# The scene has no operator, and no node that is retried, is pushed back or drops messages.
+SILENT = re.compile("yukta_operator_|yukta_node_retries|yukta_edge_dropped|yukta_throttle_push_backs")
 
 
 def panel_queries():
@@ -62,7 +62,7 @@ async def test_overload_fires_queue_full_and_fills_the_dashboard(prometheus, ser
 
     await api.finished(await api.started("shop", "quick"))
     await api.started("shop", "placed")
-    await api.set_limits(maxConcurrent=2, queueCapacity=3)
+    await api.set_limits(maxConcurrent=2, queueCapacity=3, throttles=[{"name": "vendor", "maxConcurrent": 1}])
     assert [(await api.start("shop", "slow")).status for _ in range(6)] == [202] * 4 + [429] * 2
 
     async def firing_under_overload():

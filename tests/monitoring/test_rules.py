@@ -93,7 +93,18 @@ QUEUED = [series("yukta_session_queued", ONE, session="calm"), series("yukta_ses
 SHOP = {"session": "shop"}
 LATE = SHOP | {"reason": "queue_timeout"}
 HOG = SHOP | {"module": "X"}
+VENDOR = {"throttle": "vendor"}
+
+
+def throttle(name, attempts, push_backs=FLAT):
+    figures = {"waiting": "9x80", "attempts_total": attempts, "push_backs_total": push_backs}
+    return [series(f"yukta_throttle_{metric}", values, throttle=name) for metric, values in figures.items()]
+
+
+BUSY = throttle("busy", "0+100x80", "0+5x80")
 CASES = [
+    Case("YuktaThrottleStalled", 9, 12, [*throttle("vendor", "7x80"), *BUSY], VENDOR),
+    Case("YuktaThrottlePushedBack", 9, 12, [*throttle("vendor", "0+10x80", "0+5x80"), *BUSY], VENDOR),
     refused("YuktaNotLeader", "not_leader", 5),
     refused("YuktaStoreUnavailable", "store_unavailable", 3),
     refused("YuktaShuttingDown", "shutdown", 5),

@@ -71,7 +71,11 @@ async def test_ordinary_work_survives_a_rollback_and_the_next_upgrade(scene):
     await api.set_limits(maxConcurrent=20, sessions=[{"sessionId": name, "weight": 2} for name in ("shop", "old")])
     # Each of these spells out the fields that the release lacks, with values that mean no limit.
     assert (await api.put("/api/scheduler/limits", await api.limits())).data
-    override = {"maxParkedPerSession": 0, "workflows": [{"sessionId": "shop", "workflowId": "echo", "hold": True}]}
+    override = {
+        "throttles": [],
+        "maxParkedPerSession": 0,
+        "workflows": [{"sessionId": "shop", "workflowId": "echo", "hold": True}],
+    }
     override |= {"maxMemory": 0, "maxMemoryPerSession": "0", "maxChildrenPerRun": 256, "maxStoredBytesPerSession": 0}
     assert (await api.post("/api/scheduler/limits?for=1h", override)).data
     assert (await api.post("/api/scheduler/limits?for=2h", {"remove": ["sessions[old]"]})).data
@@ -130,6 +134,9 @@ NEW_FEATURES = {
     "maxParkedPerSession": ("/api/scheduler/limits", {"maxParkedPerSession": 5}),
     "override": ("/api/scheduler/limits?for=1h", {"maxParkedPerSession": 5}),
     "maxParked": ("/api/scheduler/limits", {"sessions": [{"sessionId": "shop", "maxParked": 0}]}),
+    "engine.throttle": ("/api/sessions", session("shop", work=chain(effect("work", throttle="vendor")))),
+    "throttles": ("/api/scheduler/limits", {"throttles": [{"name": "vendor"}]}),
+    "throttle override": ("/api/scheduler/limits?for=1h", {"throttles": [{"name": "vendor", "hold": True}]}),
     "maxMemory": ("/api/scheduler/limits", {"maxMemory": "1Gi"}),
     "maxStoredBytes": ("/api/scheduler/limits?for=1h", {"sessions": [{"sessionId": "shop", "maxStoredBytes": "1Gi"}]}),
 }

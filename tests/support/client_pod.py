@@ -41,7 +41,12 @@ class ClientPod:
         cluster.kubectl("wait", "--for=condition=Ready", "pod/client", "--timeout=180s")
         wait_for(self.limits, "the Service to reach a leader")
         ledger = f"http://{cluster.get('pod', 'client')['status']['podIP']}:8080/hold"
-        call = {"url": ledger, "method": "POST", "body": {"name": "${payload.name}"}, "timeout": 600}
+        self._call = {"url": ledger, "method": "POST", "body": {"name": "${payload.name}"}, "timeout": 600}
+        self.apply_shop()
+
+    def apply_shop(self, **engine):
+        """Later runs call the ledger with these engine options."""
+        call = self._call | ({"engine": engine} if engine else {})
         answer = self.request("POST", "/api/sessions", _session("shop", "hold", "HTTP_REQUEST", call))
         assert answer.status == 200, answer
 
@@ -119,6 +124,16 @@ class ClientPod:
         except AssertionError as error:
             error.add_note(f"usage was {seen}")
             raise
+
+    def wait_for_throttle(self, *, in_flight, waiting):
+        """Wait until the only throttle and the ledger both show this usage."""
+
+        def settled():
+            throttles = self.request("GET", "/api/scheduler/throttles").data
+            seen = [(each["inFlight"], each["waiting"]) for each in throttles]
+            return seen == [(in_flight, waiting)] and len(self.ledger()["holding"]) == in_flight
+
+        wait_for(settled, f"{in_flight} in flight and {waiting} waiting")
 
     def assert_cap_refills(self, cap):
         """No slot has leaked: an idle server runs exactly `cap` of `cap` + 1 starts."""

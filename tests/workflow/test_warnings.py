@@ -47,4 +47,5 @@ async def test_a_stored_definition_runs_though_applying_it_is_refused(leader):
     run_id = await leader.start(payload={"name": "Ada"})
     assert (await leader.finished(run_id))["status"] == "SUCCESS"
     assert await leader.results(run_id) == [{"v": "!Ada"}]
-    assert leader.term.sessions.get("shop").definition.warnings == list(refusal.value.problems)
+    sessions = leader.term.sessions
+    assert sessions.warnings(sessions.get("shop").definition.plans.values(), "shop") == list(refusal.value.problems)

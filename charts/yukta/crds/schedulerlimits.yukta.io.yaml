@@ -278,6 +278,67 @@ spec:
                 x-kubernetes-list-map-keys:
                 - sessionId
                 - workflowId
+              throttles:
+                description: Limits on what steps call.
+                items:
+                  description: Limits on the attempts of the nodes that name it in `engine.throttle`, across all runs and
+                    workers.
+                  properties:
+                    name:
+                      description: What nodes call it.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                      pattern: ^\.?[^./\\\x00-\x1f\x7f-\x9f]+(\.[^./\\\x00-\x1f\x7f-\x9f]+)*\.?$
+                    maxConcurrent:
+                      description: Attempts in flight. 0 is no limit.
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    maxPerSecond:
+                      description: Attempts begun in any one second, retries included. 0 is no limit.
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    maxPerMinute:
+                      description: Attempts begun in any 60 seconds, retries included. 0 is no limit.
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    maxUnitsPerMinute:
+                      description: The sum of the `units` of the attempts begun in any 60 seconds. 0 is no limit.
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    perKey:
+                      description: The limits hold for each value of the nodes' `key`, and not for all together.
+                      type: boolean
+                    adaptive:
+                      description: Move the limit between 1 and maxConcurrent, by what the service can carry.
+                      type: boolean
+                    hold:
+                      description: Begin no attempt.
+                      type: boolean
+                    sessions:
+                      description: The sessions that may use it. With none, all may.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                        pattern: ^\.?[^./\\\x00-\x1f\x7f-\x9f]+(\.[^./\\\x00-\x1f\x7f-\x9f]+)*\.?$
+                      maxItems: 1000
+                      type: array
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - rule: '!has(self.adaptive) || !self.adaptive || (has(self.maxConcurrent) && self.maxConcurrent > 0)'
+                    message: adaptive needs a maxConcurrent above 0, which is the most that the limit may rise to
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
               serverRef:
                 properties:
                   name:

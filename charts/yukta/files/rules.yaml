@@ -184,6 +184,27 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has a run that has waited for over 15 minutes"
           runbook_url: docs/runbook.md#yuktaqueueold
 
+      # A line that moves is a throttle at work, however long it is.
+      - alert: YuktaThrottleStalled
+        expr: |-
+          sum by (namespace, yukta_server, throttle) (yukta_throttle_waiting) > 0
+          and sum by (namespace, yukta_server, throttle) (rate(yukta_throttle_attempts_total[5m])) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has attempts that wait for throttle {{ $labels.throttle }}, which lets none begin"
+          runbook_url: docs/runbook.md#yuktathrottlestalled
+
+      - alert: YuktaThrottlePushedBack
+        expr: |-
+          sum by (namespace, yukta_server, throttle) (rate(yukta_throttle_push_backs_total[5m]))
+          > 0.2 * sum by (namespace, yukta_server, throttle) (rate(yukta_throttle_attempts_total[5m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has over 20% of the calls through throttle {{ $labels.throttle }} pushed back"
+          runbook_url: docs/runbook.md#yuktathrottlepushedback
+
       - alert: YuktaLimitsNotApplied
         expr: |-
           max by (namespace, yukta_server) (yukta_operator_limits_unapplied) > 0

@@ -6,11 +6,18 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
-from yukta.cli.limit_edits import lasting_edit, overridden_sessions, read_limits, session_bounds, with_bounds
+from yukta.cli.limit_edits import (
+    lasting_edit,
+    read_limits,
+    session_bounds,
+    still_overridden,
+    throttle_bounds,
+    with_bounds,
+)
 from yukta.cli.output import note, pairs, print_fields, print_table, say
 from yukta.cli.run_views import blockers
 from yukta.cli.shared import Limit, SessionFilter, command, connect, group, naming_file, show, show_first
-from yukta.cli.usage_views import print_key_usage, print_usage
+from yukta.cli.usage_views import print_key_usage, print_throttles, print_usage
 from yukta.client import answers
 from yukta.contracts.errors import BadInput
 
@@ -70,6 +77,8 @@ def show_limits(context: Context) -> None:
     "scheduler limits set --max-concurrent 50 --for 30m --dry-run",
     "scheduler limits set --max-parked-per-session 1000 --max-parked shop=50000",
     "scheduler limits set --max-memory-per-session 256Mi --session-max-memory shop=1Gi",
+    "scheduler limits set --throttle vendor.maxConcurrent=5 --throttle vendor.maxPerMinute=300",
+    "scheduler limits set --throttle vendor.hold=true --for 30m",
     "scheduler limits set --lift 'sessions[shop].hold'",
 )
 def set_limits(
@@ -99,6 +108,9 @@ def set_limits(
     max_children_per_run: Annotated[int | None, _count("Unfinished descendants of one run.")] = None,
     max_stored_bytes_per_session: Annotated[str | None, _size("What one session's runs take in the store.")] = None,
     session_max_stored_bytes: Annotated[list[str] | None, _session_size()] = None,
+    throttle: Annotated[
+        list[str] | None, Option(metavar="NAME.FIELD=VALUE", help="Set one field of a throttle. Repeatable.")
+    ] = None,
     file: Annotated[Path | None, Option("--file", "-f", metavar="FILE", help=_FILE_HELP)] = None,
     lasts: Annotated[
         str | None, Option("--for", metavar="TIME", help="Only for this long. Works when Kubernetes owns the limits.")
@@ -106,18 +118,25 @@ def set_limits(
     lift: Annotated[
         list[str] | None, Option(metavar="NAME", help="Take a field or an exception out of the override. Repeatable.")
     ] = None,
-    remove: Annotated[list[str] | None, Option(metavar="NAME", help="Remove an exception. Repeatable.")] = None,
+    remove: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Remove an exception or a throttle. Repeatable.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what it would do, and change nothing.")] = False,
 ) -> None:
     """Change some limits and keep the rest. 0 is no limit."""
     flags = {field: value for name, field in _FIELD_OF_OPTION.items() if (value := context.params[name]) is not None}
     fields = (read_limits(file) if file else {}) | flags
-    bounds = session_bounds(max_parked or (), session_max_memory or (), session_max_stored_bytes or ())
+    given = {
+        "sessions": session_bounds(max_parked or (), session_max_memory or (), session_max_stored_bytes or ()),
+        "throttles": throttle_bounds(throttle or ()),
+    }
+    bounds = {listed_in: by_name for listed_in, by_name in given.items() if by_name}
     if not (fields or bounds or lift or remove):
         raise BadInput.at("", "name a limit, such as --max-concurrent 20; for the longest run, use --run-timeout")
-    if bounds and "sessions" in fields:
-        raise BadInput.at(str(file), f"it lists the sessions' exceptions too: put those for {', '.join(bounds)} there")
-    client, revision, exceptions = connect(context), None, {"sessions": with_bounds((), bounds)} if bounds else {}
+    for listed_in in sorted(bounds.keys() & fields.keys()):
+        what = "sessions' exceptions" if listed_in == "sessions" else listed_in
+        raise BadInput.at(str(file), f"it lists the {what} too: put those for {', '.join(bounds[listed_in])} there")
+    client, revision, exceptions = connect(context), None, with_bounds({}, bounds)
     if bounds and lasts is None:
         before = client.limits()
         exceptions, revision = lasting_edit(before, bounds), before["revision"]
@@ -128,14 +147,8 @@ def set_limits(
             return
         state = client.set_limits(fields | exceptions, revision=revision, **edit)
     show(context, state, _print_limits)
-    if lasts is None and state["override"]:
-        bounded = {entry["sessionId"]: entry for entry in overridden_sessions(state)}
-        covered = sorted(fields.keys() & state["override"]["fields"].keys())
-        covered += [
-            f"sessions[{name}].{key}" for name in bounds for key in bounds[name] if key in bounded.get(name, ())
-        ]
-        if covered:
-            note(f"Warning: the override still lies on top of {', '.join(covered)}. To take it off, use --lift.")
+    if lasts is None and (covered := still_overridden(state, fields, bounds)):
+        note(f"Warning: the override still lies on top of {', '.join(covered)}. To take it off, use --lift.")
 
 
 @command(
@@ -176,6 +189,12 @@ def usage(
         show(context, connect(context).key_usage(), print_key_usage)
 
 
+@command(scheduler, "throttles", "scheduler throttles")
+def throttles(context: Context) -> None:
+    """Show what is in flight and what waits at each throttle."""
+    show(context, connect(context).throttles(), print_throttles)
+
+
 @command(scheduler, "plan", "scheduler plan -f limits.yaml")
 def plan(context: Context, file: Annotated[Path, Option("--file", "-f", metavar="FILE", help=_FILE_HELP)]) -> None:
     """Show what other limits would do, and change nothing."""
@@ -209,6 +228,8 @@ def _print_limits(state: answers.LimitsInForce) -> None:
     for entry in map(dict, state["sessions"] + state["workflows"]):
         name = "/".join(entry.pop(key) for key in ("sessionId", "workflowId") if key in entry)
         rows.append([f"for {name}", pairs(entry)])
+    for entry in map(dict, state.get("throttles", ())):
+        rows.append([f"throttle {entry.pop('name')}", pairs({k: v for k, v in entry.items() if v}) or "off"])
     say()
     print_table(["LIMIT", "VALUE"], rows)
     _warn(state["warnings"])

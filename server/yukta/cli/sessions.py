@@ -36,6 +36,11 @@ def validate(context: Context, file: File) -> None:
         raise BadInput.at(str(file), result["message"])
 
 
+def _names_throttles(workflow: dict[str, Any]) -> bool:
+    engines = ((node.get("config") or {}).get("engine") for node in workflow.get("nodes", ()))
+    return any(isinstance(engine, dict) and "throttle" in engine for engine in engines)
+
+
 def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
     """The server checks one workflow at a time, so what holds between them is checked here."""
     from pydantic import ValidationError
@@ -54,7 +59,9 @@ def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
         for name, workflow in document["workflows"].items():
             if workflow.get("workflowId") not in (None, name):
                 problems.append(Problem(f"workflows.{name}.workflowId", "it differs from its key"))
-            verdict = client.validate_workflow(workflow | {"workflowId": name})
+            # Release 0.1.0 refuses the parameter, which only throttles need.
+            session_id = document["sessionId"] if _names_throttles(workflow) else None
+            verdict = client.validate_workflow(workflow | {"workflowId": name}, session_id=session_id)
             errors += verdict["errors"]
             warnings += verdict.get("warnings", ())
     errors += ({"field": problem.field, "message": problem.message} for problem in problems)

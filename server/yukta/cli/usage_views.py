@@ -1,9 +1,10 @@
-"""What sessions and keys use, as text."""
+"""What sessions, keys and throttles use, as text."""
 
 from collections.abc import Sequence
 
 from yukta.cli.output import note, print_table
-from yukta.client.answers import Holding, KeyUsage, Usage
+from yukta.cli.times import relative
+from yukta.client.answers import Holding, KeyUsage, Throttle, Usage
 from yukta.contracts.sizes import about_size
 
 _RUNS = ["SESSION", "WORKFLOW", "RUNNING", "QUEUED", "CAP", "PARKED"]
@@ -25,6 +26,22 @@ def print_usage(usages: Sequence[Usage]) -> None:
 def print_key_usage(usages: Sequence[KeyUsage]) -> None:
     rows = ([used["key"], _load(used), *_cpu(used), *_holdings(used["resources"])] for used in usages)
     print_table(["KEY", "LOAD", "CORES", "CPU (S)", "HOLDS", "WAITS FOR"], rows, "No key's use is known to this key.")
+
+
+def print_throttles(throttles: Sequence[Throttle]) -> None:
+    rows = (
+        [each["name"], each["inFlight"], each["limit"] or None, each["waiting"], each["keys"], _state(each)]
+        for each in throttles
+    )
+    print_table(["THROTTLE", "IN FLIGHT", "LIMIT", "WAITING", "KEYS", "STATE"], rows, "The limits define no throttle.")
+
+
+def _state(throttle: Throttle) -> str:
+    if throttle["held"]:
+        return "on hold"
+    if until := throttle["pausedUntil"]:
+        return f"{'paused' if throttle['keys'] is None else 'a key is paused'} until {until} ({relative(until)})"
+    return "open"
 
 
 def _shares(used: Usage) -> list[object]:

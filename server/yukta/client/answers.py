@@ -51,6 +51,7 @@ class Task(TypedDict):
 
 class Blocker(TypedDict):
     limit: str
+    name: str | None
     scope: str
     used: int | None
     max: int | None
@@ -138,6 +139,7 @@ class LimitsOverride(TypedDict):
 class LimitsWarning(TypedDict):
     sessionId: str
     workflowId: str | None
+    throttle: str | None
     message: str
 
 
@@ -169,6 +171,7 @@ class LimitsInForce(RunCounts):
     maxStoredBytesPerSession: str
     sessions: list[dict[str, Any]]
     workflows: list[dict[str, Any]]
+    throttles: list[dict[str, Any]]
     revision: int
     source: str
     managedBy: str | None
@@ -191,6 +194,16 @@ class Holding(TypedDict):
     held: int
     waiting: int
     capacity: int
+
+
+class Throttle(TypedDict):
+    name: str
+    inFlight: int
+    waiting: int
+    limit: int
+    held: bool
+    pausedUntil: str | None
+    keys: int | None
 
 
 class KeyUsage(TypedDict):

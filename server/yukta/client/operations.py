@@ -53,8 +53,11 @@ class Operations:
         return self._data("POST", "/api/sessions", body=document)
 
     @operation
-    def validate_workflow(self, workflow: Mapping[str, Any]) -> Steps[answers.Validation]:
-        return self._data("POST", "/api/sessions/validate", body=workflow)
+    def validate_workflow(
+        self, workflow: Mapping[str, Any], *, session_id: str | None = None
+    ) -> Steps[answers.Validation]:
+        """With `session_id`, it also warns of throttles that do not list that session."""
+        return self._data("POST", "/api/sessions/validate", {"sessionId": session_id}, body=workflow)
 
     @operation
     def sessions(self) -> Steps[list[str]]:
@@ -288,6 +291,11 @@ class Operations:
     def key_usage(self) -> Steps[list[answers.KeyUsage]]:
         """What each API key's reads use, the heaviest first."""
         return self._data("GET", "/api/scheduler/usage/keys")
+
+    @operation
+    def throttles(self) -> Steps[list[answers.Throttle]]:
+        """What is in flight and what waits at each throttle."""
+        return self._data("GET", "/api/scheduler/throttles")
 
     # The server
 

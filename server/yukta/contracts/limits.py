@@ -16,7 +16,10 @@ GREED = 8
 """Of anything that is shared, a session may hold this many times what is still free."""
 MAX_EXCEPTIONS = 10_000
 MAX_THROTTLES = MAX_THROTTLE_SESSIONS = 1000
-EXCEPTION_LISTS = ("sessions", "workflows")
+ENTRY_IDS = {"sessions": ("sessionId",), "workflows": ("sessionId", "workflowId"), "throttles": ("name",)}
+"""The lists of the document, each with the fields that tell its entries apart."""
+EXCEPTION_LISTS = tuple(ENTRY_IDS)
+ADAPTIVE_NEEDS_MOST = "adaptive needs a maxConcurrent above 0, which is the most that the limit may rise to"
 
 
 def _no_word(value: object) -> object:
@@ -127,6 +130,11 @@ class ThrottleLimits(Model):
     sessions: tuple[Id, ...] = Field(default=(), max_length=MAX_THROTTLE_SESSIONS)
     """The sessions that may use it. With none, all may."""
 
+    @property
+    def lacks_most(self) -> bool:
+        """It is no fault in an override, which may lie on a throttle that has a maxConcurrent."""
+        return self.adaptive and not self.max_concurrent
+
 
 class Demand(NamedTuple):
     """What an attempt asks of one throttle."""
@@ -190,8 +198,26 @@ class Limits(Model):
         _refuse_repeats(entry.name for entry in entries)
         return entries
 
+    @field_validator("throttles")
+    @classmethod
+    def _throttles_differ(cls, entries: tuple[ThrottleLimits, ...]) -> tuple[ThrottleLimits, ...]:
+        _refuse_repeats((entry.name for entry in entries), "throttles named")
+        return entries
 
-def _refuse_repeats(names: Iterable[Hashable]) -> None:
+
+class WholeLimits(Limits):
+    """Limits whose entries lie on no others, unlike those of an override."""
+
+    @field_validator("throttles")
+    @classmethod
+    def _throttles_are_whole(cls, entries: tuple[ThrottleLimits, ...]) -> tuple[ThrottleLimits, ...]:
+        for throttle in entries:
+            if throttle.lacks_most:
+                raise ValueError(f"throttle {throttle.name!r}: {ADAPTIVE_NEEDS_MOST}")
+        return entries
+
+
+def _refuse_repeats(names: Iterable[Hashable], what: str = "exceptions for") -> None:
     for name, count in Counter(names).items():
         if count > 1:
-            raise ValueError(f"there are {count} exceptions for {name!r}: merge them into one")
+            raise ValueError(f"there are {count} {what} {name!r}: merge them into one")

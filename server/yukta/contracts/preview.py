@@ -24,6 +24,7 @@ ASSUMPTIONS = (
     "that of its running runs so far, then of other workflows' runs, then 1 s.",
     "A run that is still running is given a duration in the same way, but no less than it has run so far.",
     "Arrivals are unchanged: a retry after a refusal counts as a start of its own, and none comes after the window.",
+    "Throttles are not replayed: a change to one makes no run longer or shorter here.",
 )
 
 

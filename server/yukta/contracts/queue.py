@@ -74,3 +74,19 @@ class Usage(_Use):
     """Of nodes, since this process started."""
     children: int = 0
     """The unfinished descendants of its running runs."""
+
+
+class Throttle(Answer):
+    """The figures are those of all sessions and keys together."""
+
+    name: str
+    in_flight: int
+    waiting: int
+    """An attempt that needs several throttles counts on each."""
+    limit: int
+    """Attempts that may be in flight now; 0 is no limit. With `perKey`, the most for one key."""
+    held: bool
+    paused_until: datetime | None
+    """When the pause after a push-back ends. With `perKey`, that of the key whose pause ends last."""
+    keys: int | None
+    """Keys that are in use or still remembered. Null without `perKey`."""

@@ -12,6 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput, Problem
+from yukta.contracts.limits import EXCEPTION_LISTS
 from yukta.contracts.problems import problems_of
 from yukta.contracts.settings import Settings
 
@@ -19,7 +20,7 @@ ROOT_KEY = "yukta"
 
 _MAX_PROBLEMS = 20
 """Each suggestion costs a millisecond."""
-_LISTS_OF_RECORDS = frozenset({"yukta.api-keys", "yukta.execution.sessions", "yukta.execution.workflows"})
+_LISTS_OF_RECORDS = frozenset({"yukta.api-keys", *(f"yukta.execution.{name}" for name in EXCEPTION_LISTS)})
 _INDEXED_KEY = re.compile(r"([^\[]+)\[([0-9]{1,5})\](?:\.(.+))?")
 
 

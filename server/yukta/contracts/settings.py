@@ -14,7 +14,7 @@ from pydantic.alias_generators import to_camel
 from yukta.contracts.base import MAX_INT32, Id
 from yukta.contracts.durations import Duration
 from yukta.contracts.labels import API_PORT
-from yukta.contracts.limits import Count, Limits
+from yukta.contracts.limits import Count, Limits, WholeLimits
 from yukta.contracts.setting_values import (
     DatabaseUrl,
     File,
@@ -138,7 +138,7 @@ class LogsSettings(_Section):
     store: LogStoreSettings = Field(default_factory=LogStoreSettings)
 
 
-class ExecutionSettings(Limits):
+class ExecutionSettings(WholeLimits):
     model_config = ConfigDict(validate_by_name=True)
 
     shutdown_timeout: Duration = timedelta(seconds=30)

@@ -234,10 +234,11 @@ class LimitsOverride(Answer):
 
 
 class LimitsWarning(Answer):
-    """An exception for a session or workflow that does not exist."""
+    """An exception for a session or workflow that does not exist, or a throttle that a session cannot use."""
 
     session_id: str
     workflow_id: str | None
+    throttle: str | None = None
     message: str
 
 

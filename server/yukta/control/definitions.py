@@ -3,13 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from weakref import WeakValueDictionary
 
 from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
-from yukta.contracts.errors import BadInput, Conflict, NotFound, Problem
-from yukta.contracts.problems import MAX_PROBLEMS
+from yukta.contracts.errors import BadInput, Conflict, NotFound
 from yukta.control.compiling import Compiling
 from yukta.nodes.compiler import Compiler, Steps, calls_of
 from yukta.store.interface import Store
@@ -49,10 +47,6 @@ class Definition:
             for workflow_id, workflow in document.workflows.items()
         }
         self.plans, self.problems, self.loaded = plans, problems, True
-
-    @property
-    def warnings(self) -> list[Problem]:
-        return list(islice((warning for plan in self.plans.values() for warning in plan.warnings), MAX_PROBLEMS))
 
     def levels(self, workflow_id: str) -> int:
         """Of runs, if each runs one child: 1 for a workflow that calls no other."""

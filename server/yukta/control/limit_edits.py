@@ -1,7 +1,7 @@
 """Laying limits over others, and telling them apart. Pure.
 
 A `Limits` stands for the fields that were set in it. Exceptions are matched by their ids, then field by field, so that
-holding one session keeps its weight and every other session's exception.
+holding one session keeps its weight and every other session's exception. Throttles are matched by name.
 """
 
 from collections.abc import Collection, Iterator
@@ -10,12 +10,12 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from yukta.contracts.base import Model
-from yukta.contracts.limits import EXCEPTION_LISTS, Limits, SessionLimits, WorkflowLimits
+from yukta.contracts.limits import EXCEPTION_LISTS, Limits, SessionLimits, ThrottleLimits, WorkflowLimits
 
-_IDS = frozenset({"session_id", "workflow_id"})
+_IDS = frozenset({"session_id", "workflow_id", "name"})
 
 ModelT = TypeVar("ModelT", bound=Model)
-_Exception = SessionLimits | WorkflowLimits
+_Exception = SessionLimits | WorkflowLimits | ThrottleLimits
 
 
 @dataclass(frozen=True, slots=True)

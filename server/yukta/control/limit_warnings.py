@@ -1,4 +1,4 @@
-"""Points out exceptions for sessions and workflows that do not exist: allowed, but often a typo."""
+"""Points out names in the limits and in sessions that do not match: allowed, but often a typo."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -25,22 +25,25 @@ async def warnings_about(
                 if definition and not definition.loaded and not definition.lock.locked():
                     await asyncio.shield(sessions.definitions.load(definition))
     return [
-        {"sessionId": session_id, "workflowId": workflow_id, "message": message}
-        for session_id, workflow_id, message in islice(
+        {"sessionId": session_id, "workflowId": workflow_id, "throttle": throttle, "message": message}
+        for session_id, workflow_id, throttle, message in islice(
             (unknown for unknown in _unknown(limits, sessions) if sees(unknown[0])), MAX_WARNINGS
         )
     ]
 
 
-def _unknown(limits: Limits, sessions: Sessions) -> Iterator[tuple[str, str | None, str]]:
+def _unknown(limits: Limits, sessions: Sessions) -> Iterator[tuple[str, str | None, str | None, str]]:
+    for session_id, throttle, objection in sessions.throttle_users.objections(limits):
+        yield session_id, None, throttle, f"throttles[{throttle}], used by session {session_id!r}: {objection}"
     for session in limits.sessions:
         if _definition(sessions, session.session_id) is None:
-            yield session.session_id, None, f"sessions[{session.name}]: there is no such session yet"
+            yield session.session_id, None, None, f"sessions[{session.name}]: there is no such session yet"
     for entry in limits.workflows:
         definition = _definition(sessions, entry.session_id)
         if definition is None or (definition.loaded and entry.workflow_id not in definition.outlines):
             missing = "workflow" if definition else "session"
-            yield entry.session_id, entry.workflow_id, f"workflows[{entry.name}]: there is no such {missing} yet"
+            message = f"workflows[{entry.name}]: there is no such {missing} yet"
+            yield entry.session_id, entry.workflow_id, None, message
 
 
 def _definition(sessions: Sessions, session_id: str) -> Definition | None:

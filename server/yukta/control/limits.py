@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +11,7 @@ import orjson
 from yukta.admission.scheduler import Scheduler
 from yukta.contracts.durations import millis
 from yukta.contracts.errors import BadInput, Conflict, NotFound, StaleRevision
-from yukta.contracts.limits import Limits, LimitsSource
+from yukta.contracts.limits import ADAPTIVE_NEEDS_MOST, Limits, LimitsSource, ThrottleLimits
 from yukta.contracts.times import format_time
 from yukta.control.audit import Audit
 from yukta.control.limit_edits import Edit, changes, defaults_for, exception_names, lists_without, overlaid, set_fields
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _KIND, _KEY = "state", "limits"
 _LAPSE_ACTOR = "yukta"
 _NAMES = "a name looks like sessions[shop]"
+_SIZING = {"adaptive", "max_concurrent"}
 
 
 class LiveLimits:
@@ -144,14 +145,19 @@ class LiveLimits:
         if unknown := edit.lift - self._override.names:
             raise BadInput.at("lift", f"no override sets {min(unknown)!r}; {_NAMES}, sessions[shop].hold or timeout")
         if edit.remove and (unknown := edit.remove - exception_names(self.in_force)):
-            raise BadInput.at("remove", f"there is no exception {min(unknown)!r}; {_NAMES} or workflows[shop/invoice]")
+            names = f"{_NAMES}, workflows[shop/invoice] or throttles[vendor]"
+            raise BadInput.at("remove", f"there is no exception {min(unknown)!r}; {names}")
         if edit.lasts is None:
             return self._override.lifted(edit.lift | edit.remove)
         kept, lifted = self._override.lifted(edit.lift)
         until_ms = self._host.now_ms() + millis(edit.lasts)
         if values := {**values_of(set_fields(edit.fields)), **values_of(defaults_for(self.in_force, edit.remove))}:
             part = Part(self.revision + 1, values, actor, until_ms)
-            return kept.joined(part), Override((part,))
+            joined = kept.joined(part)
+            # A throttle that the end of another part has left faulty can still be held.
+            sized = {each.name for each in edit.fields.throttles if each.model_fields_set & _SIZING}
+            _require_whole(each for each in overlaid(self.document, joined.fields).throttles if each.name in sized)
+            return joined, Override((part,))
         if lifted.parts or not kept.parts:
             raise BadInput.at("for", "there is nothing to override: give a limit too, such as maxConcurrent")
         moved = kept.moved(actor, until_ms)
@@ -231,7 +237,9 @@ class LiveLimits:
         return overlaid(document, self._override.fields)
 
     def _resolve(self, fields: Fields) -> Limits:
-        return Limits.model_validate({**self._from_settings, **fields})
+        document = Limits.model_validate({**self._from_settings, **fields})
+        _require_whole(document.throttles)
+        return document
 
     def _enforce(self) -> None:
         self._enforced_revision = self.revision
@@ -243,3 +251,9 @@ class LiveLimits:
             value = getattr(limits, name)
             if isinstance(value, int | timedelta):
                 host.metrics.limit.labels(field.alias).set(value if isinstance(value, int) else value.total_seconds())
+
+
+def _require_whole(throttles: Iterable[ThrottleLimits]) -> None:
+    for throttle in throttles:
+        if throttle.lacks_most:
+            raise BadInput.at(f"throttles[{throttle.name}]", ADAPTIVE_NEEDS_MOST)

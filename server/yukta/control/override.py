@@ -6,13 +6,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from yukta.contracts.errors import BadInput
-from yukta.contracts.limits import EXCEPTION_LISTS, MAX_EXCEPTIONS, Limits
+from yukta.contracts.limits import ENTRY_IDS, EXCEPTION_LISTS, MAX_EXCEPTIONS, MAX_THROTTLES, Limits
 from yukta.contracts.times import format_time
 
 MAX_PARTS = 1000
 MAX_VALUES = 200_000
-
-_IDS = ("sessionId", "workflowId")
 
 
 class Place(NamedTuple):
@@ -35,23 +33,23 @@ Values = Mapping[Place, Any]
 def values_of(fields: Mapping[str, Any]) -> Values:
     """From some fields of a limits document, as JSON has them."""
     values = {Place(name): value for name, value in fields.items() if name not in EXCEPTION_LISTS}
-    for listed_in in EXCEPTION_LISTS:
+    for listed_in, id_fields in ENTRY_IDS.items():
         for entry in fields.get(listed_in, ()):
-            ids = tuple(entry[name] for name in _IDS if name in entry)
+            ids = tuple(entry[name] for name in id_fields)
             # An exception that sets nothing is kept by its id.
-            for name in [name for name in entry if name not in _IDS] or _IDS[:1]:
+            for name in [name for name in entry if name not in id_fields] or id_fields[:1]:
                 values[Place(name, listed_in, ids)] = entry[name]
     return values
 
 
 def _fields_of(values: Values) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    entries: dict[tuple[str, ...], dict[str, Any]] = {}
+    entries: dict[tuple[str, tuple[str, ...]], dict[str, Any]] = {}
     for (name, listed_in, ids), value in values.items():
-        if listed_in and ids not in entries:
-            entries[ids] = dict(zip(_IDS, ids, strict=False))
-            fields.setdefault(listed_in, []).append(entries[ids])
-        (entries[ids] if listed_in else fields)[name] = value
+        if listed_in and (listed_in, ids) not in entries:
+            entries[listed_in, ids] = dict(zip(ENTRY_IDS[listed_in], ids, strict=True))
+            fields.setdefault(listed_in, []).append(entries[listed_in, ids])
+        (entries[listed_in, ids] if listed_in else fields)[name] = value
     return fields
 
 
@@ -93,14 +91,17 @@ class Override:
 
     def joined(self, part: Part) -> "Override":
         # Renewing a value replaces it. Other hidden values wait for the part above to be ended early, if there is room.
-        joined = Override((*self.parts, part))._unhidden(lambda part, place: (place, part.values[place], part.actor))
+        joined = Override((*self.parts, part))._unhidden(
+            lambda part, place: (place, repr(part.values[place]), part.actor)
+        )
         if joined._is_too_large:
             joined = joined._unhidden(lambda _, place: place)
         if joined._is_too_large:
             raise BadInput.at("for", f"an override holds at most {MAX_PARTS} parts and {MAX_VALUES} values: end some")
         for name, entries in _fields_of(joined._values).items():
-            if name in EXCEPTION_LISTS and len(entries) > MAX_EXCEPTIONS:
-                raise BadInput.at(name, f"an override holds at most {MAX_EXCEPTIONS} exceptions")
+            most, what = (MAX_THROTTLES, "throttles") if name == "throttles" else (MAX_EXCEPTIONS, "exceptions")
+            if name in EXCEPTION_LISTS and len(entries) > most:
+                raise BadInput.at(name, f"an override holds at most {most} {what}")
         return joined
 
     def moved(self, actor: str, until_ms: int) -> "Override":
@@ -119,7 +120,8 @@ class Override:
 
     @property
     def _is_too_large(self) -> bool:
-        return len(self.parts) > MAX_PARTS or sum(len(part.values) for part in self.parts) > MAX_VALUES
+        sizes = (1 + len(each) if isinstance(each, list) else 1 for part in self.parts for each in part.values.values())
+        return len(self.parts) > MAX_PARTS or sum(sizes) > MAX_VALUES
 
     def _unhidden(self, key_of: Callable[[Part, Place], Hashable]) -> "Override":
         """Without each value for which a later part has the same key, and lasts as long."""

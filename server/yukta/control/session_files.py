@@ -98,7 +98,7 @@ class SessionFiles:
                 raise Conflict(f"session {document.session_id!r} is already defined by {owner.file!r}")
             session = await self._sessions.apply(document, f"file:{name}", name)
             file.session_id = document.session_id
-            for warning in session.definition.warnings:
+            for warning in self._sessions.warnings(session.definition.plans.values(), document.session_id):
                 log.warning("The session file %s is applied, but check %s", name, printable(str(warning), 2000))
         except (BadInput, Conflict) as error:
             file.problem = printable(str(error), 2000)

@@ -1,8 +1,9 @@
 """The sessions that exist, and changes to them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import chain, islice
 from typing import Any
 
 import orjson
@@ -10,11 +11,13 @@ import orjson
 from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument, WorkflowDocument
 from yukta.contracts.errors import Conflict, NotFound, Problem
+from yukta.contracts.problems import MAX_PROBLEMS
 from yukta.control import definitions
 from yukta.control.audit import Audit
 from yukta.control.compiling import Compiling
 from yukta.control.definitions import Definition, Definitions
 from yukta.control.services import Services
+from yukta.control.throttle_uses import ThrottleUsers, Uses, throttle_warnings, uses_of
 from yukta.engine.host import Host
 from yukta.nodes.compiler import Steps
 from yukta.sharing.turns import key_owner
@@ -40,6 +43,8 @@ class Session:
     """Remembered until its last run has passed retention, so that its versions keep counting up."""
     retiring: bool = False
     """Its file has gone: it takes no starts, and is deleted when its runs have ended."""
+    throttles: Uses = field(default_factory=dict)
+    """Stored with it, so that a new leader can warn of them without compiling every session."""
 
 
 class Sessions:
@@ -48,6 +53,7 @@ class Sessions:
         self.definitions = Definitions(host.store, services.compiler, self.compiling)
         self.stored: dict[str, Session] = {}
         """Deleted ones too."""
+        self.throttle_users = ThrottleUsers()
         self._services = services
         self._host = host
         self._audit = audit
@@ -59,7 +65,8 @@ class Sessions:
             for session_id, body in page:
                 stored = orjson.loads(body)
                 definition = self.definitions.get(session_id, stored["version"])
-                self.stored[session_id] = Session(definition, stored["digest"], stored["file"], stored["deleted"])
+                session = Session(definition, stored["digest"], stored["file"], stored["deleted"])
+                self._keep(session, stored.get("throttles", {}))
             before = page[-1][0]
 
     def ids(self) -> list[str]:
@@ -96,10 +103,17 @@ class Sessions:
         document: dict[str, Any] = payloads.decode(stored)
         return document
 
-    async def check(self, workflow: WorkflowDocument, workflow_id: str, actor: str) -> Sequence[Problem]:
+    async def check(
+        self, workflow: WorkflowDocument, workflow_id: str, actor: str, session_id: str | None = None
+    ) -> Sequence[Problem]:
         """Gives the warnings, or raises BadInput."""
         steps = self._services.compiler.workflow_steps(workflow, workflow_id)
-        return (await self.compiling.run(key_owner(actor), steps)).warnings
+        return self.warnings([await self.compiling.run(key_owner(actor), steps)], session_id)
+
+    def warnings(self, plans: Collection[Plan], session_id: str | None) -> list[Problem]:
+        """Those about throttles depend on the limits in force."""
+        about_throttles = throttle_warnings(plans, session_id, self._host.shares.limits)
+        return list(islice(chain(*(plan.warnings for plan in plans), about_throttles), MAX_PROBLEMS))
 
     async def apply(self, document: SessionDocument, actor: str, file: str | None = None) -> Session:
         """Create or replace. Raises BadInput with all that is wrong, and then has changed nothing."""
@@ -115,7 +129,8 @@ class Sessions:
             self._require_no_file(old)
         unchanged = old is not None and not old.deleted and old.digest == digest
         version = (old.definition.version if old else 0) + (0 if unchanged else 1)
-        session = self.stored[session_id] = Session(self.definitions.get(session_id, version), digest, file)
+        session = Session(self.definitions.get(session_id, version), digest, file)
+        self._keep(session, uses_of(plans.values()))
         session.definition.fill(document, plans, {})
         if not unchanged:
             if any(_is_new_in_version_2(node) for plan in plans.values() for node in plan.nodes):
@@ -141,6 +156,7 @@ class Sessions:
         if self._is_busy(session_id):
             raise Conflict(f"Session {session_id!r} has unfinished runs: stop them, or wait for them to end")
         session.deleted, session.file, session.retiring = True, None, False
+        self._keep(session, {})
         self._save(session)
         await self._host.writer.confirm(self._audit.record(actor, "session.delete", session_id))
 
@@ -149,6 +165,12 @@ class Sessions:
         del self.stored[session_id]
         self._host.shares.forget(session_id)
         self._host.writer.put_document(KIND, session_id, None)
+
+    def _keep(self, session: Session, throttles: Uses) -> None:
+        session_id = session.definition.session_id
+        old = self.stored.get(session_id)
+        self.throttle_users.replace(session_id, old.throttles if old else {}, throttles)
+        self.stored[session_id], session.throttles = session, throttles
 
     def _require_no_file(self, session: Session) -> None:
         if session.file is not None and self._services.sessions_dir is not None:
@@ -162,10 +184,11 @@ class Sessions:
             "digest": session.digest,
             "file": session.file,
             "deleted": session.deleted,
+            "throttles": session.throttles,
         }
         self._host.writer.put_document(KIND, session.definition.session_id, orjson.dumps(stored))
 
 
 def _is_new_in_version_2(node: PlannedNode) -> bool:
     """The first release could not compile it, and so would fail its runs."""
-    return node.options.slot is not None or node.processor.slot is Slot.RELEASE
+    return node.options.slot is not None or node.options.throttle is not None or node.processor.slot is Slot.RELEASE

@@ -6,7 +6,7 @@ That release passes over an unknown limit in the document. It refuses one in an 
 from collections.abc import Mapping
 from typing import Any
 
-from yukta.contracts.limits import EXCEPTION_LISTS, Limits
+from yukta.contracts.limits import Limits
 
 Fields = Mapping[str, Any]
 """Some fields of a limits document, as JSON has them."""
@@ -44,7 +44,7 @@ def without_later_nulls(fields: Fields) -> dict[str, Any]:
             {name: value for name, value in entry.items() if value is not None or name in _FIRST_EXCEPTIONS[listed_in]}
             for entry in fields[listed_in]
         ]
-        for listed_in in fields.keys() & EXCEPTION_LISTS
+        for listed_in in fields.keys() & _FIRST_EXCEPTIONS.keys()
     }
 
 

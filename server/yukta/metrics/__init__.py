@@ -29,6 +29,7 @@ _QUICK_BUCKETS_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 
 _LAG_PERIOD_S = 0.5
 _SESSION = "session"
 _KEY = "key"
+_THROTTLE = "throttle"
 
 M = TypeVar("M", Counter, Gauge, Histogram)
 R = TypeVar("R", Amounts, Totals, AmountsByKind)
@@ -90,7 +91,9 @@ class _OwnSessions(Collector):
                 yield family
 
     def _may_see(self, labels: Mapping[str, str]) -> bool:
-        return _KEY not in labels and (_SESSION not in labels or labels[_SESSION] in self._session_ids)
+        if _KEY in labels or _THROTTLE in labels:
+            return False
+        return _SESSION not in labels or labels[_SESSION] in self._session_ids
 
 
 class Metrics:
@@ -151,9 +154,6 @@ class Metrics:
         self.node_ends = Tally(self.registry)
         self.node_ends.series = Series(self.counter("node_executions", "Nodes that ended", "module", "status"))
         self.node_retries = Series(self.counter("node_retries", "Attempts after the first", "module"))
-        self.throttle_push_backs = Series(
-            self.counter("throttle_push_backs", "Attempts that were pushed back", "throttle")
-        )
         self.edge_dropped = Series(self.counter("edge_dropped", "Messages that an edgeBuffer dropped", "type"))
         dropped = self.counter("tracker_dropped", "Log lines past a cap, and state that could not be stored", "type")
         self.dropped_log_lines = dropped.labels("log")
@@ -163,6 +163,19 @@ class Metrics:
         self._hogged = Series(self.counter("node_hogging", hogging, "module"))
         self._session_hogged = Series(self.counter("session_hogging", f"{hogging}, by session", _SESSION, "module"))
         self._hogs_named: dict[str, float] = {}
+
+        by_throttle = (_THROTTLE,)
+        self.throttle_in_flight = self._reading(Amounts, "throttle_in_flight", "Attempts with a permit", by_throttle)
+        self.throttle_waiting = self._reading(Amounts, "throttle_waiting", "Attempts that wait for one", by_throttle)
+        self.throttle_limit = Ceilings(
+            "throttle_limit",
+            "Permits allowed now (for each key); 0 is no limit",
+            self.registry,
+            self.throttle_in_flight,
+        )
+        self._readings.append(self.throttle_limit)
+        self.throttle_attempts = self._reading(Totals, "throttle_attempts", "Attempts that it let begin", by_throttle)
+        self.throttle_push_backs = Series(self.counter("throttle_push_backs", "Attempts pushed back", _THROTTLE))
 
         self.workers = self.gauge("workers", "Workers that the leader has")
         self.worker_slots = self.gauge("worker_slots", "Their free slots")
@@ -199,7 +212,7 @@ class Metrics:
             log.warning("A %s node of session %r %s. %s", node_type, session_id, what, advice)
 
     def seen_by(self, session_ids: Collection[str] | None) -> Collector:
-        """Without the series of other sessions, or those of keys. None sees them all."""
+        """Without the series of other sessions, or those of keys and throttles. None sees them all."""
         if session_ids is None:
             return self.registry
         return _OwnSessions(self.registry, session_ids, self._readings)

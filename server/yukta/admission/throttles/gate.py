@@ -40,7 +40,9 @@ class Throttle:
     def __init__(self, name: str) -> None:
         self.name = name
         self.gates: dict[str | None, Gate] = {}
-        self.in_flight = self.waiting = 0
+        self.in_flight = self.waiting = self.begun = 0
+        self.paused_until_ms = 0
+        """The latest of its gates'."""
         self.usual_call_ms = 0.0
         self.define(None)
 
@@ -181,7 +183,11 @@ class Gate:
         if began_ms > self._paused_at_ms or not self._pauses:
             self._paused_at_ms, self._pauses = now_ms, min(self._pauses + 1, 32)
         backoff_ms = min(_FIRST_BACKOFF_MS << (self._pauses - 1), _LONGEST_BACKOFF_MS)
-        self.paused_until_ms = max(self.paused_until_ms, now_ms + (retry_after_ms or backoff_ms))
+        self._pause_until(now_ms + (retry_after_ms or backoff_ms))
+
+    def _pause_until(self, until_ms: int) -> None:
+        self.paused_until_ms = max(self.paused_until_ms, until_ms)
+        self.throttle.paused_until_ms = max(self.throttle.paused_until_ms, until_ms)
 
     def forgettable_at_ms(self) -> int:
         """If nobody uses it, when it becomes the same as a new one."""
@@ -208,5 +214,6 @@ class Gate:
                 end_ms = min(end_ms, now_ms + _UNBEGUN_MS + SPANS_MS[name])
                 amounts[end_ms] = amounts.get(end_ms, 0) + amount
             self.windows[name] = Window(SPANS_MS[name], amounts)
-        self.paused_until_ms, self.granted_at_ms = min(stored["pausedUntil"], now_ms + LONGEST_PAUSE_MS), now_ms
+        self._pause_until(min(stored["pausedUntil"], now_ms + LONGEST_PAUSE_MS))
+        self.granted_at_ms = now_ms
         self.control = Control(stored["limit"], step=1) if stored["limit"] else None

@@ -98,6 +98,8 @@ class Throttles:
 
     def begin(self, permit: Permit, now_ms: int) -> None:
         permit.began_ms = now_ms
+        for gate in self._gates[permit] if permit.is_new_call else ():
+            gate.throttle.begun += 1
         permit.count_at(now_ms + ON_THE_WAY_MS, now_ms)
         if permit._uses:
             self._to_serve.update(dict.fromkeys(self._gates[permit]))

@@ -1,6 +1,7 @@
 """Reading and changing the limits in force."""
 
 import re
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ from yukta.contracts.settings import Role
 from yukta.contracts.wire import LimitsInForce, Success
 from yukta.control.limit_edits import Edit, edits, without_override
 from yukta.control.limit_warnings import warnings_about
+from yukta.queries.throttles import usable_throttles
 
 routes = Routes("limits")
 
@@ -46,7 +48,7 @@ class LimitsEdit(LimitsChange):
     lift: tuple[_Name, ...] = Field(default=(), max_length=MAX_EXCEPTIONS)
     """What to take out of the override, such as `maxConcurrent`, `sessions[shop]` or `sessions[shop].hold`."""
     remove: tuple[_Name, ...] = Field(default=(), max_length=MAX_EXCEPTIONS)
-    """Exceptions to remove, such as `sessions[shop]` or `workflows[shop/invoice]`. With `for`, only for that long."""
+    """What to remove: `sessions[shop]`, `workflows[shop/invoice]`, `throttles[api]`. With `for`, only that long."""
 
 
 _SINGLE_VALUES: dict[str, Any] = {
@@ -110,13 +112,24 @@ async def _in_force(call: Call, message: str) -> Response:
     term = call.term
     view = term.limits.view()
     overrides = [view["override"], *view["override"]["parts"]] if view["override"] else []
-    for document in (view, *(override["fields"] for override in overrides)):
-        for name in document.keys() & EXCEPTION_LISTS:
-            document[name] = [entry for entry in document[name] if call.caller.sees(entry["sessionId"])]
+    if call.caller.sessions is not None:
+        usable = set(usable_throttles(term.limits.in_force, call.caller.sessions))
+        for document in (view, *(override["fields"] for override in overrides)):
+            _hide_others(document, call.caller.sessions, usable)
     if overrides:
         view["override"]["parts"] = [p for p in overrides[1:] if any(value != [] for value in p["fields"].values())]
     view["warnings"] = await warnings_about(term.limits.in_force, term.sessions, call.caller.sees)
     return success(message, view, headers={"ETag": f'"{view["revision"]}"'})
+
+
+def _hide_others(document: dict[str, Any], sessions: Collection[str], throttles: Collection[str]) -> None:
+    for name in document.keys() & {"sessions", "workflows"}:
+        document[name] = [entry for entry in document[name] if entry["sessionId"] in sessions]
+    if "throttles" in document:
+        document["throttles"] = [entry for entry in document["throttles"] if entry["name"] in throttles]
+        for entry in document["throttles"]:
+            if "sessions" in entry:
+                entry["sessions"] = [each for each in entry["sessions"] if each in sessions]
 
 
 def given_edit(call: Call, query: Model) -> Edit:

@@ -8,9 +8,10 @@ from yukta.api.routes.paging import PageQuery, page
 from yukta.api.routing import Routes
 from yukta.contracts.base import Id
 from yukta.contracts.errors import BadInput
-from yukta.contracts.queue import KeyUsage, QueuedRun, Usage, UsageOrder
+from yukta.contracts.queue import KeyUsage, QueuedRun, Throttle, Usage, UsageOrder
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Success
+from yukta.queries.throttles import throttle_view, usable_throttles
 from yukta.queries.usage import Uses
 
 routes = Routes("queue")
@@ -69,6 +70,13 @@ async def list_key_usage(call: Call) -> Response:
     """What each API key's reads use, the heaviest first. It is empty for a key that is limited to some sessions."""
     uses = Uses(call.term.runs)
     return page("Usage", uses.key_views() if call.caller.sessions is None else [], None)
+
+
+@routes.add("GET", "/api/scheduler/throttles", Role.VIEWER, gives=Success[list[Throttle]])
+async def list_throttles(call: Call) -> Response:
+    """What is in flight and what waits at each throttle that the key's sessions may use, by name."""
+    names = usable_throttles(call.term.limits.in_force, call.caller.sessions)
+    return page("Throttles", [throttle_view(call.term.permits, name) for name in names], None)
 
 
 def _sessions(call: Call, query: SessionQuery) -> frozenset[str] | None:

@@ -11,6 +11,7 @@ from yukta.api.backlog import Backlog
 from yukta.api.call import Call, validated
 from yukta.api.routes.paging import PageQuery, page, page_of_names
 from yukta.api.routing import Routes
+from yukta.contracts.base import Id, Model
 from yukta.contracts.documents import SessionDocument, WorkflowDocument
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.settings import Role
@@ -25,13 +26,18 @@ _to_apply, _to_check = Backlog("documents", 4 * 2**20), Backlog("documents", 4 *
 """Once parsed, a document takes many times its size."""
 
 
-def _details(document: dict[str, Any], definition: Definition, file: str | None) -> dict[str, Any]:
+class ValidationQuery(Model):
+    session_id: Id | None = None
+    """The session that the workflow is meant for. Its throttles must then list it."""
+
+
+def _details(call: Call, document: dict[str, Any], definition: Definition, file: str | None) -> dict[str, Any]:
     given = {name: document.get(name) for name in _DETAILS}
     return given | {
         "workflowIds": list(document["workflows"]),
         "definitionVersion": definition.version,
         "file": file,
-        "warnings": definition.warnings,
+        "warnings": call.term.sessions.warnings(definition.plans.values(), definition.session_id),
     }
 
 
@@ -47,26 +53,27 @@ async def _apply(call: Call) -> Response:
     document = await call.term.sessions.compiling.in_thread(call.owner, partial(validated, SessionDocument, given))
     call.check_session(document.session_id)
     session = await call.term.sessions.apply(document, call.caller.name)
-    return success("Session applied", _details(given, session.definition, session.file))
+    return success("Session applied", _details(call, given, session.definition, session.file))
 
 
 @routes.add("POST", "/api/sessions/validate", Role.VIEWER, takes=WorkflowDocument, gives=Success[Validation])
-async def validate_workflow(call: Call) -> Response:
+async def validate_workflow(call: Call, query: ValidationQuery) -> Response:
     """Check one workflow, and change nothing. Its calls to other workflows are checked only with their session."""
+    session_id = query.session_id if query.session_id and call.caller.sees(query.session_id) else None
     with _to_check.holding(call):
         given = call.json()
         try:
-            message, warnings = await _check(call, given)
+            message, warnings = await _check(call, given, session_id)
             verdict = {"valid": True, "message": message, "errors": (), "warnings": warnings}
         except BadInput as error:
             verdict = {"valid": False, "message": str(error), "errors": error.problems, "warnings": ()}
     return success("Workflow checked", verdict)
 
 
-async def _check(call: Call, given: dict[str, Any]) -> tuple[str, Sequence[Problem]]:
+async def _check(call: Call, given: dict[str, Any], session_id: str | None) -> tuple[str, Sequence[Problem]]:
     workflow = await call.term.sessions.compiling.in_thread(call.owner, partial(validated, WorkflowDocument, given))
     workflow_id = workflow.workflow_id or "workflow"
-    warnings = await call.term.sessions.check(workflow, workflow_id, call.caller.name)
+    warnings = await call.term.sessions.check(workflow, workflow_id, call.caller.name, session_id)
     calls = dict(calls_of(workflow, workflow_id))
     if workflow.workflow_id in calls:
         raise BadInput.at(calls[workflow_id], "a workflow may not call itself")
@@ -90,7 +97,7 @@ async def get_session(call: Call, session_id: str) -> Response:
     session = call.term.sessions.get(session_id)
     document = await call.term.sessions.document(session_id)
     definition = await call.term.sessions.definitions.load(session.definition)
-    return success("Session", _details(document, definition, session.file))
+    return success("Session", _details(call, document, definition, session.file))
 
 
 @routes.add("GET", "/api/sessions/{session_id}/config", Role.VIEWER, gives=Success[SessionDocument])

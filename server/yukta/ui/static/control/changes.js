@@ -1,17 +1,17 @@
 // How two limits documents differ, and how to say what a document sets.
 
-import { EXCEPTIONS, SINGLE } from "./fields.js";
+import { EXCEPTIONS, SINGLE, isId } from "./fields.js";
 
 export const LISTS = Object.keys(EXCEPTIONS);
 
-const isId = ([field]) => field.endsWith("Id");
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const valueFields = (list) => EXCEPTIONS[list].filter((field) => !isId(field));
 const idsOf = (list, entry) => Object.fromEntries(EXCEPTIONS[list].filter(isId).map(([field]) => [field, entry[field]]));
 const valueOf = (entry, [field, , , fallback = null]) => entry?.[field] ?? fallback;
-const isBlank = (list, entry) => valueFields(list).every((field) => valueOf(entry, field) === valueOf({}, field));
+const isBlank = (list, entry) => valueFields(list).every((field) => same(valueOf(entry, field), valueOf({}, field)));
 const byName = (list, entries = []) => new Map(entries.map((entry) => [nameOf(list, entry), entry]));
 
-export const titleOf = (entry) => [entry.sessionId, entry.workflowId].filter(Boolean).join(" / ");
+export const titleOf = (entry) => entry.name ? `throttle ${entry.name}` : [entry.sessionId, entry.workflowId].filter(Boolean).join(" / ");
 
 /** As the API names an exception. */
 export const nameOf = (list, entry) => `${list}[${Object.values(idsOf(list, entry)).join("/")}]`;
@@ -33,10 +33,13 @@ export function differences(old, next) {
     for (const [name, entry] of new Map([...olds, ...nexts])) {
       const [ids, title] = [idsOf(list, entry), titleOf(entry)];
       if (!nexts.has(name)) found.push({ name, label: title, list, ids, before: settingsOf(list, entry), after: "removed" });
-      else {
+      else if (list === "throttles" && !olds.has(name) && isBlank(list, entry)) {
+        // A throttle with no limits still pauses on a push-back, so it differs from none.
+        found.push({ name, label: "New throttle", list, ids, field: "name", before: "none", after: entry.name });
+      } else {
         for (const field of valueFields(list)) {
           const [before, after] = [valueOf(olds.get(name), field), valueOf(entry, field)];
-          if (before !== after) found.push({ name: `${name}.${field[0]}`, label: `${title}, ${field[1]}`, list, ids, field: field[0], before, after });
+          if (!same(before, after)) found.push({ name: `${name}.${field[0]}`, label: `${title}, ${field[1]}`, list, ids, field: field[0], before, after });
         }
       }
     }
@@ -81,11 +84,16 @@ export const namesIn = (fields = {}) =>
     ),
   ]);
 
-export const shown = (value) => (value === null ? "default" : typeof value === "boolean" ? (value ? "on" : "off") : String(value));
+export function shown(value) {
+  if (Array.isArray(value)) return value.join(", ") || "all sessions";
+  return value === null ? "default" : typeof value === "boolean" ? (value ? "on" : "off") : String(value);
+}
 
 function phrase([field, label], value) {
   if (field === "hold") return value ? "on hold" : "not on hold";
   if (field === "maxMemory" && String(value) === "0") return "memory up to its share";
+  if (typeof value === "boolean") return `${value ? "" : "not "}${label.toLowerCase()}`;
+  if (Array.isArray(value)) return `for ${shown(value)}`;
   const isBound = value !== null && field !== "weight";
   return `${label.toLowerCase()} ${!isBound ? shown(value) : String(value) === "0" ? "unlimited" : `up to ${value}`}`;
 }
@@ -94,7 +102,7 @@ function phrase([field, label], value) {
 export function settingsOf(list, entry, every = false) {
   const all = valueFields(list);
   const given = all.filter(([field]) => field in entry);
-  if (isBlank(list, entry) && (!every || [0, all.length].includes(given.length))) return "no exception";
-  const set = given.filter((field) => every || valueOf(entry, field) !== valueOf({}, field));
+  if (isBlank(list, entry) && (!every || [0, all.length].includes(given.length))) return list === "throttles" ? "no limits" : "no exception";
+  const set = given.filter((field) => every || !same(valueOf(entry, field), valueOf({}, field)));
   return set.map((field) => phrase(field, entry[field[0]])).join(", ");
 }

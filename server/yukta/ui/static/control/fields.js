@@ -41,4 +41,17 @@ export const EXCEPTIONS = {
     ["timeout", "Timeout", "text"],
     ["hold", "Hold", "checkbox", false],
   ],
+  throttles: [
+    ["name", "Throttle", "text"],
+    ["maxConcurrent", "In flight", "number", 0],
+    ["maxPerSecond", "Calls a second", "number", 0],
+    ["maxPerMinute", "Calls a minute", "number", 0],
+    ["maxUnitsPerMinute", "Units a minute", "number", 0],
+    ["sessions", "Only for", "list", []],
+    ["perKey", "Per key", "checkbox", false],
+    ["adaptive", "Adaptive", "checkbox", false],
+    ["hold", "Hold", "checkbox", false],
+  ],
 };
+
+export const isId = ([field]) => field.endsWith("Id") || field === "name";

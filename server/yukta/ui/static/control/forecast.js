@@ -44,6 +44,7 @@ export function forecast({ wouldStartNow, wouldExpireNow, window, current, propo
       { class: "muted" },
       `From ${window.arrivals} starts in the last ${covered}, if runs take as long as they did and no override lapses.`,
       window.assumedDurations > 0 && ` The durations of ${window.assumedDurations} are guessed.`,
+      Object.keys(changes).some((name) => name.startsWith("throttles[")) && " Throttles are not replayed.",
       window.leftOut > 0 && ` The newest ${window.leftOut} waiting runs are left out.`,
     ),
     warnings.slice(0, 5).map((warning) => h("p", { class: "notice" }, warning.message)),

@@ -2,7 +2,7 @@
 
 import { h, table } from "../dom.js";
 import { LISTS, titleOf } from "./changes.js";
-import { EXCEPTIONS, SINGLE } from "./fields.js";
+import { EXCEPTIONS, SINGLE, isId } from "./fields.js";
 
 const MAX_ROWS = 200;
 
@@ -14,13 +14,15 @@ export const inputsFor = (draft, edited) => [
 function input(record, [name, label, kind], edited, required) {
   const element = Array.isArray(kind)
     ? h("select", {}, ...kind.map((choice) => h("option", {}, choice)))
-    : h("input", { type: kind, min: 0, "aria-label": label });
+    : h("input", { type: kind === "list" ? "text" : kind, min: 0, "aria-label": label });
   element.required = required;
+  if (kind === "list") element.placeholder = "all sessions";
   if (kind === "checkbox") element.checked = Boolean(record[name]);
   else element.value = record[name] ?? "";
   element.addEventListener("input", () => {
     if (kind === "checkbox") record[name] = element.checked;
     else if (element.value === "") delete record[name];
+    else if (kind === "list") record[name] = element.value.split(",").map((each) => each.trim()).filter(Boolean);
     else record[name] = kind === "number" ? element.valueAsNumber : element.value;
     edited();
   });
@@ -34,7 +36,7 @@ function exceptions(name, entries, edited) {
   function draw() {
     const found = entries.filter((entry) => titleOf(entry).includes(find.value));
     const rows = found.slice(-MAX_ROWS).map((entry) => [
-      ...fields.map((field) => h("td", { "data-label": field[1] }, input(entry, field, edited, field[0].endsWith("Id")))),
+      ...fields.map((field) => h("td", { "data-label": field[1] }, input(entry, field, edited, isId(field)))),
       h("button", { type: "button", onclick: () => remove(entry) }, "Remove"),
     ]);
     list.replaceChildren(rows.length ? table([...fields.map((field) => field[1]), ""], rows) : "");
@@ -54,5 +56,5 @@ function exceptions(name, entries, edited) {
   }
   draw();
   const button = h("button", { type: "button", onclick: add }, "Add");
-  return h("section", {}, h("div", { class: "heading" }, h("h3", {}, `Exceptions for ${name}`), find, button), list);
+  return h("section", {}, h("div", { class: "heading" }, h("h3", {}, name === "throttles" ? "Throttles" : `Exceptions for ${name}`), find, button), list);
 }

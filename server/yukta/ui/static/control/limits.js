@@ -11,7 +11,7 @@ const WARNINGS = 5;
 
 export function limitsPanel(limits, context) {
   const set = SINGLE.filter(([name]) => String(limits[name]) !== "0" || name === "maxMemory");
-  const exceptions = exceptionsIn(inEffect(limits));
+  const exceptions = exceptionsIn({ ...inEffect(limits), throttles: [] });
   const edit = h("button", { id: "edit-limits", class: "primary", onclick: () => editLimits(limits, context) }, "Edit");
   return [
     heading("Scheduler", context.isAdmin ? edit : h("span", { class: "muted" }, "Read-only")),
@@ -22,7 +22,7 @@ export function limitsPanel(limits, context) {
     ]),
     exceptions.length > 0 && h("h3", {}, `Exceptions (${exceptions.length.toLocaleString()})`),
     exceptions.length > 0 && h("div", { id: "exceptions", class: "scrolls" }, facts(exceptions)),
-    h("p", { class: "muted" }, otherLimits(context)),
+    h("p", { class: "muted" }, otherLimits(limits, context)),
     ...limits.warnings.slice(0, WARNINGS).map((warning) => h("p", { class: "notice" }, warning.message)),
     more(WARNINGS, limits.warnings.length),
   ];
@@ -30,7 +30,10 @@ export function limitsPanel(limits, context) {
 
 const worded = (name, value) => (String(value) !== "0" ? value.toLocaleString() : name === "maxMemory" ? "default" : "off");
 
-const otherLimits = ({ seesAll }) => (seesAll ? "Every other limit is off." : "Exceptions for other sessions are not shown.");
+function otherLimits({ throttles }, { seesAll }) {
+  if (!seesAll) return "Exceptions for other sessions are not shown.";
+  return throttles.length ? "Every other limit is off, but for the throttles." : "Every other limit is off.";
+}
 
 /** Holds come first. */
 const exceptionsIn = (fields, every) =>

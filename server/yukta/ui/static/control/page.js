@@ -1,4 +1,4 @@
-// Control: what runs, what waits and why, and the levers. It makes 110 counted requests a minute.
+// Control: what runs, what waits and why, and the levers. It makes 115 counted requests a minute.
 
 import { get, may, poll } from "../api.js";
 import { h, problem } from "../dom.js";
@@ -6,17 +6,18 @@ import { Charts } from "./charts.js";
 import { limitsPanel } from "./limits.js";
 import { auditPanel, serverPanel, workersPanel } from "./panels.js";
 import { Queue } from "./queue.js";
+import { throttlesPanel } from "./throttles.js";
 import { SESSIONS_READ, usagePanel } from "./usage.js";
 
 const QUICK_MS = 1500;
-const SLOW_MS = 6000;
+const SLOW_MS = 6400;
 const AUDIT_ROWS = 15;
 
 export default async function (main, { me, signal }) {
   const charts = new Charts();
   const trouble = h("div", { class: "trouble" });
   const slots = Object.fromEntries(
-    ["limits", "server", "queue", "usage", "workers", "audit"].map((name) => [name, h("section", { class: `card ${name}` })]),
+    ["limits", "server", "queue", "usage", "throttles", "workers", "audit"].map((name) => [name, h("section", { class: `card ${name}` })]),
   );
   const shown = {};
   const context = {
@@ -34,6 +35,7 @@ export default async function (main, { me, signal }) {
   let serverCap = 0;
   let usage = null;
   let sort = "load";
+  const throttling = { throttles: [], defined: [] };
 
   // Redrawn only when its data has changed.
   function show(name, panel, data) {
@@ -78,6 +80,7 @@ export default async function (main, { me, signal }) {
       charts.add({ running, queued, parked, cap: serverCap }, metrics.text);
       show("limits", limitsPanel, limits);
       showUsage();
+      showThrottles({ defined: limits.throttles });
     },
   );
 
@@ -85,15 +88,17 @@ export default async function (main, { me, signal }) {
     () => [
       get("/api/scheduler/usage", { params: { sort, limit: SESSIONS_READ }, signal }),
       read("/api/scheduler/usage/keys"),
+      read("/api/scheduler/throttles"),
       read("/api/workers", 1000),
       read("/api/control/audit", AUDIT_ROWS),
       read("/api/admin/drain"),
       read("/api/control/leader"),
       queue.refresh(),
     ],
-    (used, keys, workers, audit, drain, leader) => {
+    (used, keys, throttles, workers, audit, drain, leader) => {
       usage = { sessions: used.data, keys: keys.data, sort };
       showUsage();
+      showThrottles({ throttles: throttles.data });
       show("workers", workersPanel, workers.data);
       show("audit", auditPanel, audit.data);
       show("server", serverPanel, { drain: drain.data, leader: leader.data });
@@ -101,13 +106,14 @@ export default async function (main, { me, signal }) {
   );
 
   const showUsage = () => usage && show("usage", usagePanel, { ...usage, serverCap });
+  const showThrottles = (news) => show("throttles", throttlesPanel, Object.assign(throttling, news));
 
   const column = (...names) => h("div", { class: "column" }, ...names.map((name) => slots[name]));
   main.append(
     h("h1", {}, "Control"),
     trouble,
     charts.element,
-    h("div", { class: "control" }, column("usage", "queue", "audit"), column("limits", "server", "workers")),
+    h("div", { class: "control" }, column("usage", "throttles", "queue", "audit"), column("limits", "server", "workers")),
   );
   const alreadyShown = () => {};
   poll(readQuick, QUICK_MS, signal, alreadyShown);
