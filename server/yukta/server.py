@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 import socket
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 
 RELOAD_PERIOD_S = 1
 _ANNOUNCE_POLL_S = 0.02
+_SWITCH_S = 0.0002
+"""How long a thread waits for the interpreter. At Python's 5 ms, a busy event loop starves SQLite's commits."""
 
 
 def run_server(settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str]) -> None:
@@ -39,6 +42,7 @@ def run_server(settings: Settings, data_dir: Path, sessions_dir: Path | None, no
         )
     if sessions_dir and not sessions_dir.is_dir():
         raise BadInput.at("--sessions", f"{sessions_dir} is not a folder")
+    sys.setswitchinterval(_SWITCH_S)
     try:
         uvloop.run(_serve(settings, data_dir, sessions_dir, node_modules))
     except ExceptionGroup as group:

@@ -64,7 +64,7 @@ def decode_checked(text: bytes) -> Any:
 
 def check_nesting(value: object, text: bytes) -> None:
     """`text` is the value's JSON; counting its brackets spares most values the walk."""
-    if len(text) <= 2 * MAX_NESTING or text.count(b"[") + text.count(b"{") <= MAX_NESTING:
+    if len(text) < 2 * MAX_NESTING or text.count(b"[") + text.count(b"{") < MAX_NESTING:
         return
     level = [value]
     for _ in range(MAX_NESTING + 1):

@@ -1,7 +1,6 @@
 """Checks and compiles documents in turns: node by node on the event loop, and what cannot be divided in a thread."""
 
 import asyncio
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,9 +10,6 @@ from yukta.nodes.compiler import Steps
 from yukta.sharing.shares import Shares
 
 _DOCUMENTS_AT_ONCE = 4
-_USUAL_SWITCH_S = sys.getswitchinterval()
-_QUICK_SWITCH_S = 0.0005
-"""After each system call, the event loop waits this long for a busy thread to give up the interpreter."""
 
 _Result = TypeVar("_Result")
 
@@ -43,12 +39,9 @@ class Compiling:
 
         try:
             async with self._threads.hold(owner):
-                sys.setswitchinterval(_QUICK_SWITCH_S)
                 return await asyncio.to_thread(timed)
         finally:
             self._cpu_seconds[owner] += spent_s
-            if not self._threads.total:
-                sys.setswitchinterval(_USUAL_SWITCH_S)
 
     async def _take_steps(self, owner: str, steps: Steps[_Result]) -> _Result:
         results: list[_Result] = []

@@ -84,6 +84,7 @@ class NodeEnvironment:
                 headers={"User-Agent": "yukta"},
                 max_field_size=MAX_HEADER_BYTES,
                 max_headers=MAX_HEADERS,
+                read_bufsize=2**15,
             )
         return self._http
 

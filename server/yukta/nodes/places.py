@@ -65,7 +65,8 @@ class Place:
     It is given back for as long as the attempt waits for memory: the one attempt that may then go on could need it.
     """
 
-    def __init__(self, resource: Resource, attempt: Attempt) -> None:
+    def __init__(self, resource: Resource, attempt: Attempt, size_bytes: int = 0) -> None:
+        self._size_bytes = size_bytes
         self._resource = resource
         self._attempt = attempt
         self._claim: Claim | None = None
@@ -74,7 +75,8 @@ class Place:
         try:
             while self._claim is None:  # Memory may have run out while it stood in line.
                 await self._take()
-                await self._attempt.hold(0, self._give_back)
+                await self._attempt.hold(self._size_bytes, self._give_back)
+                self._size_bytes = 0
         except BaseException:
             self._give_back()
             raise

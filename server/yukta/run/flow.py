@@ -8,8 +8,8 @@ from yukta.run.job import Job
 from yukta.run.node import MESSAGE_BYTES, PENDING, SUCCESS, Node
 from yukta.workflow.protocol import DEFAULT_PORT, Batching
 
-STEP_BYTES = 2048
-"""What a step counts for in an event's allowance, beside its inputs."""
+STEP_BYTES, ATTEMPT_BYTES = 2048, 8192
+"""What a step, beside its inputs, and the start of an attempt count for in an event's allowance."""
 NOTHING = Message("", b"[]", DEFAULT_PORT, None, "", 0)
 
 
@@ -86,6 +86,7 @@ def _take(node: Node) -> bool:
     if processor.passes_through and len(message.json) < min(node.shared.allowance, node.shared.max_message_bytes):
         _pass_on(node, message)
     else:
+        node.shared.allowance -= ATTEMPT_BYTES
         attempts.open_job(node, message, (message,))
     return True
 
@@ -125,6 +126,7 @@ def _gather(node: Node, batching: Batching) -> bool:
             return False
     node.batch, node.batch_bytes = [], 0
     json = b"[%b]" % b",".join(member.json for member in members)
+    shared.allowance -= len(json)
     # The batch is named after its first member, which is in no other batch.
     attempts.open_job(node, Message(members[0].key, json, DEFAULT_PORT, None, members[0].source, 0), members)
     return True

@@ -53,6 +53,8 @@ class Run:
     error: str | None = None
     attempt: int = 1
     suspicion: Suspicion | None = None
+    large_payload_bytes: int = 0
+    """SQLite writes the payload again whenever the record changes."""
     tasks: Sequence[Task] | None = None
     """Set when it parks or the engine ends it. Otherwise, and after a crash, the journal knows more."""
 

@@ -63,13 +63,15 @@ class Steering:
         return sorted(stopped)
 
     async def _stop_all(self, runs: list[Run], mode: StopMode) -> dict[str, None]:
-        processor = self._runs.host.shares.processor
+        processor, writes = self._runs.host.shares.processor, self._runs.host.shares.writes
 
         async def stop() -> None:
             for run in runs:
                 if (live := await self._lifecycle.parked.load(run)) is not None:
                     self._lifecycle.stop(live, mode)
-                if processor.step_is_long():
+                if not writes.has_room(run.session_id):
+                    await self._writer.confirm(self._writer.latest)
+                elif processor.step_is_long():
                     await asyncio.sleep(0)
 
         await processor.run(runs[0].session_id, stop)

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from yukta.eventloop.waiters import wake
 from yukta.sharing.turns import Turns
 
-ROUND_S = 0.004
+ROUND_S = 0.002
 _STEP_S = 0.001
 HOGGING_S = 0.25
 _WOKEN_A_ROUND = 32

@@ -30,6 +30,7 @@ _DETAIL_DEFAULTS = {
     "parking": None,
     "parked_ms": 0,
     "suspicion": None,
+    "large_payload_bytes": 0,
 }
 _detail_values = attrgetter(*_DETAIL_DEFAULTS)
 

@@ -60,6 +60,10 @@ class Writer:
         """Give the payload with the first save only."""
         changes = self._changes(len(payload or b""), run.session_id)
         changes.save_run(run, payload)
+        if payload is not None and len(payload) > _UNCOUNTED_BYTES:
+            run.large_payload_bytes = len(payload)
+        elif run.large_payload_bytes and run.ended_at_ms is not None:
+            self._charge(changes, run.session_id, run.large_payload_bytes)
         if run.ended_at_ms is not None:
             self.ended_runs[run.session_id] += 1
         return changes.commit
@@ -155,10 +159,13 @@ class Writer:
         if data_bytes:
             changes.uncounted[session_id] = uncounted = changes.uncounted.get(session_id, 0) + data_bytes
             if uncounted > _UNCOUNTED_BYTES:
-                charges = changes.commit.charges
-                charges[session_id] = charges.get(session_id, 0) + changes.uncounted.pop(session_id)
-                self._backlog.add(session_id, uncounted)
+                self._charge(changes, session_id, changes.uncounted.pop(session_id))
         return changes
+
+    def _charge(self, changes: Changes, session_id: str, size_bytes: int) -> None:
+        charges = changes.commit.charges
+        charges[session_id] = charges.get(session_id, 0) + size_bytes
+        self._backlog.add(session_id, size_bytes)
 
     def _seal(self) -> None:
         batch = self._open.to_batch(self._now_ms())

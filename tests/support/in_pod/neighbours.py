@@ -56,7 +56,7 @@ class Session:
         data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
         async with self.http.request(method, path, data=data, headers={"Content-Type": "application/json"}) as answer:
             text = await answer.read()
-            assert answer.ok or (refusable and answer.status == 429), (path, answer.status, text[:500])
+            assert answer.ok or (refusable and answer.status in (429, 503)), (path, answer.status, text[:500])
             return text
 
     async def apply(self, **workflows):

@@ -128,6 +128,7 @@ class Splitter(Evaluator):
     def __init__(self, options: SplitterOptions, environment: NodeEnvironment) -> None:
         self._items = compile_expression("itemsPath", options.items_path, environment)
         super().__init__({"itemsPath": self._items}, environment)
+        self._max_inline_bytes = min(self._max_inline_bytes, 8192)  # Each item costs far more than its few bytes.
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         [lines] = await super().process(json, attempt)
@@ -164,4 +165,8 @@ class Aggregate(Processor):
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         items = payloads.decode(json)
-        return (output({"items": items, "count": len(items)}),)
+        try:
+            payloads.check_nesting([items], json)
+        except payloads.NotJson as error:
+            raise NodeError(f"the node's output is not JSON: {error}") from None
+        return (Output(b'{"items":%b,"count":%d}' % (json, len(items))),)

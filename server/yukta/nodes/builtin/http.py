@@ -32,6 +32,8 @@ MAX_BYTES_ON_LOOP = 64 * 1024
 MAX_QUOTED_CHARACTERS = 500
 
 _COUNTED_STEP_BYTES = 256 * 1024
+_BUFFER_BYTES = 384 * 1024
+"""What a connection may have read before its attempt gets to count it."""
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _HEADERS_FOR_ANY_ORIGIN = frozenset({"accept", "accept-language", "content-type", "user-agent"})
 _FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
@@ -180,7 +182,7 @@ class HttpRequest(Processor):
     ) -> tuple[aiohttp.ClientResponse, bytes]:
         try:
             async with (
-                Place(self._environment.connections, attempt) as place,
+                Place(self._environment.connections, attempt, _BUFFER_BYTES) as place,
                 time_limit(attempt, self._options.timeout) as limit,
             ):
                 for _ in range(MAX_REDIRECTS + 1):
