@@ -93,7 +93,7 @@ class FormulaPool:
     def __init__(self, accounts: Accounts) -> None:
         # Together the processes take at most half of the container's memory.
         room_bytes = (memory.container_limit_bytes() or sys.maxsize) // 2
-        size = min(max(room_bytes // (BASE_MEMORY_BYTES * 2), MIN_PROCESSES), MAX_PROCESSES)
+        size = min(max(room_bytes // (BASE_MEMORY_BYTES * 2), MIN_PROCESSES), MAX_PROCESSES, (os.cpu_count() or 1) + 1)
         self._max_memory_bytes = room_bytes // size
         self.places = ProcessTime(_NAME, size, accounts.weights)
         self._accounts = accounts

@@ -49,7 +49,7 @@ async def apply_session(call: Call) -> Response:
 
 
 async def _apply(call: Call) -> Response:
-    given = call.json()
+    given = await call.term.sessions.compiling.in_thread(call.owner, call.json)
     document = await call.term.sessions.compiling.in_thread(call.owner, partial(validated, SessionDocument, given))
     call.check_session(document.session_id)
     session = await call.term.sessions.apply(document, call.caller.name)
@@ -61,7 +61,7 @@ async def validate_workflow(call: Call, query: ValidationQuery) -> Response:
     """Check one workflow, and change nothing. Its calls to other workflows are checked only with their session."""
     session_id = query.session_id if query.session_id and call.caller.sees(query.session_id) else None
     with _to_check.holding(call):
-        given = call.json()
+        given = await call.term.sessions.compiling.in_thread(call.owner, call.json)
         try:
             message, warnings = await _check(call, given, session_id)
             verdict = {"valid": True, "message": message, "errors": (), "warnings": warnings}
