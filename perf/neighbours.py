@@ -18,7 +18,7 @@ import uvloop
 
 from perf.harness import DATABASES, bench, cpu_seconds, machine, rss_mib, verdict
 from tests.support.in_pod import neighbours
-from tests.support.in_pod.neighbours import CASES, CHEAP, NESTED_LOOPS, SPLIT, template, workflow
+from tests.support.in_pod.neighbours import CASES, CHEAP, NESTED_LOOPS, SPLIT, node, template, workflow
 from tests.support.server import session
 
 MAX_MEMORY_MIB = 256
@@ -81,13 +81,12 @@ async def weights(options):
 
 async def cancelled(options):
     met = []
-    endless = {"n": list(range(1000))}
+    endless = "[1]" + ".map(a, [a, a, a, a])" * 20 + ".all(a, a == a)"
     for name, engine in {"cancelled": {}, "timed out": {"elementTimeoutMs": 1000}}.items():
         async with bench(options.database) as it:
             api, pid = it.server.api, it.server.process.pid
-            loops = NESTED_LOOPS.replace("{{#if this}}{{/if}}", "{{#each @root.payload.n}}{{/each}}")
-            await api.apply(session("shop", work=workflow(template(loops, **engine))))
-            run_id = await api.started("shop", "work", endless)
+            await api.apply(session("shop", work=workflow(node("FILTER", condition=endless, engine=engine))))
+            run_id = await api.started("shop", "work")
             if not engine:
                 await asyncio.sleep(1.5)
                 await api.stop(run_id, "CANCEL")
