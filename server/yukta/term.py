@@ -28,10 +28,12 @@ from yukta.run.events import HandOver
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.memory import MemoryWatch
+from yukta.runtime.receipts import Receipts
 from yukta.runtime.recovery import find_unrunnable, record_clean_end, recover_runs
 from yukta.runtime.restarts import Restarts
 from yukta.runtime.retention import Cleaner
 from yukta.runtime.runs import Runs
+from yukta.runtime.signals import Signals
 from yukta.runtime.starts import Starts
 from yukta.runtime.steering import Steering
 from yukta.runtime.storage_limit import StorageLimit
@@ -47,7 +49,7 @@ _WIND_DOWN_POLL_S = 0.01
 
 
 class Term:
-    """The API calls `starts`, `reads`, `streams`, `steering`, `restarts`, `sessions`, `limits` and `drain`."""
+    """The API calls `starts`, `reads`, `streams`, `steering`, `signals`, `restarts` and those of `control`."""
 
     def __init__(self, services: Services, store: Store, epoch: int, took_over: bool) -> None:
         settings, now_ms, scheduler = services.settings, services.now_ms, Scheduler(Limits())
@@ -74,14 +76,16 @@ class Term:
         self.session_files = SessionFiles(services.sessions_dir, self.sessions)
         self.runs: Runs = Runs(host, scheduler, settings.results.max_executions)
         self.lifecycle = Lifecycle(self.runs, self.sessions.definitions, settings, self._supervise)
+        self.receipts = Receipts(host, self.lifecycle.reminders)
         self._suspects = Suspects(self.lifecycle, settings.restart.max_resumes)
         self._memory_watch = MemoryWatch(self.runs, services.container, self.lifecycle.advance)
         self.limits = LiveLimits(host, scheduler, self.audit, settings.execution.limits(), self._limits_changed)
         self.drain = Drain(host, self.audit, self.lifecycle.parked.hold)
         self.starts = Starts(self.lifecycle, self.sessions, self.drain, self._storage_limit, settings)
-        self.steering = Steering(self.lifecycle, self.audit)
         self.restarts = Restarts(self.lifecycle, self.sessions, self.starts, self.audit)
-        self.cleaner = Cleaner(self.runs, self.sessions, self._storage_limit, settings)
+        self.steering = Steering(self.lifecycle, self.restarts, self.audit)
+        self.signals = Signals(self.lifecycle, self.sessions, self.receipts, self.audit, settings)
+        self.cleaner = Cleaner(self.lifecycle, self.sessions, self._storage_limit, settings)
         self.previews = Previews(self.runs)
         self.reads = Reads(self.runs, self.sessions.definitions, self.drain)
         self.streams = Streams(self.runs, self.reads)

@@ -77,7 +77,7 @@ class Driver:
                     self._plan_step(job)
                 case effects.Continue(job):
                     self._plan_step(job)
-                case effects.Signal.MORE:
+                case effects.Need.MORE:
                     self.state.shared.next_tick_ms = self.now_ms
                 case effects.Cancel(job):
                     del self._errands[job]

@@ -24,6 +24,7 @@ from yukta.nodes.python.declaration import Declaration
 from yukta.nodes.registry import BUILT_IN_TYPES, NodeRegistry, function_type
 from yukta.run.events import Tick
 from yukta.run.facts import Kind
+from yukta.runtime.signals import SignalRequest
 from yukta.runtime.starts import StartRequest
 from yukta.store.connect import open_store
 from yukta.term import Term
@@ -45,6 +46,10 @@ def graph(*paths, **nodes):
 
 def sleep(duration=None, **config):
     return {"type": "SLEEP", "config": config | ({"duration": duration} if duration else {})}
+
+
+def wait_for_signal(**config):
+    return {"type": "WAIT_FOR_SIGNAL", "config": config}
 
 
 def ms(time_text):
@@ -230,6 +235,14 @@ class Leader:
 
     async def stop(self, run_id, mode):
         await self.control("stop", run_id, StopMode(mode))
+
+    async def signal(self, run_id, name="ask", data=None, **fields):
+        request = SignalRequest(name, "ada", data=payloads.encode(data), **fields)
+        return await self.term.signals.to_run(await self.term.reads.find(run_id), request)
+
+    async def signal_key(self, key, name="ask", data=None, keep_ms=600_000, **fields):
+        request = SignalRequest(name, "ada", data=payloads.encode(data), key=key, **fields)
+        return await self.term.signals.to_key("shop", request, keep_ms)
 
     def metric(self, name, **labels):
         return self.services.metrics.registry.get_sample_value(name, labels)

@@ -166,6 +166,13 @@ class Scheduler:
         self.release(ticket, now_ms)
         ticket.parked = True
 
+    def add_parked(self, ticket: Ticket) -> None:
+        """For a run that is parked without having had a slot."""
+        workflow = self._scope_for(ticket)
+        self._attach(ticket, workflow)
+        self._count_parked(workflow, ticket.concurrency_key, 1)
+        self._renew(ticket, workflow)
+
     def leave(self, ticket: Ticket, now_ms: int) -> None:
         """The run has ended, whether it was running, waiting or parked."""
         if ticket.waits:

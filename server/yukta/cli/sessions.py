@@ -47,7 +47,7 @@ def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
 
     from yukta.contracts.documents import SessionDocument
     from yukta.contracts.problems import problems_of
-    from yukta.nodes.compiler import call_problems
+    from yukta.nodes.calls import call_problems
 
     errors: list[FieldError] = []
     warnings: list[FieldError] = []

@@ -49,6 +49,8 @@ class WorkflowDocument(Model):
     description: Description | None = None
     nodes: list[NodeDocument] = Field(max_length=MAX_NODES)
     edges: list[EdgeDocument] = Field(default_factory=list, max_length=MAX_EDGES)
+    finally_: Id | None = Field(default=None, alias="finally")
+    """A workflow of the session that is called last, however the run ends, unless it is killed."""
 
 
 class SessionDocument(Model):

@@ -153,6 +153,8 @@ class ExecutionSettings(WholeLimits):
 class StopSettings(_Section):
     drain_timeout: Duration = timedelta(seconds=30)
     """Grace for work in flight after a `DRAIN` stop."""
+    undo_timeout: Duration = timedelta(minutes=10)
+    """For each call of a `compensate` or `finally` workflow to which the limits give no `timeout`. `0` is none."""
 
 
 class RestartSettings(_Section):

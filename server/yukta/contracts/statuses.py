@@ -32,6 +32,19 @@ class StopMode(StrEnum):
     KILL = "KILL"
 
 
+class Compensation(StrEnum):
+    """How it stands with the workflows that `engine.compensate` and `finally` name."""
+
+    RUNNING = "RUNNING"
+    DONE = "DONE"
+    FAILED = "FAILED"
+
+
+class Decision(StrEnum):
+    APPROVE = "APPROVE"
+    REJECT = "REJECT"
+
+
 class RefusalReason(StrEnum):
     """Why a start was not accepted, in the order of the checks."""
 

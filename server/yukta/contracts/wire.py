@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from yukta.contracts.base import MAX_ID_LENGTH, MAX_INT32, Id, Model
 from yukta.contracts.limits import Limits, LimitsSource
 from yukta.contracts.settings import Role
-from yukta.contracts.statuses import ControlState, Status, StopMode
+from yukta.contracts.statuses import Compensation, ControlState, Status, StopMode
 
 DataT = TypeVar("DataT")
 
@@ -29,6 +29,8 @@ class StartOptions(Model):
     """Higher starts first; 0 by default. Setting it needs the role ADMIN."""
     concurrency_key: Key | None = None
     """Runs of a workflow that share it count against its maxConcurrentPerKey."""
+    trigger: Id | None = None
+    """The trigger at which the run begins, to try one out. By default each API_TRIGGER, or else the first trigger."""
 
 
 class StartRequest(Model):
@@ -144,6 +146,11 @@ class Waiting(Answer):
     """Null under a hold, or without enough history."""
 
 
+class Trigger(Answer):
+    type: str
+    node_id: str
+
+
 class Run(Answer):
     execution_id: str
     session_id: str
@@ -166,11 +173,15 @@ class Run(Answer):
     definition_version: int
     parent_execution_id: str | None
     parent_node_id: str | None = None
-    """The SUB_WORKFLOW node that started it."""
+    """The SUB_WORKFLOW node that started it, or `/undo` for a call of `compensate` or `finally`."""
     root_execution_id: str | None
     restart_of: str | None
     recovered_as: str | None = None
     """The run that carries this ABORTED one on."""
+    trigger: Trigger | None = None
+    """Where it began."""
+    compensation: Compensation | None = None
+    """Null if it has called no `compensate` or `finally` workflow."""
     tasks: list[Task]
 
 

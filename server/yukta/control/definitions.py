@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from weakref import WeakValueDictionary
 
 from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput, Conflict, NotFound
 from yukta.control.compiling import Compiling
-from yukta.nodes.compiler import Compiler, Steps, calls_of
+from yukta.nodes.calls import calls_of
+from yukta.nodes.compiler import Compiler, Steps
 from yukta.store.interface import Store
 from yukta.workflow.plan import Plan
 from yukta.workflow.protocol import MAX_CHILD_DEPTH
@@ -50,10 +51,17 @@ class Definition:
 
     def levels(self, workflow_id: str) -> int:
         """Of runs, if each runs one child: 1 for a workflow that calls no other."""
-        levels, callers = 0, {workflow_id}
-        while callers := callers & self.plans.keys():
-            levels, callers = levels + 1, {callee for caller in callers for callee in self.plans[caller].calls}
-        return levels
+        return sum(1 for _ in self._levels(workflow_id))
+
+    def undoes(self, workflow_id: str) -> bool:
+        """It, or a workflow below it, has `compensate` or `finally`."""
+        return any(plan.compensates or plan.finally_id for level in self._levels(workflow_id) for plan in level)
+
+    def _levels(self, workflow_id: str) -> Iterator[list[Plan]]:
+        callers = {workflow_id}
+        while level := [self.plans[caller] for caller in callers if caller in self.plans]:
+            yield level
+            callers = {callee for plan in level for callee in plan.calls}
 
     def plan(self, workflow_id: str) -> Plan:
         if workflow_id in self.plans:

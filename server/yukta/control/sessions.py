@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from yukta.contracts import payloads
+from yukta.contracts.base import MAX_INT32
 from yukta.contracts.documents import SessionDocument, WorkflowDocument
 from yukta.contracts.errors import Conflict, NotFound, Problem
 from yukta.contracts.problems import MAX_PROBLEMS
@@ -22,8 +23,7 @@ from yukta.engine.host import Host
 from yukta.nodes.compiler import Steps
 from yukta.sharing.turns import key_owner
 from yukta.store.interface import PARKING_VERSION
-from yukta.workflow.options import Slot
-from yukta.workflow.plan import Plan, PlannedNode
+from yukta.workflow.plan import Plan
 
 KIND = "session"
 MAX_SESSIONS = 100_000
@@ -31,6 +31,8 @@ _PAGE = 2000
 FILES = key_owner("session files")
 """The folder of session files takes its turns as a key does."""
 _WIDE_NODES = 32
+_NEW_OPTIONS = {"slot", "throttle", "repeat", "compensate"}
+_NEW_TYPES = {"SLEEP", "WAIT_FOR_SIGNAL", "FAIL"}
 
 
 @dataclass(slots=True)
@@ -133,7 +135,7 @@ class Sessions:
         self._keep(session, uses_of(plans.values()))
         session.definition.fill(document, plans, {})
         if not unchanged:
-            if any(_is_new_in_version_2(node) for plan in plans.values() for node in plan.nodes):
+            if any(map(_is_new_in_version_2, plans.values())):
                 writer.require_reader(PARKING_VERSION)
             writer.put_document(definitions.KIND, definitions.key_of(session_id, version), body)
             self._audit.record(actor, "session.apply", session_id, {"version": version})
@@ -189,6 +191,8 @@ class Sessions:
         self._host.writer.put_document(KIND, session.definition.session_id, orjson.dumps(stored))
 
 
-def _is_new_in_version_2(node: PlannedNode) -> bool:
+def _is_new_in_version_2(plan: Plan) -> bool:
     """The first release could not compile it, and so would fail its runs."""
-    return node.options.slot is not None or node.options.throttle is not None or node.processor.slot is Slot.RELEASE
+    options = (node.options.model_fields_set for node in plan.nodes)
+    has_new_option = plan.finally_id is not None or any(names & _NEW_OPTIONS for names in options)
+    return has_new_option or any(node.type in _NEW_TYPES or node.attempt_timeout_ms > MAX_INT32 for node in plan.nodes)

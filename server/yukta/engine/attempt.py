@@ -164,7 +164,7 @@ class Attempt(Errand):
     @property
     def message_id(self) -> str:
         run = self._owner.run
-        return ids.message_id(run.origin or run.id, self.job.message.key)
+        return ids.message_id(run.origin or run.id, self.job.call_key)
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -216,14 +216,24 @@ class Attempt(Errand):
     async def emit(self, output: Output) -> None:
         if self.over:
             raise asyncio.CancelledError  # It ignored its cancellation.
+        if self.job.planned.until is not None:
+            raise NodeError("a node with engine.repeat must return its output, and cannot stream")
         self._emitted += 1
         await self._send(events.Emitted(self.job, self._emitted - 1, check_size(output, self._max_bytes)))
 
-    async def run_child(self, workflow_id: str, payload: bytes) -> ChildOutcome:
+    async def run_child(self, workflow_id: str, payload: bytes, earlier_id: str | None = None) -> ChildOutcome:
         supervisor, origin = self._owner.supervisor, f"{self.message_id}/{self.job.planned.node_id}"
-        child_id = await supervisor.start_child(workflow_id, payload, origin, self._order.child_id, self.waiting)
+        child_id = await supervisor.start_child(workflow_id, payload, origin, self.child_id or earlier_id, self.waiting)
+        return await self.wait_for_child(child_id)
+
+    async def wait_for_child(self, child_id: str) -> ChildOutcome:
         self._owner.handle(events.Called(self.job, child_id))
-        return await supervisor.child_outcome(child_id)
+        return await self._owner.supervisor.child_outcome(child_id)
+
+    @property
+    def child_id(self) -> str | None:
+        """The child that it was waiting for when its run was interrupted or parked."""
+        return self._order.child_id
 
     async def run(self) -> events.JobEvent:
         owner, planned = self._owner, self.job.planned
@@ -233,7 +243,11 @@ class Attempt(Errand):
             await self._wait_for_shares()
         AT_WORK.set(planned)
         try:
-            return await (self._process() if planned.demands is None else self._process_throttled(planned.demands))
+            event = await (self._process() if planned.demands is None else self._process_throttled(planned.demands))
+            if planned.until is None or not isinstance(event, events.Succeeded):
+                return event
+            is_over = await planned.until.holds(event.outputs[-1].json if event.outputs else b"null", self)
+            return event if is_over else events.Repeats(self.job, event.outputs)
         except NodeError as error:
             return events.Failed(self.job, error)
         except asyncio.CancelledError:
@@ -252,7 +266,7 @@ class Attempt(Errand):
     @property
     def _job_key(self) -> str:
         """Names the message at its node, in every term."""
-        return f"{self._owner.run.id}/{ids.message_key(self.job.planned.node_id, self.job.message.key, 0)}"
+        return f"{self._owner.run.id}/{ids.message_key(self.job.planned.node_id, self.job.call_key, 0)}"
 
     async def _process_throttled(self, demands: Demands) -> events.JobEvent:
         permits, job = self._owner.host.permits, self.job
@@ -283,20 +297,30 @@ class Attempt(Errand):
         if permit.refusal is not None:
             raise NodeError(permit.refusal)
 
+    async def _will_call(self) -> None:
+        if self.job.planned.options.compensate is not None:
+            self._owner.handle(events.WillCall(self.job))
+            await self._owner.journal.barrier.wait()
+
     async def _process(self) -> events.JobEvent:
         owner, job, planned = self._owner, self.job, self.job.planned
         if owner.run.suspicion is not None and not (planned.is_trigger or planned.processor.calls):
             await owner.supervisor.clear_suspicion(planned.node_id)
         while (permit := self.permit) is not None:
             await self._wait_for_permit(permit)
+            await self._will_call()
             if permit.stored is not None:
                 await permit.stored.wait()
             if owner.host.permits.begin(permit):
                 break
+        if planned.options.compensate is not None:
+            await self._will_call()
         if planned.attempt_timeout_ms or permit is not None:
             owner.handle(events.Began(job))
         if planned.waiter is not None:
             return events.Scheduled(job, await planned.waiter.due_ms(job.message.json, self, owner.host.now_ms()))
+        if planned.listener is not None:
+            return events.Asked(job, *await planned.listener.ask(job.message.json, self))
         outputs = await planned.processor.process(job.message.json, self)
         for output in outputs:
             check_size(output, owner.host.max_message_bytes)

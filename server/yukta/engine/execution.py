@@ -11,7 +11,7 @@ from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal
 from yukta.engine.placement import PlacedAttempt
 from yukta.run import events
-from yukta.run.effects import BARRIER, Begin, Cancel, Continue, Count, Finish, Log, Replay, Signal
+from yukta.run.effects import BARRIER, Begin, Cancel, Continue, Count, Finish, Log, Need, Replay
 from yukta.run.facts import entry_of
 from yukta.run.job import Job
 from yukta.run.progress import RETRY, NodeProgress
@@ -50,7 +50,7 @@ class Execution:
         self.unwinding: set[asyncio.Task[None]] = set()
         """The run keeps its slot until these have gone, so that caps hold for what really runs."""
         self._may_idle, self._has_buffers = plan.may_idle, plan.has_buffers
-        self._over = self._looking = False
+        self._over = self._looking = self._has_mail = False
         self._finish: Finish | None = None
         self._timer: asyncio.Handle | None = None
         self._timer_ms, self._counted_bytes = NEVER_MS, 0
@@ -112,6 +112,10 @@ class Execution:
                 self._carry_out_rare(effect)
         if entries:
             journal.append(entries, now_ms)
+        if self._has_mail:
+            self._has_mail = False
+            if self.supervisor.store_mailbox(self.state.mailbox()):
+                self._later(events.Tick())
         if needs_commit:
             journal.barrier = journal.latest
         if shared.changed:
@@ -128,13 +132,15 @@ class Execution:
             asyncio.get_running_loop().call_soon(self._look_for_idleness)
         return following
 
-    def _carry_out_rare(self, effect: Signal | Finish | Continue | Cancel | Log | Replay | Count | Begin) -> None:
+    def _carry_out_rare(self, effect: Need | Finish | Continue | Cancel | Log | Replay | Count | Begin) -> None:
         match effect:
             case Count():
                 counts = self.host.metrics.node_retries if effect.what == RETRY else self.host.metrics.edge_dropped
                 counts[effect.node_type,].inc()
-            case Signal.MORE:
+            case Need.MORE:
                 self._later(events.Proceed())
+            case Need.MAIL:
+                self._has_mail = True
             case Finish():
                 self._finish = effect
             case Continue():

@@ -9,6 +9,7 @@ from yukta.dispatch.dispatcher import Dispatcher
 from yukta.engine.memory import MemoryGate
 from yukta.engine.permits import Permits
 from yukta.metrics import Metrics
+from yukta.run.mailbox import Mailbox
 from yukta.sharing.resource import Waiting
 from yukta.sharing.shares import Shares
 from yukta.store.interface import Store
@@ -40,6 +41,9 @@ class Supervisor(Protocol):
 
     def may_be_idle(self) -> None:
         """The run may have come to a point at which it only waits."""
+
+    def store_mailbox(self, mailbox: Mailbox) -> bool:
+        """True if signals that were kept for a key have been put in."""
 
     def ended(self, status: Status, error: str | None) -> None:
         """Called once, when no node is at work any more."""

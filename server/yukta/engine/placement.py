@@ -57,10 +57,10 @@ class PlacedAttempt(Attempt):
             order = frames.Order(key, owner.run.id, job.planned.type, self.message_id, self.number, self.epoch, 0)
             start_json = self.start_json if placed.reads_start else b"null"
             bodies = (placed.options_json, job.message.json, payloads.encode_stored(self.metadata), start_json)
-            if self.permit is None:
+            if self.permit is None and job.planned.options.compensate is None:
                 work = dispatcher.submit(placed.pool, self.session_id, order, bodies)
             else:
-                work = await self._submit_throttled(self.permit, order, bodies)
+                work = await self._submit_after_commit(self.permit, order, bodies)
         self._work = work
         if work.worker is None:
             work.on_assigned = self._began
@@ -70,20 +70,26 @@ class PlacedAttempt(Attempt):
         work.log_to(self.log)
         return work
 
-    async def _submit_throttled(self, permit: AttemptPermit, order: frames.Order, bodies: Sequence[bytes]) -> Work:
-        """It needs a permit and a worker's slot at once, and never holds one while it waits for the other."""
+    async def _submit_after_commit(
+        self, permit: AttemptPermit | None, order: frames.Order, bodies: Sequence[bytes]
+    ) -> Work:
+        """It never holds a permit while it waits for a worker's slot, nor a slot while it waits for a permit."""
         permits, dispatcher, pool = self._owner.host.permits, self._owner.host.dispatcher, self._placed.pool
         while True:
-            await self._wait_for_permit(permit)
+            if permit is not None:
+                await self._wait_for_permit(permit)
             work = self._work = dispatcher.submit(pool, self.session_id, order, bodies, sends=False)
             if work.worker is None:
-                permits.give_back(permit)
+                if permit is not None:
+                    permits.give_back(permit)
                 self._owner.handle(events.Awaits(self.job, "worker"))
                 await work.change()
-                permits.ask(permit)
-            if permit.granted:
-                await permits.note_work(permit, work.id, pool).wait()
-                if permits.begin(permit):
+            if permit is None or (permits.ask(permit) and permit.granted):
+                noted = permits.note_work(permit, work.id, pool) if permit else None
+                await self._will_call()
+                if noted is not None:
+                    await noted.wait()
+                if permit is None or permits.begin(permit):
                     order.throttled = self.throttled
                     dispatcher.send(work, order, bodies)
                     return work

@@ -18,7 +18,7 @@ from prometheus_client import (
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from yukta.contracts.statuses import UNFINISHED, RefusalReason, Status
+from yukta.contracts.statuses import UNFINISHED, Compensation, RefusalReason, Status
 from yukta.metrics.readings import MAX_LABEL_VALUES, Amounts, AmountsByKind, Ceilings, Reading, RecentRates, Totals
 from yukta.metrics.readings import OTHER as OTHER
 
@@ -120,6 +120,12 @@ class Metrics:
         self.session_parked = self._reading(Amounts, "session_parked", "Parked runs, by session")
         self._session_rejected = Series(self.counter("session_rejected", "Refusals, by session", _SESSION, "reason"))
         self.crash_aborted = self.counter("executions_crash_aborted", "Runs that were aborted for killing their server")
+        self.signals = self.counter("signals", "Signals that a run was given, or that were kept", "decision")
+        undone = self.counter("compensations", "Runs whose compensate and finally workflows have ended", "outcome")
+        self._compensations = {outcome: undone.labels(outcome) for outcome in (Compensation.DONE, Compensation.FAILED)}
+        self._session_not_undone = Series(
+            self.counter("session_compensations_failed", "Those in which one failed", _SESSION)
+        )
         self.throttled = self.counter("requests_throttled", "Requests refused by the request rate limit")
         self.key_throttled = Series(self.counter("key_throttled", "Requests refused by that limit, by key", "key"))
         keys_refused = self.counter("keys_refused", "Requests and workers refused for their key or token", "reason")
@@ -201,6 +207,11 @@ class Metrics:
     def count_refusal(self, reason: RefusalReason, session_id: str) -> None:
         self.rejected[reason].inc()
         self._session_rejected[session_id, reason].inc()
+
+    def count_compensation(self, session_id: str, outcome: Compensation) -> None:
+        self._compensations[outcome].inc()
+        if outcome is Compensation.FAILED:
+            self._session_not_undone[session_id,].inc()
 
     def name_hog(self, node_type: str, session_id: str, what: str) -> None:
         """Each type is logged at most once a minute."""

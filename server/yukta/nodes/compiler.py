@@ -1,7 +1,6 @@
 """Turns documents into plans, or into the list of all that is wrong with them."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 from math import ceil
 from typing import Any, TypeVar, get_args
@@ -9,26 +8,28 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from yukta.contracts import payloads
-from yukta.contracts.base import MAX_INT32, Model
+from yukta.contracts.base import Model
 from yukta.contracts.documents import NodeDocument, SessionDocument, WorkflowDocument
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.problems import MAX_PROBLEMS, place
-from yukta.nodes.builtin import children
 from yukta.nodes.builtin.evaluation import Evaluator
+from yukta.nodes.builtin.formulas import Formula
+from yukta.nodes.calls import call_problems
 from yukta.nodes.demands import ThrottleDemands
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python.functions import AnyOptions
 from yukta.nodes.registry import NodeRegistry
 from yukta.workflow.misplaced import advice_on
-from yukta.workflow.options import EngineOptions, OnError
+from yukta.workflow.options import Checkpoint, EngineOptions, OnError
 from yukta.workflow.plan import Absent, Link, Placed, Plan, PlannedNode
-from yukta.workflow.protocol import ERROR_PORT, MAX_CHILD_DEPTH, Processor, Role
+from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, Listener, Processor, Role, Waiter
 from yukta.workflow.validation import Roles, graph_problems, suggestion
 
 ANY_PORT = "*"
 
 _SMALL_CONFIG_BYTES = 1024
 _SMALL_GRAPH = 20
+_LONGEST_TIMEOUT_S = 3650 * 86_400
 
 _Options = TypeVar("_Options", bound=BaseModel)
 _Result = TypeVar("_Result")
@@ -41,7 +42,7 @@ class _CommonOptions(Model):
     """The part of `config` that every type has."""
 
     engine: EngineOptions | None = None
-    timeout_seconds: float = Field(default=0, ge=0, le=MAX_INT32 // 1000, strict=True)
+    timeout_seconds: float = Field(default=0, ge=0, le=_LONGEST_TIMEOUT_S, strict=True)
 
 
 _COMMON_KEYS = ("engine", "timeoutSeconds")
@@ -83,6 +84,7 @@ class Compiler:
         commons: dict[str, _CommonOptions] = {}
         processors: dict[str, Processor] = {}
         demands: dict[str, ThrottleDemands | None] = {}
+        untils: dict[str, Formula | None] = {}
 
         def check() -> Iterator[Problem | bool]:
             if document.workflow_id not in (None, workflow_id):
@@ -96,11 +98,14 @@ class Compiler:
                 try:
                     processors[node.node_id] = self._processor(node, commons.get(node.node_id))
                     demands[node.node_id] = self._demands(node, commons.get(node.node_id))
+                    untils[node.node_id] = self._until(node, commons.get(node.node_id), processors[node.node_id])
                 except BadInput as error:
                     yield from _within(f"nodes[{node.node_id}]", error.problems)
                     continue
                 config = f"nodes[{node.node_id}].config"
-                objections = _within(config, _objections(processors[node.node_id], demands[node.node_id]))
+                yield from _within(config, _unfit_options(node, commons.get(node.node_id), processors[node.node_id]))
+                parts = processors[node.node_id], demands[node.node_id], untils[node.node_id]
+                objections = _within(config, _objections(*parts))
                 if stored:
                     warnings.extend(objections)
                 else:
@@ -120,12 +125,14 @@ class Compiler:
                 break
         if problems:
             raise BadInput(list(_within(f"workflows.{workflow_id}", problems)))
-        nodes = tuple(_planned_nodes(document, processors, commons, demands))
+        nodes = tuple(_planned_nodes(document, processors, commons, demands, untils))
         if any(node.releases for node in nodes):
             advice = "once this node has worked, the run keeps its slot until the nodes just behind it have ended"
             unrecorded = (node for node in nodes if not node.recorded and not node.is_trigger)
             warnings += (Problem(f"nodes[{node.node_id}].config.engine.checkpoint", advice) for node in unrecorded)
-        return Plan(workflow_id, nodes, tuple(_within(f"workflows.{workflow_id}", warnings[:MAX_PROBLEMS])))
+        return Plan(
+            workflow_id, nodes, tuple(_within(f"workflows.{workflow_id}", warnings[:MAX_PROBLEMS])), document.finally_
+        )
 
     def _idle_options(self, node: NodeDocument) -> Iterator[Problem]:
         """A built-in type refuses the options that it does not know, but a user's type takes any."""
@@ -142,7 +149,7 @@ class Compiler:
             if node_type is None:
                 return Absent()
             if not node_type.placeable:
-                cause = "a trigger, a terminal, a batch, a sleep or a sub-workflow needs the run's state"
+                cause = "a trigger, a terminal, a batch, a wait or a sub-workflow needs the run's state"
                 raise BadInput.at("config.engine.placement", f"{node.type} cannot run on a worker: {cause}")
         if node_type is None:
             hint = suggestion(node.type, self._registry.names) or "; load your own types with --nodes MODULE"
@@ -162,6 +169,16 @@ class Compiler:
             )
         try:
             return ThrottleDemands(common.engine.throttle, self._environment)
+        except BadInput as error:
+            raise BadInput(list(_within("config", error.problems))) from None
+
+    def _until(self, node: NodeDocument, common: _CommonOptions | None, processor: Processor) -> Formula | None:
+        if not (common and common.engine and common.engine.repeat):
+            return None
+        if processor.role is not Role.PROCESSOR or processor.batching or isinstance(processor, Waiter | Listener):
+            raise BadInput.at("config.engine.repeat", f"{node.type} would give the same each time, so it cannot repeat")
+        try:
+            return Formula("engine.repeat.until", common.engine.repeat.until, self._environment, is_condition=True)
         except BadInput as error:
             raise BadInput(list(_within("config", error.problems))) from None
 
@@ -187,6 +204,14 @@ def _at_once(steps: Steps[_Result]) -> _Result:
         except StopIteration as end:
             result: _Result = end.value
             return result
+
+
+def _unfit_options(node: NodeDocument, common: _CommonOptions | None, processor: Processor) -> Iterator[Problem]:
+    engine = (common and common.engine) or _DEFAULT_ENGINE_OPTIONS
+    if engine.compensate and (processor.role is not Role.PROCESSOR or isinstance(processor, Waiter | Listener)):
+        yield Problem("engine.compensate", f"{node.type} does nothing that could be undone")
+    if engine.checkpoint is Checkpoint.NONE and (engine.repeat or engine.compensate or isinstance(processor, Listener)):
+        yield Problem("engine.checkpoint", "a node that repeats, compensates or waits for a signal must be recorded")
 
 
 def _objections(*parts: Processor | None) -> Sequence[Problem]:
@@ -257,46 +282,12 @@ def _port_problems(
             yield Problem(field, f"unknown port {port!r} of node {edge.source!r}{hint}")
 
 
-def calls_of(workflow: WorkflowDocument, workflow_id: str) -> Iterator[tuple[str, str]]:
-    """Each workflow that it starts, with the place that names it."""
-    for node in workflow.nodes:
-        if node.type == children.TYPE and isinstance(callee := node.config.get("workflowId"), str):
-            yield callee, f"workflows.{workflow_id}.nodes[{node.node_id}].config.workflowId"
-
-
-def call_problems(session: SessionDocument) -> Iterator[Problem]:
-    """What is wrong with the way in which the workflows start each other."""
-    calls: dict[str, dict[str, str]] = {caller: {} for caller in session.workflows}  # Each callee, with its place.
-    for caller, workflow in session.workflows.items():
-        for callee, field in calls_of(workflow, caller):
-            if callee in calls:
-                calls[caller].setdefault(callee, field)
-            else:
-                name = callee[:300]
-                yield Problem(field, f"the session has no workflow {name!r}{suggestion(name, list(calls))}")
-    try:
-        callees_first = list(TopologicalSorter(calls).static_order())
-    except CycleError as error:
-        cycle = error.args[1][::-1]
-        yield Problem(calls[cycle[0]][cycle[1]], f"workflows may not call each other in a cycle: {_route(cycle)}")
-        return
-    longest: dict[str, list[str]] = {}
-    for caller in callees_first:
-        chain = longest[caller] = [caller, *max((longest[callee] for callee in calls[caller]), key=len, default=[])]
-        if len(chain) - 1 == MAX_CHILD_DEPTH + 1:  # Its own callers are too deep for the same reason.
-            message = f"sub-workflows may be nested at most {MAX_CHILD_DEPTH} deep: {_route(chain)}"
-            yield Problem(calls[caller][chain[1]], message)
-
-
-def _route(workflow_ids: Sequence[str]) -> str:
-    return " -> ".join(workflow_ids if len(workflow_ids) <= 10 else [*workflow_ids[:9], "...", workflow_ids[-1]])
-
-
 def _planned_nodes(
     document: WorkflowDocument,
     processors: Mapping[str, Processor],
     commons: Mapping[str, _CommonOptions],
     demands: Mapping[str, ThrottleDemands | None],
+    untils: Mapping[str, Formula | None],
 ) -> Iterator[PlannedNode]:
     index_of = {node.node_id: index for index, node in enumerate(document.nodes)}
     parents: list[set[int]] = [set() for _ in document.nodes]
@@ -304,7 +295,9 @@ def _planned_nodes(
     for edge in document.edges:
         source, target = index_of[edge.source], index_of[edge.target]
         parents[target].add(source)
-        ports_by_child[source].setdefault(target, set()).add(edge.source_port or ANY_PORT)
+        # A rejected message must not reach what waits for an approval along an edge that names no port.
+        unnamed = DEFAULT_PORT if isinstance(processors[edge.source], Listener) else ANY_PORT
+        ports_by_child[source].setdefault(target, set()).add(edge.source_port or unnamed)
 
     for index, node in enumerate(document.nodes):
         common = commons[node.node_id]
@@ -324,4 +317,5 @@ def _planned_nodes(
             ),
             placed=Placed(options.placement.pool, payloads.encode(_own_options(node))) if options.placement else None,
             demands=demands[node.node_id],
+            until=untils[node.node_id],
         )

@@ -5,9 +5,10 @@ from math import ceil
 from typing import Any
 
 from yukta.contracts import payloads
-from yukta.contracts.base import MAX_ID_LENGTH, MAX_INT32
+from yukta.contracts.base import MAX_INT32
 from yukta.contracts.limits import Demand
 from yukta.nodes.builtin.evaluation import Evaluator, compile_expression, value_of
+from yukta.nodes.builtin.formulas import key_of
 from yukta.nodes.environment import NodeEnvironment
 from yukta.workflow.options import ThrottleUse
 from yukta.workflow.protocol import Attempt, NodeError, Output, output
@@ -43,15 +44,6 @@ class ThrottleDemands(Evaluator):
 
 def _place(name: str, field: str) -> str:
     return f"engine.throttle[{name}].{field}"
-
-
-def key_of(option: str, value: object) -> str:
-    """A number and its digits are one key, whichever way a payload has it."""
-    key = str(value) if type(value) is int else value
-    if not isinstance(key, str) or not 0 < len(key) <= MAX_ID_LENGTH or not key.isprintable():
-        wanted = f"a whole number, or 1 to {MAX_ID_LENGTH} printable characters"
-        raise NodeError(f"{option}: it must give {wanted}, but gave {repr(value)[:80]}")
-    return key
 
 
 def _units(option: str, value: Any) -> int:

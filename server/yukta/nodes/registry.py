@@ -14,7 +14,7 @@ from typing import Any
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
-from yukta.nodes.builtin import basic, children, flow, http, processes, shaping, waits
+from yukta.nodes.builtin import basic, children, flow, http, processes, shaping, signals, waits
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import functions
 from yukta.nodes.python.declaration import Declaration, declarations
@@ -38,7 +38,7 @@ class NodeType:
     @property
     def placeable(self) -> bool:
         """It keeps no state between messages, and needs nothing of its run."""
-        return self.role is Role.PROCESSOR and self.name not in ("AGGREGATE", "SLEEP", children.TYPE)
+        return self.role is Role.PROCESSOR and self.name not in ("AGGREGATE", "SLEEP", "WAIT_FOR_SIGNAL", children.TYPE)
 
 
 class NodeRegistry:
@@ -70,9 +70,11 @@ BUILT_IN_TYPES = (
     _built_in(children.TYPE, children.SubWorkflow, children.SubWorkflowOptions),
     _built_in("DELAY", waits.Delay, waits.DelayOptions),
     _built_in("SLEEP", waits.Sleep, waits.SleepOptions),
+    _built_in("WAIT_FOR_SIGNAL", signals.WaitForSignal, signals.WaitForSignalOptions),
     _built_in("HTTP_REQUEST", http.HttpRequest, http.HttpRequestOptions),
     _built_in("PROCESS_EXECUTOR", processes.ProcessExecutor, processes.ProcessExecutorOptions),
     _built_in("CONSOLE_TERMINAL", basic.ConsoleTerminal, basic.NoOptions),
+    _built_in("FAIL", signals.Fail, signals.FailOptions),
 )
 
 

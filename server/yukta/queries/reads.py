@@ -200,7 +200,7 @@ class Reads:
         if run.tasks is not None:
             return run.tasks
         live = self._runs.live.get(run.id)
-        if live and live.execution and run.status is Status.RUNNING:
+        if live and live.execution and run.status is Status.RUNNING and run.ending is None:
             return live.execution.state.tasks()
         # No engine holds the run: it waits, or it was interrupted. The journal knows which nodes have ended.
         ended: dict[str, Task] = {}
@@ -210,7 +210,13 @@ class Reads:
             after = page[-1]["seq"]
         if not definition.loaded:
             await self._definitions.load(definition)
-        rest = Status.ABORTED if run.status is Status.ABORTED else Status.CANCELLED if run.finished else Status.PENDING
+        rest = (
+            Status.ABORTED
+            if run.status is Status.ABORTED
+            else Status.CANCELLED
+            if run.finished or run.ending
+            else Status.PENDING
+        )
         return [
             ended.get(node_id) or Task(node_id, node_type, rest, None, None, {})
             for node_id, node_type in definition.outlines.get(run.workflow_id, ())

@@ -11,10 +11,11 @@ from yukta.admission.scopes import SessionScope, WorkflowScope
 from yukta.admission.ticket import Ticket
 from yukta.contracts import payloads
 from yukta.contracts.limits import Demand
-from yukta.contracts.statuses import Status
+from yukta.contracts.statuses import Compensation, Status
 from yukta.contracts.times import NEVER_MS, format_time
 from yukta.run.facts import Entry, Kind
 from yukta.run.record import Run, Task
+from yukta.workflow.plan import API_TRIGGER
 
 View = dict[str, Any]
 """Ready for orjson."""
@@ -39,10 +40,12 @@ def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> Vi
         "attempt": run.attempt,
         "definitionVersion": run.definition_version,
         "parentExecutionId": run.parent_id,
-        "parentNodeId": run.origin.partition("/")[2] if run.parent_id and run.origin else None,
+        "parentNodeId": run.parent_node_id,
         "rootExecutionId": run.root_id or run.id,
         "restartOf": run.restart_of,
         "recoveredAs": run.recovered_as,
+        "trigger": _trigger(run, tasks),
+        "compensation": Compensation.RUNNING if run.ending and not run.finished else run.compensation,
         "tasks": [
             {
                 "nodeId": task.node_id,
@@ -55,6 +58,12 @@ def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> Vi
             for task in tasks
         ],
     }
+
+
+def _trigger(run: Run, tasks: Sequence[Task]) -> View | None:
+    if run.trigger is not None:
+        return {"type": run.trigger.type, "nodeId": run.trigger.node_id}
+    return next(({"type": task.type, "nodeId": task.node_id} for task in tasks if task.type == API_TRIGGER), None)
 
 
 def _failed_node(error: str | None, tasks: Sequence[Task]) -> str | None:
@@ -73,6 +82,9 @@ def waits_of(
             )
             demands = [Demand(**demand) for demand in notes.get("waitingThrottles", ())]
             waits += [*map(cap_view, blockers_of(demands))] or [noted | {"name": demands[0].name if demands else None}]
+    if run.ending is not None:
+        message = f"it will end {run.ending.status} once its compensate and finally workflows have ended"
+        waits.append(blocker_view("compensation", f"run {run.id}", message))
     for child_id in run.parking.children if run.parking else ():
         until = None if run.wake_at_ms == NEVER_MS else format_time(run.wake_at_ms)
         waits.append(blocker_view("child", f"run {child_id}", f"its child run {child_id} is parked", until))

@@ -4,18 +4,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from zlib import crc32
 
-from yukta.contracts.durations import format_ms
+from yukta.contracts.durations import format_ms, millis
 from yukta.contracts.statuses import Status
-from yukta.run.effects import BARRIER, Begin, Cancel, Count
-from yukta.run.events import Began, Called, Emitted, Interrupted, Lacks, PushedBack
-from yukta.run.facts import Child, Held, Message, Step, Wait
+from yukta.contracts.times import NEVER_MS
+from yukta.run import signals
+from yukta.run.effects import BARRIER, Begin, Cancel, Count, Need
+from yukta.run.events import Asked, Began, Called, Emitted, Interrupted, Lacks, PushedBack, Repeats
+from yukta.run.facts import Answer, Child, Held, Message, Step, Undo, Wait
 from yukta.run.job import AT_THE_ENGINE, Job
+from yukta.run.mailbox import Signal
 from yukta.run.node import JOB_BYTES, MESSAGE_BYTES, Node
-from yukta.run.progress import RETRY, THROTTLE
+from yukta.run.progress import REPEAT, RETRY, SIGNAL, THROTTLE, Pending
 from yukta.run.streamed import Streamed, digest_of
 from yukta.workflow.ids import message_key
 from yukta.workflow.limits import MAX_ERROR_CHARS, check_size, printable
-from yukta.workflow.options import OnError, Retry
+from yukta.workflow.options import Emit, OnError, Retry
 from yukta.workflow.protocol import ERROR_PORT, NodeError, Output
 
 MAX_WORKERS_LOST = 3
@@ -34,6 +37,7 @@ def open_job(node: Node, message: Message, inputs: Sequence[Message]) -> None:
         job.phase, job.outputs, job.failure = "done", pending.held.outputs, pending.held.failure
     elif pending is not None and pending.wait is not None:
         job.number = pending.wait.failures + 1
+        _carry_on_repeating(node, job, pending)
         attempt(node, job) if pending.child or pending.wait.limit == THROTTLE else _wait(node, job, pending.wait)
     else:
         attempt(node, job)
@@ -110,6 +114,65 @@ def schedule(node: Node, job: Job, due_ms: int) -> None:
     _wait(node, job, wait)
 
 
+def ask(node: Node, event: Asked) -> None:
+    """The attempt's timeout is the wait's."""
+    job, question = event.job, (event.key, event.message, node.shared.now_ms)
+    wait = Wait(node.planned.node_id, job.message.key, SIGNAL, job.timeout_at_ms or NEVER_MS, question=question)
+    node.record(wait)
+    node.shared.effects.append(Need.MAIL)
+    node.shared.changed = True
+    _wait(node, job, wait)
+
+
+def _listen(node: Node, job: Job, wait: Wait) -> None:
+    shared, answer = node.shared, node.progress.pending[wait.key].answer
+    if answer is None and shared.draining:
+        node.finish(Status.STOPPED)
+    elif answer is None and not shared.held:
+        signal = signals.signal_for(node, wait)
+        if signal is not None or shared.has_passed(wait.due_ms):
+            node.record(answer := Answer(wait.node_id, wait.key, signal and list(signal)))
+            shared.used_signals = {*shared.used_signals, signal.id} if signal else shared.used_signals
+            shared.effects += Need.MAIL, BARRIER
+            shared.changed = True
+    if answer is not None:
+        outcome = signals.outcome(node, job, Signal(*answer.signal) if answer.signal else None)
+        fail(node, job, outcome, retries=False) if isinstance(outcome, NodeError) else succeed(node, job, (outcome,))
+
+
+def repeat(node: Node, event: Repeats) -> None:
+    job, planned, options = event.job, node.planned, node.planned.options.repeat
+    assert options is not None
+    for output in event.outputs if options.emit is Emit.EACH else ():
+        _stream(node, job, output, None, None)
+    if job.times + 1 == options.max_times:
+        fail(node, job, NodeError(f"engine.repeat.until was still false after {job.times + 1} times"), retries=False)
+        return
+    fed_json = (event.outputs[-1] if event.outputs else job.message).json.decode() if options.feed else None
+    due_ms = node.shared.now_ms + millis(options.every)
+    node.record(wait := Wait(planned.node_id, job.message.key, REPEAT, due_ms, times=job.times + 1, fed_json=fed_json))
+    node.shared.effects.append(BARRIER)
+    node.shared.changed = True
+    job.number, job.workers_lost, job.child_id = 1, 0, None
+    _carry_on_repeating(node, job, node.progress.pending[wait.key])
+    _wait(node, job, wait)
+
+
+def _carry_on_repeating(node: Node, job: Job, pending: Pending) -> None:
+    job.times = pending.times
+    if pending.fed_json is not None:
+        before, job.message = job.message, job.message._replace(json=pending.fed_json.encode())
+        job.held_bytes += (growth := len(job.message.json) - len(before.json))
+        node.hold(growth)
+
+
+def will_call(node: Node, job: Job) -> None:
+    pending = node.progress.pending.get(job.message.key)
+    if pending is None or not pending.may_be_undone:
+        node.record(Undo(node.planned.node_id, job.message.key, job.message.json.decode()))
+        node.shared.effects.append(BARRIER)
+
+
 def _wait(node: Node, job: Job, wait: Wait) -> None:
     job.phase, job.wait, job.timeout_at_ms = "waiting", wait, wait.timeout_at_ms
     look_at(node, job)
@@ -122,9 +185,11 @@ def look_at(node: Node, job: Job) -> None:
         _withdraw(node, job, timed_out=True)
         limit = format_ms(node.planned.attempt_timeout_ms)
         fail(node, job, NodeError(f"timed out: one message took longer than {limit}"))
-    elif wait is not None and wait.limit == RETRY:
+    elif wait is not None and wait.limit == SIGNAL:
+        _listen(node, job, wait)
+    elif wait is not None and wait.limit in (RETRY, REPEAT):
         if shared.draining:
-            node.fail(wait.error or "")
+            node.fail(wait.error or "") if wait.limit == RETRY else node.finish(Status.STOPPED)
         elif not shared.held and shared.has_passed(wait.due_ms):
             # Another attempt that fails at once must not deepen the stack.
             job.phase, job.wait = "ready", None
@@ -182,15 +247,21 @@ def emit(node: Node, event: Emitted) -> None:
         digest = digest_of(output.port, output.json, _metadata(job, output))
         if streamed.repeats(position, digest):
             return
-    message = message_of(node, job, output, streamed.total, node.progress.sent, may_differ=True)
-    node.record(Step(planned.node_id, (), (message,), None, job.message.key, position, digest), planned.recorded)
-    if planned.recorded and planned.processor.side_effects:
-        node.shared.effects.append(BARRIER)
-    node.send(message)
+    _stream(node, job, output, position, digest)
     if node.shared.draining:
         node.finish(Status.STOPPED)
     elif node.full_children:
         job.phase, job.since_ms = "suspended", node.shared.now_ms
+
+
+def _stream(node: Node, job: Job, output: Output, position: int | None, digest: int | None) -> None:
+    planned, pending = node.planned, node.progress.pending.get(job.message.key)
+    number = pending.streamed.total if pending else 0
+    message = message_of(node, job, output, number, node.progress.sent, may_differ=True)
+    node.record(Step(planned.node_id, (), (message,), None, job.message.key, position, digest), planned.recorded)
+    if planned.recorded and planned.processor.side_effects:
+        node.shared.effects.append(BARRIER)
+    node.send(message)
 
 
 def message_of(node: Node, job: Job, output: Output, number: int, place: int, may_differ: bool) -> Message:
@@ -212,6 +283,9 @@ def succeed(node: Node, job: Job, outputs: Sequence[Output]) -> None:
         # If the node runs again it finds this child, which has ended in time.
         node.record(Child(planned.node_id, job.message.key, job.child_id, None))
     job.phase, job.outputs, job.wait, job.timeout_at_ms = "done", outputs, None, None
+    if planned.options.compensate is not None:
+        output_json = outputs[-1].json.decode() if outputs and not job.failure else None
+        node.record(Undo(planned.node_id, job.message.key, None, output_json))
     if not node.full_children and job is node.jobs[0]:
         return
     output_bytes = sum(len(output.json) + MESSAGE_BYTES for output in outputs if output.json is not job.message.json)
@@ -221,10 +295,10 @@ def succeed(node: Node, job: Job, outputs: Sequence[Output]) -> None:
         node.record(Held(planned.node_id, job.message.key, outputs, job.failure))  # Others can be done again.
 
 
-def fail(node: Node, job: Job, error: NodeError) -> None:
+def fail(node: Node, job: Job, error: NodeError, retries: bool = True) -> None:
     planned, shared, retry = node.planned, node.shared, node.planned.options.retry
     cause, job.awaits, job.since_ms = printable(str(error), MAX_ERROR_CHARS), None, None
-    if retry is not None and job.number < retry.max_attempts:
+    if retries and retry is not None and job.number < retry.max_attempts:
         node.log(f"Attempt {job.number} of {retry.max_attempts} failed: {cause}", "WARN")
         backoff_ms = _backoff_ms(retry, job.number, f"{shared.run.id}/{job.message.key}")
         due_ms = shared.now_ms + max(backoff_ms, error.retry_after_ms, 1)
@@ -234,7 +308,7 @@ def fail(node: Node, job: Job, error: NodeError) -> None:
         job.number, job.workers_lost = job.number + 1, 0
         _wait(node, job, wait)
         return
-    job.phase, job.timeout_at_ms = "done", None
+    job.phase, job.wait, job.timeout_at_ms = "done", None, None
     cause = cause if job.number == 1 else f"{cause} (after {job.number} attempts)"
     if planned.options.on_error is OnError.FAIL:
         node.notes |= error.metadata

@@ -8,14 +8,16 @@ from yukta.run.facts import Fact
 from yukta.run.job import Job
 
 
-class Signal(Enum):
+class Need(Enum):
     BARRIER = auto()
     """What was just recorded cannot be computed again, so it must be committed before the next side effect."""
     MORE = auto()
     """It has stopped to let others and the store catch up, and wants a `Proceed`."""
+    MAIL = auto()
+    """It has used a signal, or its approvals have changed. Its mailbox must be stored with what was just recorded."""
 
 
-BARRIER = Signal.BARRIER
+BARRIER = Need.BARRIER
 
 
 @dataclass(slots=True)
@@ -74,4 +76,4 @@ class Finish:
     unwind: bool
 
 
-Effect = Fact | Signal | Begin | Replay | Continue | Cancel | Log | Count | Finish
+Effect = Fact | Need | Begin | Replay | Continue | Cancel | Log | Count | Finish

@@ -106,6 +106,28 @@ class Failed:
 
 
 @dataclass(frozen=True, slots=True)
+class Asked:
+    job: Job
+    key: str | None
+    message: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Repeats:
+    """The attempt has succeeded, and `until` is false of its outputs."""
+
+    job: Job
+    outputs: Sequence[Output]
+
+
+@dataclass(frozen=True, slots=True)
+class WillCall:
+    """Of a node with `compensate`: nothing but a commit now stands between the attempt and its effects."""
+
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
 class PushedBack:
     """What it called has asked for patience, and its throttles are paused."""
 
@@ -141,6 +163,9 @@ class Broke:
 
 JobEvent = (
     Awaits
+    | Asked
+    | Repeats
+    | WillCall
     | PushedBack
     | Lacks
     | Began

@@ -32,6 +32,8 @@ class Kind(IntEnum):
     CHILD = 32
     WAIT = 64
     TIMER = 128
+    ANSWER = 256
+    UNDO = 512
 
 
 FACTS = sum(Kind) - Kind.LOG
@@ -98,6 +100,29 @@ class Wait(NamedTuple):
     failures: int = 0
     error: str | None = None
     push_backs: int | None = None
+    question: tuple[str | None, str | None, int] | None = None
+    """Of a wait for a signal: the key, what an approver is told, and since when."""
+    times: int | None = None
+    """Of a wait to repeat: how often the node has run for this input."""
+    fed_json: str | None = None
+
+
+class Answer(NamedTuple):
+    """A wait for a signal is over."""
+
+    node_id: str
+    key: str
+    signal: Sequence[Any] | None
+    """The fields of a `Signal`, or None if the time was up."""
+
+
+class Undo(NamedTuple):
+    """What a node's `compensate` will be told: the input before the first call, and the output after the last."""
+
+    node_id: str
+    key: str
+    input_json: str | None
+    output_json: str | None = None
 
 
 class Timer(NamedTuple):
@@ -108,7 +133,7 @@ class Timer(NamedTuple):
     due_ms: int
 
 
-Fact = Step | Result | Held | Child | Wait | Timer | Task
+Fact = Step | Result | Held | Child | Wait | Answer | Undo | Timer | Task
 """A `Task` is a node's end."""
 
 NAMES_BY_CONTENT = Step("", (), ())
@@ -118,7 +143,12 @@ _STEP, _RESULT, _END = int(Kind.STEP), int(Kind.RESULT), int(Kind.NODE_END)
 _name = attrgetter("source", "place", "key")
 _PLAIN = {
     Child: (Kind.CHILD, ("node", "key", "child", "timeoutAt")),
-    Wait: (Kind.WAIT, ("node", "key", "limit", "due", "timeoutAt", "failures", "error", "pushBacks")),
+    Wait: (
+        Kind.WAIT,
+        ("node", "key", "limit", "due", "timeoutAt", "failures", "error", "pushBacks", "question", "times", "fed"),
+    ),
+    Answer: (Kind.ANSWER, ("node", "key", "signal")),
+    Undo: (Kind.UNDO, ("node", "key", "input", "output")),
     Timer: (Kind.TIMER, ("node", "name", "due")),
 }
 _PLAIN_BY_KIND = {kind: (fact, names) for fact, (kind, names) in _PLAIN.items()}
@@ -151,7 +181,7 @@ def entry_of(fact: Fact) -> Entry:
         outputs = [(each.port, orjson.Fragment(each.json), exact(each.metadata)) for each in fact.outputs]
         return {"kind": Kind.HELD, "node": fact.node_id, "key": fact.key, "outputs": outputs, "failure": fact.failure}
     kind, names = _PLAIN[type(fact)]
-    return {"kind": kind, **dict(zip(names, fact, strict=True))}
+    return {"kind": kind, **{name: value for name, value in zip(names, fact, strict=True) if value is not None}}
 
 
 def fact_of(entry: Entry) -> Fact:

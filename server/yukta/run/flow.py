@@ -46,7 +46,7 @@ def _go_on(node: Node) -> bool:
         if job.phase == "suspended" and not node.full_children:
             node.finish(Status.STOPPED) if node.shared.draining else _continue(node, job)
             return True
-        if job.phase == "ready" and not node.shared.held:
+        if job.phase == "ready" and not node.shared.held and not (job.times and node.full_children):
             attempts.attempt(node, job)
             return True
     return False

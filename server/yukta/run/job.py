@@ -33,6 +33,8 @@ class Job:
     phase: Phase = "ready"
     number: int = 1
     """Of its attempt."""
+    times: int = 0
+    """How often a node that repeats has run to its end for this input."""
     wait: Wait | None = None
     timeout_at_ms: int | None = None
     since_ms: int | None = None
@@ -48,3 +50,8 @@ class Job:
     held_bytes: int = 0
     """Beside its inputs."""
     failure: Mapping[str, Any] | None = None
+
+    @property
+    def call_key(self) -> str:
+        """The same for all attempts. Each time of a node that repeats is a call of its own."""
+        return f"{self.message.key}/{self.times}" if self.times else self.message.key

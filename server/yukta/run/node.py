@@ -1,16 +1,16 @@
 """One node of one run: its status, the bounded stream in front of it, and what it sends on."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS, format_time
-from yukta.run.effects import Cancel, Count, Effect, Log
+from yukta.run.effects import Cancel, Count, Effect, Log, Need
 from yukta.run.facts import Fact, Message, Timer
 from yukta.run.job import AT_THE_ENGINE, Job
-from yukta.run.progress import RETRY, NodeProgress
+from yukta.run.progress import REPEAT, RETRY, SIGNAL, NodeProgress
 from yukta.run.record import Run, Task
 from yukta.workflow.options import Overflow
 from yukta.workflow.plan import PlannedNode
@@ -55,6 +55,8 @@ class Shared:
     """How much more its session may hold. An edgeBuffer is full when it has more than that."""
     allowance: int = 0
     """What is left of the bytes that one event may record. Past it, the run goes on with a later event."""
+    used_signals: Collection[str] = ()
+    """Until they are taken out of the mailbox."""
     reading: int = 0
     """Replays that are not suspended. Until they are, a node may lack inputs that it had."""
 
@@ -183,6 +185,8 @@ class Node:
             effects += (Cancel(job) for job in (*self.jobs, self.replay) if job and job.phase in AT_THE_ENGINE)
             self.shared.reading -= self.replay is not None and self.replay.phase == "running"
             self.jobs, self.batch, self.replay = [], [], None
+        if planned.listener is not None:
+            effects.append(Need.MAIL)
         if self.held_bytes:
             self.inbox.clear()
             self.hold(-self.held_bytes)
@@ -192,7 +196,7 @@ class Node:
         if self.end is None:
             self.status, earlier = status, self.progress.end
             self.end = earlier if earlier is not None and earlier.status is status else self.task(self.shared.now_ms)
-            if self.end is not earlier:
+            if self.end is not earlier and not planned.hidden:
                 effects.append(self.end)
                 self.progress.note_end(self.end)
                 self.shared.changed = True
@@ -220,8 +224,12 @@ class Node:
                 return {**self.shared.shortage(job), "waitingFor": job.awaits}
             wait = job.wait if job.phase == "waiting" else None
             if wait and (wait.limit != "delay" or self.planned.releases):
-                until = format_time(wait.due_ms)
-                what = f"makes attempt {job.number} at" if wait.limit == RETRY else "holds a message until"
-                message = f"node {self.planned.node_id!r} {what} {until}"
+                until = None if wait.due_ms == NEVER_MS else format_time(wait.due_ms)
+                what = {
+                    RETRY: f"makes attempt {job.number} at {until}",
+                    REPEAT: f"runs again at {until}",
+                    SIGNAL: f"waits for the signal {self.planned.signal!r}{f' until {until}' if until else ''}",
+                }.get(wait.limit or "", f"holds a message until {until}")
+                message = f"node {self.planned.node_id!r} {what}"
                 return {"waiting": message, "waitingFor": wait.limit, "waitingUntil": until}
         return {}

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from yukta.contracts.times import NEVER_MS
 from yukta.run.job import Job
 from yukta.run.node import CHILDREN, Node
-from yukta.run.progress import RETRY
+from yukta.run.progress import REPEAT, RETRY, SIGNAL
+from yukta.run.signals import signal_for
 from yukta.workflow.options import Slot
 from yukta.workflow.plan import PlannedNode
 
@@ -67,14 +68,20 @@ def _rests(node: Node, job: Job, found: Idle) -> bool:
         found.children.append(job.child_id)
         return planned.options.slot is not Slot.KEEP
     if job.phase == "waiting" and job.wait is not None:
-        if job is node.jobs[0] or job.wait.limit == RETRY:  # Another could not come out before the first.
+        limit = job.wait.limit
+        if limit == SIGNAL and not node.shared.held and signal_for(node, job.wait) is not None:
+            return False
+        if job is node.jobs[0] or limit in (RETRY, REPEAT, SIGNAL):  # Another could not come out before the first.
             found.due_ms = min(found.due_ms, job.wait.due_ms)
+        if limit == REPEAT:
+            found.releases = True
+            return planned.options.slot is not Slot.KEEP
     elif job.phase == "placing" and job.since_ms is not None and now_ms >= job.since_ms + LINE_PATIENCE_MS:
         found.due_ms = min(found.due_ms, now_ms + LINE_CHECK_MS)
         if job.awaits == "worker":
             found.placed.append(planned)
     else:
-        return job.phase == "done"
+        return job.phase == "done" or (job.phase == "ready" and job.times > 0 and node.full_children > 0)
     found.releases = True
     return planned.releases
 

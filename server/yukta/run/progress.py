@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from yukta.contracts.statuses import Status
-from yukta.run.facts import Child, Entry, Fact, Held, Message, Result, Step, Timer, Wait, fact_of
+from yukta.run.facts import Answer, Child, Entry, Fact, Held, Message, Result, Step, Timer, Undo, Wait, fact_of
 from yukta.run.record import Task
 from yukta.run.streamed import Streamed
 from yukta.workflow.plan import Plan
 
-RETRY, THROTTLE = "retry", "throttle"
+RETRY, THROTTLE, REPEAT, SIGNAL = "retry", "throttle", "repeat", "signal"
 
-_NOTES: dict[str | None, str] = {RETRY: "retries", THROTTLE: "pushedBack"}
+_NOTES: dict[str | None, str] = {RETRY: "retries", THROTTLE: "pushedBack", REPEAT: "repeats"}
 _OWN_ENDS = {Status.SUCCESS, Status.FAILURE, Status.TIMED_OUT, Status.UPSTREAM_FAILED}
 """A node that was only interrupted carries on."""
 
@@ -29,7 +29,11 @@ class Pending:
     wait: Wait | None = None
     child: Child | None = None
     held: Held | None = None
+    answer: Answer | None = None
+    may_be_undone: bool = False
     push_backs: int = 0
+    times: int = 0
+    fed_json: str | None = None
     streamed: Streamed = field(default_factory=Streamed)
 
 
@@ -76,8 +80,14 @@ class NodeProgress:
                 pending = self._pending(fact.key)
                 pending.wait, pending.child = fact, None
                 pending.push_backs = fact.push_backs or pending.push_backs
+                if fact.times is not None:
+                    pending.times, pending.fed_json, pending.push_backs = fact.times, fact.fed_json, 0
                 if (note := _NOTES.get(fact.limit)) is not None:
                     self.notes[note] = self.notes.get(note, 0) + 1
+            case Answer():
+                self._pending(fact.key).answer = fact
+            case Undo():
+                self._pending(fact.key).may_be_undone = True
             case Held():
                 self._pending(fact.key).held = fact
             case Child():

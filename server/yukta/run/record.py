@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from yukta.contracts.statuses import UNFINISHED, ControlState, Status, StopMode
+from yukta.contracts.statuses import UNFINISHED, Compensation, ControlState, Status, StopMode
 from yukta.run.crashes import Suspicion
+from yukta.run.mailbox import EMPTY, Mailbox
 from yukta.run.states import PARKED, TRANSITIONS
 
 STATUS_AFTER_STOP = {StopMode.DRAIN: Status.STOPPED, StopMode.CANCEL: Status.CANCELLED, StopMode.KILL: Status.CANCELLED}
@@ -35,6 +36,18 @@ class Parking(NamedTuple):
     due_ms: int
     """When it next has something to do, if it is not paused. Its children have times of their own."""
     children: Sequence[str]
+
+
+class Trigger(NamedTuple):
+    type: str
+    node_id: str
+
+
+class Ending(NamedTuple):
+    """The outcome that a run will end with, once it has been undone and its `finally` has been called."""
+
+    status: Status
+    error: str | None
 
 
 @dataclass(slots=True, eq=False)
@@ -80,6 +93,14 @@ class Run:
     inherits: Inheritance | None = None
     """Cleared once that progress is in this run's own journal."""
 
+    trigger: Trigger | None = None
+    """Where it begins, if its start has named a trigger."""
+    mailbox: Mailbox = EMPTY
+    undoes: bool = False
+    """It, or a child that it may have, has something to call before it ends."""
+    ending: Ending | None = None
+    compensation: Compensation | None = None
+
     @property
     def finished(self) -> bool:
         return self.status not in UNFINISHED
@@ -87,6 +108,10 @@ class Run:
     @property
     def paused(self) -> bool:
         return self.control_state is ControlState.PAUSED
+
+    @property
+    def parent_node_id(self) -> str | None:
+        return self.origin.partition("/")[2] if self.parent_id and self.origin else None
 
     def begin(self, now_ms: int, timeout_ms: int) -> None:
         self._become(Status.RUNNING)
@@ -97,20 +122,48 @@ class Run:
 
     def end(self, status: Status, now_ms: int, error: str | None = None) -> None:
         self._become(status)
-        if self.parking is not None:
-            self.tasks = [_ended(task, status, now_ms) for task in self.tasks or ()]
+        self._end_tasks(status, now_ms)
         self.parking = self.wake_at_ms = self.suspicion = None
         self.ended_at_ms = now_ms
         self.error = error
 
+    def begin_ending(self, ending: Ending, now_ms: int) -> None:
+        """Its tasks stay as they are from here on."""
+        self._end_tasks(ending.status, now_ms)
+        self.ending, self.suspicion = ending, None
+        if self.paused:
+            self.resume(now_ms)
+
+    def reopen(self, now_ms: int) -> None:
+        """It has ended without being undone. It is parked, and due for that at once."""
+        self.ending = self.ending or Ending(self.status, self.error)
+        self._check(PARKED)
+        self.status, self.ended_at_ms, self.error, self.stopping = Status.RUNNING, None, None, None
+        self.started_at_ms, self.control_state, self.paused_at_ms = self.started_at_ms or now_ms, None, None
+        self.parking = Parking(now_ms, now_ms, ())
+
+    def carry_on_from(self, aborted: "Run") -> None:
+        self.attempt, self.inherits, self.trigger = aborted.attempt + 1, aborted.inheritance(None), aborted.trigger
+        self.mailbox, self.undoes, self.ending = aborted.mailbox, aborted.undoes, aborted.ending
+
+    @property
+    def awaits_undoing(self) -> bool:
+        """It has ended, and what it did has neither been undone nor been handed to another run."""
+        has_skipped_it = self.status is Status.ABORTED or (self.finished and self.started_at_ms is None)
+        return has_skipped_it and self.undoes and self.recovered_as is None
+
+    def _end_tasks(self, status: Status, now_ms: int) -> None:
+        if self.parking is not None and self.tasks is not None:
+            self.tasks = [_ended(task, status, now_ms) for task in self.tasks]
+
     def park(self, parking: Parking, tasks: Sequence[Task]) -> None:
         self._check(PARKED)
-        self.parking, self.tasks, self.suspicion = parking, tasks, None
+        self.parking, self.tasks, self.suspicion = parking, self.tasks if self.ending else tasks, None
 
     def wake(self, now_ms: int) -> None:
         self._check(Status.RUNNING)
         self._count_parked_time(now_ms)
-        self.parking = self.wake_at_ms = self.tasks = None
+        self.parking, self.wake_at_ms, self.tasks = None, None, self.tasks if self.ending else None
 
     def pause(self, now_ms: int) -> None:
         self._count_parked_time(now_ms)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from yukta.contracts.durations import format_ms
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS
-from yukta.run import attempts, events, flow, parking
-from yukta.run.effects import Effect, Finish, Signal
+from yukta.run import attempts, events, flow, parking, signals
+from yukta.run.effects import Effect, Finish, Need
 from yukta.run.facts import NAMES_BY_CONTENT, Message
 from yukta.run.job import Job
+from yukta.run.mailbox import Mailbox
 from yukta.run.node import NODE_BYTES, SUCCESS, Node, Shared
 from yukta.run.progress import NodeProgress
 from yukta.run.record import Run, Task
@@ -34,7 +35,7 @@ class RunState:
         nodes = shared.nodes = self._nodes = [Node(shared, each, progress.get(each.node_id)) for each in plan.nodes]
         self._outcome: tuple[Status, str | None] | None = None
         self._drain_ends_ms, self._handing_over = NEVER_MS, False
-        self._nodes_left, self._last_first = len(nodes), plan.last_first
+        self._nodes_left, self._last_first, self._entrances = len(nodes), plan.last_first, plan.by_default
         shared.held_bytes = len(nodes) * NODE_BYTES
         self._is_resumed = bool(progress)
         if progress:  # A run that was begun without such names must keep to the names that its journal has.
@@ -72,7 +73,7 @@ class RunState:
                 _hear(self._node_of(event), event)
         while shared.to_advance or shared.ended:
             if shared.allowance <= 0:
-                shared.effects.append(Signal.MORE)
+                shared.effects.append(Need.MORE)
                 break
             if shared.to_advance:
                 flow.advance(self._nodes[shared.to_advance.popleft()])
@@ -87,6 +88,13 @@ class RunState:
 
     def tasks(self) -> list[Task]:
         return [node.task() for node in self._nodes]
+
+    def mailbox(self) -> Mailbox:
+        """As it must now be stored."""
+        shared = self.shared
+        used, shared.used_signals = shared.used_signals, ()
+        approvals = [each for node in self._nodes if node.planned.listener for each in signals.approvals_of(node)]
+        return Mailbox([signal for signal in shared.run.mailbox.signals if signal.id not in used], approvals)
 
     def idle(self, now_ms: int) -> parking.Idle | None:
         self.shared.now_ms = now_ms
@@ -103,7 +111,7 @@ class RunState:
         """Rises whenever the journal comes to say that the run has got further."""
         recorded = (node.progress for node in self._nodes if node.planned.recorded)
         steps = sum(each.processed + each.sent + sum(bool(p.held) for p in each.pending.values()) for each in recorded)
-        return steps + sum(node.progress.notes.get("retries", 0) for node in self._nodes)
+        return steps + sum(node.progress.notes.get(note, 0) for node in self._nodes for note in ("retries", "repeats"))
 
     @property
     def side_effects_in_flight(self) -> bool:
@@ -124,9 +132,15 @@ class RunState:
             self._resume([node for node in self._nodes if node.resumed])
         if self._is_resumed or shared.run.timeout_ms:
             self._tick()
+        trigger = shared.run.trigger
+        entrances = self._entrances if trigger is None or shared.run.ending else {trigger.node_id}
         for node in self._nodes:
-            if node.planned.is_trigger:
+            if not node.planned.is_trigger:
+                continue
+            if node.planned.node_id in entrances or not node.planned.processor.passes_through:
                 node.receive(Message("", payload, DEFAULT_PORT, None, "", 0))
+            else:
+                shared.to_advance.append(node.planned.index)
 
     def _resume(self, resumed: list[Node]) -> None:
         pending = (each for node in resumed for each in node.progress.pending.values())
@@ -138,6 +152,8 @@ class RunState:
                 node.begin()
         for node in resumed:
             flow.start_replay(node)
+        if any(node.planned.listener for node in resumed):
+            self.shared.effects.append(Need.MAIL)
 
     def _tick(self) -> None:
         shared, run = self.shared, self.shared.run
@@ -148,7 +164,7 @@ class RunState:
         left_ms = run.timeout_ms - run.running_ms(shared.now_ms)
         if shared.has_passed(self._drain_ends_ms):
             self._halt(Status.STOPPED)
-        elif run.timeout_ms and not shared.held and shared.has_passed(shared.now_ms + left_ms):
+        elif run.timeout_ms and not (shared.held or run.ending) and shared.has_passed(shared.now_ms + left_ms):
             self._halt(Status.TIMED_OUT, f"the run did not end within its timeout of {format_ms(run.timeout_ms)}")
         for node in self._nodes:
             if not node.closed and node.timer_has_passed("deadline"):
@@ -222,6 +238,12 @@ def _hear(node: Node, event: events.JobEvent) -> None:
             attempts.call(node, event)
         case events.Interrupted():
             attempts.interrupt(node, event)
+        case events.Asked():
+            attempts.ask(node, event)
+        case events.Repeats():
+            attempts.repeat(node, event)
+        case events.WillCall():
+            attempts.will_call(node, event.job)
         case events.PushedBack():
             attempts.push_back(node, event)
         case events.Awaits():

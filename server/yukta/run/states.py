@@ -21,4 +21,10 @@ TRANSITIONS: dict[tuple[str, str], str] = {
     (PARKED, Status.STOPPED): "stop with a drain",
     (PARKED, Status.CANCELLED): "stop",
     (PARKED, Status.FAILURE): "cannot be read or stored",
+    (PARKED, Status.SUCCESS): "KILL in its finally",
+    (PARKED, Status.TIMED_OUT): "KILL while it is undone",
+    (PARKED, Status.ABORTED): "KILL while it is undone",
+    (Status.ABORTED, PARKED): "is to be undone",
+    (Status.CANCELLED, PARKED): "a recovery that never began is to be undone",
+    (Status.TIMED_OUT, PARKED): "a recovery that never began is to be undone",
 }

@@ -8,23 +8,30 @@ from typing import Any, NoReturn
 from yukta.contracts.durations import format_ms, millis
 from yukta.contracts.errors import Refused, YuktaError
 from yukta.contracts.settings import Settings
-from yukta.contracts.statuses import RefusalReason, Status, StopMode
+from yukta.contracts.statuses import Compensation, RefusalReason, Status, StopMode
 from yukta.control.definitions import Definition, Definitions
 from yukta.engine.execution import Execution
 from yukta.engine.host import Supervisor
 from yukta.engine.journal import Journal
 from yukta.run import events
+from yukta.run.inheritance import UNDOING
+from yukta.run.mailbox import EMPTY, Mailbox
 from yukta.run.progress import Progress
-from yukta.run.record import STATUS_AFTER_STOP, Run
+from yukta.run.record import STATUS_AFTER_STOP, Ending, Run
 from yukta.runtime.children import ChildPlaces
 from yukta.runtime.live import LiveRun
+from yukta.runtime.mailboxes import Mailboxes
 from yukta.runtime.parking import ParkedRuns
 from yukta.runtime.preparation import Preparation, Prepared
+from yukta.runtime.reminders import Reminders
 from yukta.runtime.runs import Runs
 from yukta.sharing.processor import ROUND_S
 
 log = logging.getLogger(__name__)
 
+RECOVERABLE_MS = 7 * 86_400_000
+"""How long an ABORTED run waits to be recovered before it is undone, or may be deleted."""
+UNDO_TOPIC = "undo"
 _QUEUED_PAYLOAD_BYTES = 8 * 2**20
 """Payloads of waiting runs beyond this stay in the store alone."""
 _MOST_NODES_AT_ONCE = 50
@@ -41,12 +48,15 @@ class Lifecycle:
         self.parked = ParkedRuns(runs, definitions)
         self.preparation = Preparation(runs, definitions)
         self.child_places = ChildPlaces(runs)
+        self.reminders = Reminders(runs.host)
+        self.mailboxes = Mailboxes(runs.host, self.reminders)
         self.launching = False
         """Off during recovery, and again when the server winds down."""
         self._host = runs.host
         self._scheduler = runs.scheduler
         self._supervise = supervise
         self._drain_timeout_ms = millis(settings.stop.drain_timeout)
+        self._undo_timeout_ms = millis(settings.stop.undo_timeout)
         self._queued_payload_bytes = 0
         self._next_slice: asyncio.Handle | None = None
         self._expiry: asyncio.TimerHandle | None = None
@@ -152,11 +162,13 @@ class Lifecycle:
 
     def _begin(self, live: LiveRun, now_ms: int, payload: bytes | None) -> None:
         run, accepted = live.run, live.commit
-        if live.ticket is None:
-            run.begin(now_ms, 0)  # A child is bounded by its parent's timeout.
-        else:
+        if live.ticket is not None:
             run.begin(now_ms, self._scheduler.timeout_ms(run.session_id, run.workflow_id))
             self._host.metrics.queue_wait.observe((now_ms - run.submitted_at_ms) / 1000)
+        elif run.parent_node_id == UNDOING:
+            run.begin(now_ms, self._scheduler.timeout_ms(run.session_id, run.workflow_id) or self._undo_timeout_ms)
+        else:
+            run.begin(now_ms, 0)  # A child is bounded by its parent's timeout.
         self.runs.save(live)
         self.runs.running[run.id] = live
         plan = live.definition.plans.get(run.workflow_id)
@@ -207,14 +219,19 @@ class Lifecycle:
         )
 
     def _execute(self, live: LiveRun, prepared: Prepared) -> None:
+        if prepared.plan.calls and not live.run.undoes and live.definition.undoes(live.run.workflow_id):
+            live.run.undoes = True
+            prepared.journal.barrier = prepared.journal.latest = self.runs.save(live)
         live.execution, live.preparing = Execution(self._host, self._supervise(live), live.run, *prepared), None
         self._host.shares.processor.measure(live.run.session_id, live.execution.start)
 
     def stop(self, live: LiveRun, mode: StopMode) -> None:
         run = live.run
-        if run.finished or self.runs.closed:
+        if run.finished or self.runs.closed or (run.ending is not None and mode is not StopMode.KILL):
             return
-        if live.execution is not None and (run.stopping is None or run.stopping is StopMode.DRAIN is not mode):
+        if (live.execution or run.undoes) and (
+            run.stopping is None or run.stopping is StopMode.DRAIN is not mode or mode is StopMode.KILL
+        ):
             run.stopping = mode
             self.runs.save(live)
         for child in list((live.children or {}).values()):
@@ -233,9 +250,16 @@ class Lifecycle:
             self.end(live, status, cause)
 
     def end(self, live: LiveRun, status: Status, error: str | None = None) -> None:
-        for child in list(live.children.values()) if live.children else ():
-            self.stop(child, StopMode.KILL)  # No child outlives its parent.
         run, was_parked = live.run, live.run.parking is not None
+        may_undo = run.undoes and run.status is Status.RUNNING and not run.ending and run.stopping is not StopMode.KILL
+        may_undo = may_undo and status is not Status.ABORTED
+        for child in list(live.children.values()) if live.children else ():  # No child outlives its parent.
+            self.stop(child, StopMode.CANCEL if may_undo and child.run.undoes else StopMode.KILL)
+        if may_undo and (
+            status is not Status.SUCCESS or live.children or live.definition.plan(run.workflow_id).finally_id
+        ):
+            self._begin_ending(live, Ending(status, error))
+            return
         if live.ticket is not None:
             self.parked.forget(run)
             self._record_end(live, status, error)
@@ -253,18 +277,39 @@ class Lifecycle:
             if parent.run.parking is not None:
                 self.parked.save(root, due=parent)
 
-    def _record_end(self, live: LiveRun, status: Status, error: str | None) -> None:
-        run, runs, now_ms = live.run, self.runs, self._host.now_ms()
-        run.end(status, now_ms, error)
-        if live.ticket is not None and not live.ticket.parked:
-            runs.arrivals.closed.append(live.arrival(now_ms))
-        if live.execution is not None:
-            run.tasks = live.execution.state.tasks()
+    def _begin_ending(self, live: LiveRun, ending: Ending) -> None:
+        self._leave_engine(live)
+        live.run.begin_ending(ending, self._host.now_ms())
+        self.mailboxes.change(live.run, EMPTY)
+        if live.run.parking is not None:
+            self.parked.save(self.runs.root_of(live), due=live)
+        else:
+            self._prepare(live, self._read_and_execute, None, self.runs.save(live).wait)
+
+    def _leave_engine(self, live: LiveRun) -> None:
+        if live.execution is not None and live.run.ending is None:
+            live.run.tasks = live.execution.state.tasks()
         if live.preparing is not None and live.preparing is not asyncio.current_task():
             live.preparing.cancel()
         live.execution = live.preparing = None
+        self._host.permits.forget_run(live.run.id)
+
+    def _record_end(self, live: LiveRun, status: Status, error: str | None) -> None:
+        run, runs, now_ms = live.run, self.runs, self._host.now_ms()
+        self._leave_engine(live)
+        if run.ending is not None and status is not Status.ABORTED and run.started_at_ms is not None:
+            run.compensation = run.compensation if status is Status.SUCCESS else Compensation.FAILED
+            (status, error), run.ending, run.undoes = run.ending, None, False
+            if run.compensation is not None:
+                self._host.metrics.count_compensation(run.session_id, run.compensation)
+        run.end(status, now_ms, error)
+        if run.mailbox is not EMPTY:
+            self.mailboxes.change(run, Mailbox(run.mailbox.signals) if status is Status.ABORTED else EMPTY)
+        if run.undoes and run.awaits_undoing and run.parent_id is None and run.stopping is not StopMode.KILL:
+            self.reminders.add(now_ms + (RECOVERABLE_MS if status is Status.ABORTED else 0), UNDO_TOPIC, run.id)
+        if live.ticket is not None and not live.ticket.parked:
+            runs.arrivals.closed.append(live.arrival(now_ms))
         self._take_payload(live)
-        self._host.permits.forget_run(run.id)
         for among in (runs.running, runs.unrunnable, runs.heirs):
             among.pop(run.id, None)
         if run.started_at_ms is not None:

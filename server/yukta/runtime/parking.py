@@ -57,6 +57,14 @@ class ParkedRuns:
         self.save(root)
         return True
 
+    def add(self, run: Run) -> None:
+        """A run with no parent that is parked from the outset."""
+        live = LiveRun(run, self._definitions.get(run.session_id, run.definition_version))
+        assert live.ticket is not None
+        self._runs.track(live)
+        self._scheduler.add_parked(live.ticket)
+        self.save(live)
+
     def park_refused(self, session_id: str | None = None) -> None:
         """For when a session has room again. None is every session."""
         for name in list(self._refused) if session_id is None else [session_id]:

@@ -12,6 +12,7 @@ from yukta.run.facts import FACTS
 from yukta.run.progress import Progress
 from yukta.runtime.live import LiveRun
 from yukta.runtime.runs import Runs
+from yukta.runtime.undoing import FIRST_MESSAGE, Undoing
 from yukta.store.retry import retry_until_available
 from yukta.workflow.plan import Plan
 
@@ -52,7 +53,7 @@ class Preparation:
         payload = payload or await retry_until_available(partial(host.store.payload, run.id))
         if payload is None:
             raise Conflict("the run's payload is not in the store")
-        has_run = run.attempt > 1 or run.parking is not None
+        has_run = run.attempt > 1 or run.parking is not None or run.ending is not None
         sequence = await retry_until_available(partial(host.store.last_sequence, run.id)) if has_run else 0
         journal, progress = Journal(host, run, live.commit, sequence), Progress(plan)
         if run.inherits is not None:
@@ -60,6 +61,11 @@ class Preparation:
             run.inherits = None
             await self._runs.save(live).wait()
             self._runs.heirs.pop(run.id, None)
+        undoing = run.ending and Undoing(self._runs, live, run.ending, payload)
         async for entry in read_all(host.store, run.id, FACTS, journal.sequence):
             progress.fold(entry)
+            if undoing is not None:
+                undoing.fold(entry)
+        if undoing is not None:
+            return Prepared(undoing.plan(plan, progress), FIRST_MESSAGE, journal, progress)
         return Prepared(plan, payload, journal, progress)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import partial
 
 from yukta.admission import rates
-from yukta.contracts.statuses import Status
+from yukta.contracts.statuses import Status, StopMode
 from yukta.control.definitions import Definition, Definitions
 from yukta.engine.host import Host
 from yukta.run.crashes import Suspicion
@@ -36,22 +36,37 @@ async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resu
     crashed = await retry_until_available(partial(host.store.document, *_CLEAN_END)) != b"%d" % (host.epoch - 1)
     await _restore_rate_windows(runs)
     await _restore_parked(lifecycle)
+    await retry_until_available(lifecycle.mailboxes.load)
     interrupted = await _restore_runs(runs, definitions)
+    undoing: set[str] = set()
+    stopped: list[LiveRun] = []
     for live in interrupted:  # Parents come before their children.
         run, parent = live.run, runs.live.get(live.run.parent_id or "")
         live.children, live.descendants = None, 0
-        if run.stopping is not None:
+        is_orphan = run.parent_id is not None and (parent is None or parent.run.finished)
+        undoes = run.undoes and run.stopping is not StopMode.KILL and not is_orphan
+        if undoes and run.stopping is not None and run.ending is None:
+            runs.track(live)
+            runs.running[run.id] = live
+            stopped.append(live)
+        elif run.stopping is not None and not undoes:
+            run.undoes = False
             lifecycle.end(live, STATUS_AFTER_STOP[run.stopping])
-        elif not auto_resume:
+        elif not (auto_resume or (run.ending is not None and undoes) or run.parent_id in undoing):
             lifecycle.end(live, Status.ABORTED, _ABORTED)
-        elif run.parent_id is not None and (parent is None or parent.run.finished):
+        elif is_orphan:
+            run.undoes = False
             lifecycle.end(live, Status.CANCELLED)
         else:
+            if run.ending is not None or run.parent_id in undoing:
+                undoing.add(run.id)  # Undoing goes on whether or not other runs do.
             if crashed or run.suspicion is not None:
                 suspicion = run.suspicion or Suspicion(tried_at_ms=run.started_at_ms)
                 run.suspicion = suspicion.after_takeover(crashed, len(interrupted) == 1, host.now_ms())
             runs.track(live)
             lifecycle.carry_on(live)
+    for live in reversed(stopped):
+        lifecycle.end(live, STATUS_AFTER_STOP[live.run.stopping or StopMode.CANCEL])
     if runs.live or runs.scheduler.parked:
         counts = runs.scheduler.queued, runs.scheduler.parked, len(interrupted), "resumed" if auto_resume else "aborted"
         log.info("Recovered %d queued runs and %d parked ones; %d interrupted runs are %s", *counts)

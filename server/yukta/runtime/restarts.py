@@ -10,7 +10,7 @@ from yukta.control.definitions import Definition
 from yukta.control.sessions import Sessions
 from yukta.run.inheritance import nodes_to_rerun
 from yukta.run.record import Run
-from yukta.runtime.lifecycle import Lifecycle
+from yukta.runtime.lifecycle import UNDO_TOPIC, Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.starts import Accepted, Starts
 
@@ -23,6 +23,7 @@ class Restarts:
         self._starts = starts
         self._audit = audit
         self._recovering = asyncio.Lock()
+        lifecycle.reminders.handlers[UNDO_TOPIC] = self.undo
 
     async def restart(self, earlier: Run, node_id: str | None, actor: str, max_priority: int = MAX_INT32) -> Accepted:
         """On today's definition, so that a user can mend a node and go on from it."""
@@ -32,13 +33,19 @@ class Restarts:
             ran_on = await self._definition_of(earlier)
             definition = await self._sessions.startable(earlier.session_id)
             unfinished = await self._lifecycle.parked.load(earlier)
+            if (earlier := unfinished.run if unfinished else earlier).undoes and (unfinished or earlier.awaits_undoing):
+                raise Conflict("This run has steps to undo first: stop it, and restart it once it has ended")
             priority = min(earlier.priority, max_priority)
             run = self._starts.new_run(definition, earlier.workflow_id, priority, earlier.concurrency_key)
+            plan = definition.plan(run.workflow_id)
+            if earlier.trigger and any(node.node_id == earlier.trigger.node_id for node in plan.entrances):
+                run.trigger = earlier.trigger
             if node_id is not None:
-                plan = definition.plan(run.workflow_id)
                 if all(node.node_id != node_id for node in plan.nodes):
                     raise NotFound(f"Workflow {run.workflow_id!r} has no node {node_id!r}")
-                rerun = nodes_to_rerun(ran_on.plans.get(run.workflow_id, plan), plan, node_id)
+                rerun = nodes_to_rerun(
+                    ran_on.plans.get(run.workflow_id, plan), plan, node_id, earlier.status is not Status.SUCCESS
+                )
                 run.inherits = earlier.inheritance(rerun)
             live = self._admit(run, earlier, definition, payload, full, actor, "run.restart")
             if unfinished is not None:
@@ -59,13 +66,26 @@ class Restarts:
                 _require_recoverable(aborted)
                 self._sessions.get(aborted.session_id)
                 run = self._starts.new_run(definition, aborted.workflow_id, aborted.priority, aborted.concurrency_key)
-                run.attempt, run.origin = aborted.attempt + 1, aborted.origin or aborted.id
-                run.inherits = aborted.inheritance(None)
+                run.origin = aborted.origin or aborted.id
+                run.carry_on_from(aborted)
                 live = self._admit(run, aborted, definition, payload, full, actor, "run.recover")
                 self._runs.host.writer.reopen(aborted)
                 aborted.recovered_as = run.id
                 self._runs.host.writer.save_run(aborted)
             return await self._starts.confirm(live)
+
+    async def undo(self, run_id: str) -> None:
+        """Give up on recovering a run, if it awaits that. It is RUNNING again while it is undone."""
+        writer = self._runs.host.writer
+        with self._runs.keeping(run_id):
+            async with self._recovering:
+                await writer.confirm(writer.latest)
+                run = await self._runs.find_stored(run_id)
+                if run is not None and run.awaits_undoing and run.parent_id is None:
+                    writer.reopen(run)
+                    self._runs.forget(run_id)
+                    run.reopen(self._runs.host.now_ms())
+                    self._lifecycle.parked.add(run)
 
     def _admit(
         self,
@@ -98,6 +118,8 @@ class Restarts:
 def _require_recoverable(run: Run) -> None:
     if run.status is not Status.ABORTED:
         raise Conflict(f"Only an ABORTED run can be recovered, and this one is {run.status}")
+    if run.compensation is not None:
+        raise Conflict("This run has been undone, so it cannot be carried on: restart it")
     if run.recovered_as is not None:
         raise Conflict(f"This run has already been recovered, as {run.recovered_as}")
     if run.parent_id is not None:

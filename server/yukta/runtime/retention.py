@@ -17,7 +17,7 @@ from yukta.contracts.durations import millis
 from yukta.contracts.settings import Settings
 from yukta.control import definitions
 from yukta.control.sessions import Session, Sessions
-from yukta.runtime.runs import Runs
+from yukta.runtime.lifecycle import RECOVERABLE_MS, Lifecycle
 from yukta.runtime.storage_limit import StorageLimit
 from yukta.store.interface import (
     LEFTOVER_KIND,
@@ -34,7 +34,8 @@ from yukta.store.interface import (
 
 log = logging.getLogger(__name__)
 
-_ABORTED_KEPT_MS = 7 * 24 * 3_600_000
+_ABORTED_KEPT_MS = RECOVERABLE_MS + 60_000
+"""The extra time is for its undoing to begin."""
 _READING_TIME_MS = 2000
 """Early deletion leaves a run for so long after its end, unless a start needs the room."""
 _LOW_MARK = 0.9
@@ -56,7 +57,8 @@ _Weighed = tuple[ExpiredRun, int]
 
 
 class Cleaner:
-    def __init__(self, runs: Runs, sessions: Sessions, limit: StorageLimit, settings: Settings) -> None:
+    def __init__(self, lifecycle: Lifecycle, sessions: Sessions, limit: StorageLimit, settings: Settings) -> None:
+        runs, self._reminders = lifecycle.runs, lifecycle.reminders
         self._limit = limit
         self._stored = limit.stored
         self._runs = runs
@@ -96,7 +98,7 @@ class Cleaner:
 
     @property
     def _has_work(self) -> bool:
-        return bool(self._due or self._limit.due) or self._logs_due or self._leftovers_due
+        return bool(self._due or self._limit.due) or self._logs_due or self._leftovers_due or self._reminders.due
 
     def look_for_work(self) -> None:
         self._logs_due = self._leftovers_due = True
@@ -113,6 +115,8 @@ class Cleaner:
 
     async def step(self) -> bool:
         """Give each kind of work one turn. True if there is more."""
+        if self._reminders.due:
+            await self._reminders.step()
         if self._limit.due:
             with self._limit.turn() as session_id:
                 await self._make_room(session_id)
@@ -209,7 +213,7 @@ class Cleaner:
             ended_before_ms=now_ms - self._run_ttl_ms,
             submitted_before_ms=now_ms - (rates.WINDOW_MS if rate_limited else 0),
             keyed_ended_before_ms=now_ms - self._key_ttl_ms,
-            aborted_before_ms=now_ms - _ABORTED_KEPT_MS,
+            aborted_before_ms=0 if self._reminders.due else now_ms - _ABORTED_KEPT_MS,
         )
 
     def _early_retention(self, session: Session) -> Retention:

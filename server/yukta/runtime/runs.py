@@ -4,6 +4,7 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from yukta.admission.arrivals import RecentArrivals
 from yukta.admission.scheduler import Scheduler
@@ -15,6 +16,7 @@ from yukta.run.record import Run
 from yukta.runtime.live import LiveRun
 from yukta.store.commit import Commit
 from yukta.store.records import from_row
+from yukta.store.retry import retry_until_available
 from yukta.workflow.ids import RunIds, is_run_id
 
 _MOST_CACHED_TASKS = 50
@@ -64,6 +66,13 @@ class Runs:
             if run_id not in departed:
                 return self._in_memory(run_id) or from_row(row)
         return run
+
+    async def find_stored(self, run_id: str) -> Run | None:
+        """For a run's own work, which waits for a store that is away."""
+        try:
+            return await retry_until_available(partial(self.find, run_id))
+        except NotFound:
+            return None
 
     def _in_memory(self, run_id: str) -> Run | None:
         live = self.live.get(run_id)

@@ -9,20 +9,21 @@ from weakref import WeakValueDictionary
 
 from yukta.contracts import payloads
 from yukta.contracts.durations import millis
-from yukta.contracts.errors import KeyReused, Refused
+from yukta.contracts.errors import BadInput, KeyReused, Refused
 from yukta.contracts.settings import Settings
 from yukta.contracts.statuses import RefusalReason, Status
 from yukta.control.definitions import Definition
 from yukta.control.drain import Drain
 from yukta.control.sessions import Sessions
 from yukta.metrics import OTHER
-from yukta.run.record import Run
+from yukta.run.record import Run, Trigger
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.storage_limit import StorageLimit
 from yukta.store.commit import Commit
 from yukta.store.interface import RunRow, StoreUnavailable
 from yukta.store.writer import STALL_S
+from yukta.workflow.plan import Plan
 
 _Key = tuple[str, str, str]
 
@@ -36,6 +37,8 @@ class StartRequest:
     priority: int = 0
     concurrency_key: str | None = None
     idempotency_key: str | None = None
+    trigger: str | None = None
+    """The id of the node at which the run begins."""
 
 
 class Accepted(NamedTuple):
@@ -134,6 +137,9 @@ class Starts:
         definition = await self._sessions.startable(request.session_id)
         run = self.new_run(definition, request.workflow_id, request.priority, request.concurrency_key)
         run.idempotency_key = request.idempotency_key
+        plan = definition.plans[request.workflow_id]
+        if request.trigger is not None or plan.begins_elsewhere:
+            run.trigger = _trigger(plan, request.trigger or plan.entrances[0].node_id)
         return self.admit(run, definition, request.payload, full)
 
     async def _start_once(self, request: StartRequest, idempotency_key: str) -> Accepted:
@@ -165,3 +171,11 @@ class Starts:
 
     def _forget_key(self, key: _Key) -> None:
         del self._uncommitted_keys[key]
+
+
+def _trigger(plan: Plan, node_id: str) -> Trigger:
+    for node in plan.entrances:
+        if node.node_id == node_id:
+            return Trigger(node.type, node_id)
+    names = ", ".join(repr(node.node_id) for node in plan.entrances[:10]) or "none"
+    raise BadInput.at("options.trigger", f"a run of {plan.workflow_id!r} cannot begin at {node_id!r}; it has {names}")

@@ -10,6 +10,7 @@ from yukta.control.audit import Audit
 from yukta.run.events import Tick
 from yukta.run.record import Run
 from yukta.runtime.lifecycle import Lifecycle
+from yukta.runtime.restarts import Restarts
 from yukta.store.interface import RunFilter, StoreUnavailable
 from yukta.store.records import from_row
 
@@ -20,7 +21,8 @@ _CANCEL_WAIT_S = 3.0
 class Steering:
     """A run comes from `Runs.find`, and is returned as it now is."""
 
-    def __init__(self, lifecycle: Lifecycle, audit: Audit) -> None:
+    def __init__(self, lifecycle: Lifecycle, restarts: Restarts, audit: Audit) -> None:
+        self._restarts = restarts
         self._lifecycle = lifecycle
         self._runs = lifecycle.runs
         self._writer = lifecycle.runs.host.writer
@@ -28,7 +30,13 @@ class Steering:
         self._hastening: set[asyncio.Task[None]] = set()
 
     async def stop(self, run: Run, mode: StopMode, actor: str) -> Run:
-        """Harmless for a run that has ended. Unless it drains, the run has ended when this returns."""
+        """Harmless for a run that has ended. Unless it drains or undoes, the run has ended when this returns."""
+        if run.awaits_undoing and mode is not StopMode.KILL:
+            await self._restarts.undo(run.id)
+            await self._writer.confirm(
+                self._audit.record(actor, "run.stop", run.session_id, {"executionId": run.id, "mode": mode})
+            )
+            return await self._runs.find(run.id)
         if (live := await self._lifecycle.parked.load(run)) is None:
             return await self._runs.find(run.id)
         self._writer.require_available()
@@ -95,14 +103,14 @@ class Steering:
         """It keeps its slot, if it has one. A queued run keeps its place, and begins paused."""
         live = await self._lifecycle.parked.load(run)
         run = live.run if live else await self._runs.find(run.id)
-        if live is None or run.finished or run.stopping:
+        if live is None or run.finished or run.stopping or run.ending:
             state = f"has ended {run.status}" if run.finished else "is stopping"
             raise Conflict(f"The run {state}, so it cannot be {'paused' if paused else 'resumed'}")
         self._writer.require_available()
         if run.paused != paused:
             self._record(actor, "run.pause" if paused else "run.resume", run)
         for member in live.family():
-            if member.run.paused != paused and not (member.run.stopping or member.run.finished):
+            if member.run.paused != paused and not (member.run.stopping or member.run.ending or member.run.finished):
                 (member.run.pause if paused else member.run.resume)(self._runs.host.now_ms())
                 self._runs.save(member)
                 if member.execution is not None:

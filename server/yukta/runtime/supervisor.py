@@ -1,19 +1,18 @@
 """The leader as one running run sees it: who hears of its changes, and who starts its children."""
 
 import asyncio
-from functools import partial
 
 from yukta.contracts import payloads
-from yukta.contracts.errors import NotFound
 from yukta.contracts.statuses import Status, StopMode
 from yukta.engine.journal import read_all
 from yukta.run.facts import Kind
-from yukta.run.record import Run
+from yukta.run.inheritance import UNDOING
+from yukta.run.mailbox import Mailbox
+from yukta.run.record import Ending, Run
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.suspects import Suspects
 from yukta.sharing.resource import Waiting
-from yukta.store.retry import retry_until_available
 from yukta.workflow.protocol import MAX_CHILD_DEPTH, ChildOutcome, NodeError
 
 
@@ -33,6 +32,14 @@ class RunSupervisor:
         if self._lifecycle.parked.park(self._runs.root_of(self._live)):
             self._lifecycle.advance()
 
+    def store_mailbox(self, mailbox: Mailbox) -> bool:
+        run, mailboxes = self._live.run, self._lifecycle.mailboxes
+        kept = mailboxes.take_kept(run, mailbox)
+        if (mailbox := mailbox._replace(signals=[*mailbox.signals, *kept])) != run.mailbox:
+            mailboxes.change(run, mailbox)
+            self._runs.save(self._live)
+        return bool(kept)
+
     def ended(self, status: Status, error: str | None) -> None:
         self._lifecycle.end(self._live, status, error)
 
@@ -46,9 +53,10 @@ class RunSupervisor:
         parent = self._live.run
         if parent.depth >= MAX_CHILD_DEPTH:
             raise NodeError(f"sub-workflows may be nested at most {MAX_CHILD_DEPTH} deep")
-        earlier = await self._find(earlier_id) if earlier_id else None
+        earlier = await self._runs.find_stored(earlier_id) if earlier_id else None
         # A child that failed or was stopped while its parent was parked has not been interrupted: its end counts.
-        if earlier is not None and (earlier.status in (Status.RUNNING, Status.SUCCESS) or self._live.woken):
+        counts = earlier is not None and earlier.status is not Status.ABORTED and (self._live.woken or parent.ending)
+        if earlier is not None and (earlier.status in (Status.RUNNING, Status.SUCCESS) or counts):
             return earlier.id
         await self._lifecycle.child_places.wait(self._live, workflow_id, waiting)
         now_ms = self._runs.host.now_ms()
@@ -66,8 +74,10 @@ class RunSupervisor:
             origin=origin,
         )
         if earlier is not None and earlier.status is Status.ABORTED:
-            run.restart_of, run.attempt = earlier.id, earlier.attempt + 1
-            run.inherits = earlier.inheritance(None)
+            run.restart_of = earlier.id
+            run.carry_on_from(earlier)
+            if parent.ending is not None and earlier.parent_node_id != UNDOING:
+                run.ending = run.ending or Ending(Status.CANCELLED, None)
         self._lifecycle.accept(run, self._live.definition, payload)
         return run.id
 
@@ -80,16 +90,10 @@ class RunSupervisor:
                     self._lifecycle.stop(child, StopMode.CANCEL)
                     await self._runs.until_ended(child.run)  # The parent's slot covers the child until it has gone.
                 raise
-        run = child.run if child else await self._find(child_id)
+        run = child.run if child else await self._runs.find_stored(child_id)
         if run is None:
             raise NodeError(f"the child run {child_id} is no longer stored")
         return ChildOutcome(run.id, run.status, run.error, await self._results(run))
-
-    async def _find(self, run_id: str) -> Run | None:
-        try:
-            return await retry_until_available(partial(self._runs.find, run_id))
-        except NotFound:
-            return None
 
     async def _results(self, run: Run) -> list[object]:
         results, size_bytes, limit = [], 0, self._runs.host.max_message_bytes

@@ -5,9 +5,10 @@ from operator import attrgetter, ne
 
 import orjson
 
-from yukta.contracts.statuses import ControlState, Status, StopMode
+from yukta.contracts.statuses import Compensation, ControlState, Status, StopMode
 from yukta.run.crashes import Suspicion
-from yukta.run.record import Inheritance, Parking, Run, Task
+from yukta.run.mailbox import EMPTY, Approval, Mailbox, Signal
+from yukta.run.record import Ending, Inheritance, Parking, Run, Task, Trigger
 from yukta.store.interface import RunRow
 
 _DETAIL_DEFAULTS = {
@@ -31,6 +32,11 @@ _DETAIL_DEFAULTS = {
     "parked_ms": 0,
     "suspicion": None,
     "large_payload_bytes": 0,
+    "trigger": None,
+    "mailbox": EMPTY,
+    "undoes": False,
+    "ending": None,
+    "compensation": None,
 }
 _detail_values = attrgetter(*_DETAIL_DEFAULTS)
 
@@ -84,4 +90,13 @@ def from_row(row: RunRow) -> Run:
         run.parking = Parking(*run.parking)
     if run.suspicion is not None:
         run.suspicion = Suspicion(*run.suspicion)
+    if run.trigger is not None:
+        run.trigger = Trigger(*run.trigger)
+    if run.mailbox is not EMPTY:
+        signals, approvals = run.mailbox
+        run.mailbox = Mailbox([Signal(*each) for each in signals], [Approval(*each) for each in approvals])
+    if run.ending is not None:
+        run.ending = Ending(Status(run.ending[0]), run.ending[1])
+    if run.compensation is not None:
+        run.compensation = Compensation(run.compensation)
     return run

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from yukta.contracts.base import MAX_INT32, Id, Model
+from yukta.contracts.durations import ZERO, Duration
 
 Millis = Annotated[int, Field(ge=0, le=MAX_INT32, strict=True)]
 
@@ -85,6 +86,24 @@ ThrottleUses = Annotated[
 ]
 
 
+class Emit(StrEnum):
+    LAST = "LAST"
+    EACH = "EACH"
+
+
+class Repeat(Model):
+    until: str
+    """CEL that sees the output as `payload`, or null if there is none. The node runs again while it is false."""
+    every: Duration = ZERO
+    """The wait between two times, for which the run parks."""
+    max_times: int = Field(default=1000, ge=1, le=MAX_INT32, strict=True)
+    """If `until` is still false after so many, the message fails."""
+    feed: bool = Field(default=False, strict=True)
+    """The output is the next input, as for a page cursor."""
+    emit: Emit = Emit.LAST
+    """Which outputs go on."""
+
+
 class EngineOptions(Model):
     retry: Retry | None = None
     """Try a failed message again."""
@@ -106,3 +125,7 @@ class EngineOptions(Model):
     """Whether the run gives up its slot while this node waits. RELEASE for SLEEP, and otherwise KEEP."""
     throttle: ThrottleUses | None = None
     """Each attempt waits for a permit of this throttle, or of up to four. A name, or `{name, key, units}`."""
+    repeat: Repeat | None = None
+    """Run the node again for each message, until a condition holds."""
+    compensate: Id | None = None
+    """A workflow of the session that undoes this node's work on a message, if the run does not succeed."""

@@ -7,7 +7,9 @@ from graphlib import TopologicalSorter
 from yukta.contracts.errors import Problem
 from yukta.workflow.ids import message_key
 from yukta.workflow.options import Checkpoint, EngineOptions, Slot
-from yukta.workflow.protocol import Attempt, Demands, NodeError, Output, Processor, Role, Waiter
+from yukta.workflow.protocol import Attempt, Condition, Demands, Listener, NodeError, Output, Processor, Role, Waiter
+
+API_TRIGGER = "API_TRIGGER"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,13 @@ class PlannedNode:
     placed: Placed | None
     demands: Demands | None = None
     """Set if it names throttles."""
+    until: Condition | None = None
+    """Set if it repeats."""
+    hidden: bool = False
+    """It is no node of the workflow, so its end is not recorded."""
+    listener: Listener | None = field(init=False)
+    signal: str | None = field(init=False)
+    """The name that it listens for."""
     recorded: bool = field(init=False)
     """Its progress is in the journal. A trigger's never is, since the start payload says it all."""
     is_trigger: bool = field(init=False)
@@ -80,6 +89,9 @@ class PlannedNode:
         object.__setattr__(self, "first_key", message_key(self.node_id, "", 0))
         waits_in_the_run = isinstance(processor, Waiter) and not self.placed and not self.demands
         object.__setattr__(self, "waiter", processor if waits_in_the_run else None)
+        listener = processor if isinstance(processor, Listener) else None
+        object.__setattr__(self, "listener", listener)
+        object.__setattr__(self, "signal", listener and (listener.signal or self.node_id))
         object.__setattr__(self, "releases", (self.options.slot or processor.slot) is Slot.RELEASE)
 
 
@@ -90,6 +102,15 @@ class Plan:
     """In the order of the document."""
     warnings: tuple[Problem, ...] = ()
     """What is accepted but will not do what it seems to."""
+    finally_id: str | None = None
+    """The workflow that is called last."""
+    entrances: tuple[PlannedNode, ...] = field(init=False)
+    """The triggers at which a run may begin. Any other emits in every run."""
+    by_default: frozenset[str] = field(init=False)
+    """Where a run begins that was not given a trigger."""
+    begins_elsewhere: bool = field(init=False)
+    """It has entrances, but no API_TRIGGER."""
+    compensates: bool = field(init=False)
     unrecorded: frozenset[str] = field(init=False)
     has_unrecorded_steps: bool = field(init=False)
     has_buffers: bool = field(init=False)
@@ -109,5 +130,15 @@ class Plan:
             object.__setattr__(parent, "feeds_terminal", True)
         children = {node.index: [link.child for link in node.links] for node in self.nodes}
         object.__setattr__(self, "last_first", tuple(TopologicalSorter(children).static_order()))
-        object.__setattr__(self, "calls", frozenset(filter(None, (node.processor.calls for node in self.nodes))))
-        object.__setattr__(self, "may_idle", bool(self.calls) or any(node.releases for node in self.nodes))
+        undoers = [node.options.compensate for node in self.nodes if node.options.compensate]
+        object.__setattr__(self, "compensates", bool(undoers))
+        callees = [*(node.processor.calls for node in self.nodes), *undoers, self.finally_id]
+        object.__setattr__(self, "calls", frozenset(filter(None, callees)))
+        waits = any(node.releases or node.until for node in self.nodes)
+        object.__setattr__(self, "may_idle", bool(self.calls) or waits)
+        entrances = tuple(node for node in self.nodes if node.is_trigger and node.processor.passes_through)
+        object.__setattr__(self, "entrances", entrances)
+        defaults = [node for node in entrances if node.type == API_TRIGGER]
+        object.__setattr__(self, "begins_elsewhere", bool(entrances and not defaults))
+        defaults = defaults or list(entrances[:1])
+        object.__setattr__(self, "by_default", frozenset(node.node_id for node in defaults))

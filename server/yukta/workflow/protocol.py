@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Protocol
 from yukta.contracts import payloads
 from yukta.contracts.frames import Overload
 from yukta.contracts.limits import Demand
-from yukta.workflow.options import Slot
+from yukta.workflow.options import OnError, Slot
 
 DEFAULT_PORT = "default"
-ERROR_PORT = "error"
+ERROR_PORT, TIMEOUT_PORT, REJECTED_PORT = "error", "timeout", "rejected"
 MAX_CHILD_DEPTH = 5
 MAX_RETRY_AFTER_MS = 3_600_000
 
@@ -114,6 +114,11 @@ class Demands(Protocol):
         """What an attempt at this payload asks of the node's throttles. Raises NodeError."""
 
 
+class Condition(Protocol):
+    async def holds(self, json: bytes, attempt: Attempt) -> bool:
+        """Raises NodeError."""
+
+
 class Role(Enum):
     TRIGGER = auto()
     """Has no parents; is given the start payload as its one message."""
@@ -171,4 +176,20 @@ class Waiter(Processor):
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         """Only a worker calls this."""
+        raise NodeError("this node type cannot run on a worker")
+
+
+class Listener(Processor):
+    """Holds each message until a signal answers it. The run keeps the question, so no code has to wait."""
+
+    signal: str | None
+    """None is the node's id."""
+    on_timeout: OnError
+    on_reject: OnError
+
+    @abstractmethod
+    async def ask(self, json: bytes, attempt: Attempt) -> tuple[str | None, str | None]:
+        """The message's key, and what an approver is told."""
+
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         raise NodeError("this node type cannot run on a worker")

@@ -159,7 +159,9 @@ def _start_request(call: Call, document: object) -> StartRequest:
         payload = payloads.encode_stored(body.payload) if "payload" in body.model_fields_set else b"{}"
     except ValueError as error:
         raise not_json(error) from None
-    return StartRequest(body.session_id, body.workflow_id, payload, options.priority or 0, options.concurrency_key, key)
+    return StartRequest(
+        body.session_id, body.workflow_id, payload, options.priority or 0, options.concurrency_key, key, options.trigger
+    )
 
 
 @routes.add("GET", "/api/executions/{execution_id}", Role.VIEWER, gives=Success[wire.Run], frequent=True)

@@ -17,7 +17,7 @@ from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Plugin, Session, Success, Validation
 from yukta.control.definitions import Definition
-from yukta.nodes.compiler import calls_of
+from yukta.nodes.calls import calls_of
 
 routes = Routes("sessions")
 

@@ -17,23 +17,22 @@ class NoOptions(Model):
     """This type has no options of its own."""
 
 
-class _PassThrough(Processor):
+class PassThrough(Processor):
+    role = Role.TRIGGER
     instant = passes_through = True
 
-    def __init__(self, options: NoOptions, environment: NodeEnvironment) -> None:
+    def __init__(self, options: Model | None = None, environment: NodeEnvironment | None = None) -> None:
         pass
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         return (Output(json),)
 
 
-class ApiTrigger(_PassThrough):
+class ApiTrigger(PassThrough):
     """Emits the payload that the run was started with."""
 
-    role = Role.TRIGGER
 
-
-class ConsoleTerminal(_PassThrough):
+class ConsoleTerminal(PassThrough):
     """Makes each message a result of the run."""
 
     role = Role.TERMINAL

@@ -4,19 +4,18 @@ import asyncio
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from pydantic import Field
 
-from yukta.contracts import payloads
 from yukta.contracts.base import MAX_INT32, Model
 from yukta.contracts.durations import millis, parse_duration
 from yukta.contracts.errors import BadInput
 from yukta.expressions.placeholders import Fillable, Scope
-from yukta.nodes.builtin.evaluation import Evaluator, Source, compile_expression, value_of
+from yukta.nodes.builtin.evaluation import Source
+from yukta.nodes.builtin.formulas import Formula
 from yukta.nodes.environment import NodeEnvironment
 from yukta.workflow.options import Slot
-from yukta.workflow.protocol import Attempt, NodeError, Output, Waiter, output
+from yukta.workflow.protocol import Attempt, NodeError, Output, Waiter
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)")
 _LITERAL = re.compile(r"""(\d[-+:.\dTZtz /]*)|'([^'\\]*)'|"([^"\\]*)\"""")
@@ -59,7 +58,7 @@ class Sleep(Waiter):
 
     def __init__(self, options: SleepOptions, environment: NodeEnvironment) -> None:
         self._duration: Fillable | None = None
-        self._until: _Until | int = 0
+        self._until: Formula | int = 0
         try:
             if options.duration is not None and options.until is None:
                 self._duration = Fillable(options.duration)
@@ -70,7 +69,9 @@ class Sleep(Waiter):
             elif options.duration is None and options.until is not None:
                 literal = _LITERAL.fullmatch(options.until.strip())
                 self._until = (
-                    _time_ms(literal[literal.lastindex or 0]) if literal else _Until(options.until, environment)
+                    _time_ms(literal[literal.lastindex or 0])
+                    if literal
+                    else Formula("until", options.until, environment)
                 )
             else:
                 raise BadInput.at("", "give either duration, such as 3d, or until, such as payload.dueAt")
@@ -83,19 +84,9 @@ class Sleep(Waiter):
                 return now_ms + millis(parse_duration(self._duration.fill(Scope(json, attempt))))
             if isinstance(self._until, int):
                 return self._until
-            [time] = await self._until.process(json, attempt)
-            return _time_ms(payloads.decode(time.json))
+            return _time_ms(await self._until.value(json, attempt))
         except ValueError as error:
             raise NodeError(f"{'until' if self._duration is None else 'duration'}: {error}") from None
-
-
-class _Until(Evaluator):
-    def __init__(self, source: str, environment: NodeEnvironment) -> None:
-        self._expression = compile_expression("until", source, environment)
-        super().__init__({"until": self._expression}, environment)
-
-    def _evaluate(self, json: bytes, variables: dict[str, Any]) -> Sequence[Output]:
-        return (output(value_of("until", self._expression, variables)),)
 
 
 def _time_ms(value: object) -> int:
