@@ -21,6 +21,7 @@ from yukta.api.routes import (
     queue,
     runs,
     sessions,
+    signals,
     streams,
     ui,
     workers,
@@ -33,6 +34,7 @@ from yukta.election.leadership import Leadership
 TOPICS = (
     sessions.routes,
     runs.routes,
+    signals.routes,
     streams.routes,
     limits.routes,
     preview.routes,

@@ -15,11 +15,13 @@ from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput, NotFound, Refused
 from yukta.contracts.problems import problems_of
 from yukta.contracts.statuses import RefusalReason
+from yukta.contracts.wire import check_key
 from yukta.control.services import Services
 from yukta.election.leadership import Leadership
 from yukta.sharing.turns import key_owner
 from yukta.term import Term
 
+IDEMPOTENCY_KEY = "Idempotency-Key"
 LONGEST_WAIT = timedelta(minutes=5)
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -84,6 +86,12 @@ class Call:
             return None if value is None else value.decode()
         except UnicodeDecodeError:
             raise BadInput.at(name, "the header is not UTF-8 text") from None
+
+    def idempotency_key(self) -> str | None:
+        try:
+            return None if (key := self.header(IDEMPOTENCY_KEY)) is None else check_key(key)
+        except ValueError as error:
+            raise BadInput.at(IDEMPOTENCY_KEY, str(error)) from None
 
     def json(self) -> dict[str, Any]:
         """The body, whatever its Content-Type says. It holds nothing that could not be written back as JSON."""

@@ -151,6 +151,22 @@ class Trigger(Answer):
     node_id: str
 
 
+class Approval(Answer):
+    """A message that waits for a signal."""
+
+    approval_id: str
+    """Names it within its run."""
+    execution_id: str
+    session_id: str
+    workflow_id: str
+    node_id: str
+    signal: str
+    key: str | None
+    message: str | None
+    since: datetime
+    until: datetime | None
+
+
 class Run(Answer):
     execution_id: str
     session_id: str
@@ -182,6 +198,7 @@ class Run(Answer):
     """Where it began."""
     compensation: Compensation | None = None
     """Null if it has called no `compensate` or `finally` workflow."""
+    approvals: list[Approval] = Field(default_factory=list)
     tasks: list[Task]
 
 

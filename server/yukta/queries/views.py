@@ -14,6 +14,7 @@ from yukta.contracts.limits import Demand
 from yukta.contracts.statuses import Compensation, Status
 from yukta.contracts.times import NEVER_MS, format_time
 from yukta.run.facts import Entry, Kind
+from yukta.run.mailbox import Approval
 from yukta.run.record import Run, Task
 from yukta.workflow.plan import API_TRIGGER
 
@@ -46,6 +47,9 @@ def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> Vi
         "recoveredAs": run.recovered_as,
         "trigger": _trigger(run, tasks),
         "compensation": Compensation.RUNNING if run.ending and not run.finished else run.compensation,
+        "approvals": [
+            approval_view(run.id, run.session_id, run.workflow_id, each) for each in run.mailbox.unanswered()
+        ],
         "tasks": [
             {
                 "nodeId": task.node_id,
@@ -57,6 +61,21 @@ def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> Vi
             }
             for task in tasks
         ],
+    }
+
+
+def approval_view(run_id: str, session_id: str, workflow_id: str, approval: Approval) -> View:
+    return {
+        "approvalId": approval.id,
+        "executionId": run_id,
+        "sessionId": session_id,
+        "workflowId": workflow_id,
+        "nodeId": approval.node_id,
+        "signal": approval.signal,
+        "key": approval.key,
+        "message": approval.message,
+        "since": format_time(approval.since_ms),
+        "until": None if approval.until_ms == NEVER_MS else format_time(approval.until_ms),
     }
 
 

@@ -46,6 +46,8 @@ class Mailbox(NamedTuple):
     approvals: Sequence[Approval] = ()
 
     def unanswered(self) -> list[Approval]:
+        if not self.approvals:
+            return []
         signals, left = list(self.signals), []
         for approval in self.approvals:
             if (signal := next((each for each in signals if each.answers(approval)), None)) is None:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from yukta.contracts.durations import millis
@@ -28,7 +28,8 @@ _PAGE = 500
 
 @dataclass(frozen=True, slots=True)
 class SignalRequest:
-    name: str
+    name: str | None
+    """None is the one that `node_id` waits for."""
     actor: str
     decision: Decision = Decision.APPROVE
     data: bytes = b"null"
@@ -68,13 +69,15 @@ class Signals:
         definitions = self._sessions.definitions
         definition = await definitions.load(definitions.get(run.session_id, run.definition_version))
         nodes = [node for node in definition.plan(run.workflow_id).nodes if request.node_id in (None, node.node_id)]
-        if request.name not in (names := [node.signal for node in nodes if node.signal]):
+        names = [node.signal for node in nodes if node.signal]
+        request = replace(request, name=(name := request.name or next(iter(names), "")))
+        if name not in names:
             whose = (
                 f"No node of workflow {run.workflow_id!r}"
                 if request.node_id is None
                 else f"No node {request.node_id[:300]!r}"
             )
-            raise NotFound(f"{whose} waits for a signal {request.name[:300]!r}{suggestion(request.name, names)}")
+            raise NotFound(f"{whose} waits for a signal {name[:300]!r}{suggestion(name, names)}")
         async with self._once(run.id, request) as (sent, note):
             if not sent.replayed:
                 live = await self._parked.load(run)
@@ -91,7 +94,7 @@ class Signals:
     async def to_key(self, session_id: str, request: SignalRequest, keep_ms: int) -> Sent:
         """To every run that waits with its key. A repeated request reaches those that a takeover kept it from."""
         self._sessions.get(session_id)
-        address = address_of(session_id, request.name, request.key)
+        address = address_of(session_id, request.name or "", request.key)
         lock = self._address_locks.setdefault(address, asyncio.Lock())
         async with self._once(address, request) as (sent, note), lock:
             signal, reached = self._new_signal(request), set[str]()
@@ -134,7 +137,7 @@ class Signals:
             yield Sent(), lambda: None
             return
         content = digest(request.decision, request.data.decode(), request.key, request.node_id, request.approval_id)
-        async with self._receipts.holding(["signal", target, request.name, request.idempotency_key]) as receipt:
+        async with self._receipts.holding(["signal", target, request.name or "", request.idempotency_key]) as receipt:
             earlier_content, *earlier = receipt.value or (content,)
             if earlier_content != content:
                 raise KeyReused("This Idempotency-Key was used for a different signal")
@@ -147,7 +150,7 @@ class Signals:
 
     def _new_signal(self, request: SignalRequest) -> Signal:
         now_ms = self._host.now_ms()
-        told = request.name, request.decision, request.data.decode(), request.actor, now_ms
+        told = request.name or "", request.decision, request.data.decode(), request.actor, now_ms
         return Signal(self._runs.ids.next(now_ms), *told, request.key, request.node_id, request.approval_id)
 
     def _check_room(self, run: Run, signal: Signal) -> None:

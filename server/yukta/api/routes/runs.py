@@ -11,7 +11,7 @@ from starlette.responses import Response
 from yukta.api.answers import exact, plain, success
 from yukta.api.auth.access import Unauthenticated
 from yukta.api.backlog import Backlog
-from yukta.api.call import LONGEST_WAIT, Call, not_json, validated
+from yukta.api.call import IDEMPOTENCY_KEY, LONGEST_WAIT, Call, not_json, validated
 from yukta.api.forwarding import follow
 from yukta.api.routes.paging import MAX_PAGE, PageQuery, page
 from yukta.api.routing import START_PATH, Routes
@@ -29,8 +29,6 @@ from yukta.sharing.resource import Resource
 from yukta.store.interface import RunFilter, StoreUnavailable
 
 routes = Routes("runs")
-
-IDEMPOTENCY_KEY = "Idempotency-Key"
 
 _SMALL_BODY_BYTES = 2**14
 _large_starts = Backlog("starts", 64 * 2**20)
@@ -149,12 +147,7 @@ def _start_request(call: Call, document: object) -> StartRequest:
     options = body.options or _NO_OPTIONS
     if options.priority is not None:
         call.caller.require(Role.ADMIN, "options.priority")
-    key = call.header(IDEMPOTENCY_KEY)
-    if key is not None:
-        try:
-            wire.check_key(key)
-        except ValueError as error:
-            raise BadInput.at(IDEMPOTENCY_KEY, str(error)) from None
+    key = call.idempotency_key()
     try:
         payload = payloads.encode_stored(body.payload) if "payload" in body.model_fields_set else b"{}"
     except ValueError as error:
