@@ -73,7 +73,7 @@ class Cleaner:
         self._round: deque[str] = deque()
         self._due: dict[str, int] = {}
         """Sessions in turn, each with the number of runs to ask for."""
-        self._logs_due = self._leftovers_due = False
+        self._logs_due = self._leftovers_due = self._reminders_due = False
 
     async def run(self) -> None:
         """Until cancelled."""
@@ -98,7 +98,7 @@ class Cleaner:
 
     @property
     def _has_work(self) -> bool:
-        return bool(self._due or self._limit.due) or self._logs_due or self._leftovers_due or self._reminders.due
+        return bool(self._due or self._limit.due) or self._logs_due or self._leftovers_due or self._reminders_due
 
     def look_for_work(self) -> None:
         self._logs_due = self._leftovers_due = True
@@ -117,6 +117,7 @@ class Cleaner:
         """Give each kind of work one turn. True if there is more."""
         if self._reminders.due:
             await self._reminders.step()
+        self._reminders_due = self._reminders.due
         if self._limit.due:
             with self._limit.turn() as session_id:
                 await self._make_room(session_id)
