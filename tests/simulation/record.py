@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from yukta.run.facts import Kind
@@ -50,6 +50,9 @@ class Record:
         self.violations = []
         self.orders = {}
         self.closed = False
+        self.scenes = {}
+        """By session, those who judge it in this record's place."""
+        self._scene_of = {}
         self._setup = setup
         self._epoch, self._writer = 0, None
         self._batches = set()
@@ -87,6 +90,7 @@ class Record:
         self.require(rightful, "one writer an epoch", f"{server.name} of epoch {epoch} wrote in epoch {self._epoch}")
         self.require((epoch, number) not in self._batches, "committed once", f"batch {epoch}.{number}")
         self._batches.add((epoch, number))
+        batch = self._without_scenes(batch)
         launched = [self._runs[row.id] for row, _ in batch.runs if self._change(row, epoch)]
         holders = [run.order for run in self._runs.values() if run.status == "RUNNING" and not run.parked]
         self._check_caps(holders, "stored as holding a slot")
@@ -101,6 +105,17 @@ class Record:
         self._launched_sessions.update(run.order.session_id for run in launched)
         for run in launched:
             self._check_order(run)
+
+    def _without_scenes(self, batch):
+        self._scene_of |= {
+            row.id: self.scenes[row.session_id] for row, _ in batch.runs if row.session_id in self.scenes
+        }
+        for scene in self.scenes.values():
+            rows = [row for row in batch.journal if self._scene_of.get(row.run_id) is scene]
+            journal = [(row.run_id, entry) for row in rows for entry in json.loads(row.entries)]
+            scene.committed([row for row, _ in batch.runs if self._scene_of.get(row.id) is scene], journal)
+        runs = [run for run in batch.runs if run[0].id not in self._scene_of]
+        return replace(batch, runs=runs, journal=[row for row in batch.journal if row.run_id not in self._scene_of])
 
     def _change(self, row, epoch):
         """True if the run has just taken a slot."""
@@ -206,9 +221,12 @@ class Record:
 
     def unsettled(self):
         unanswered = [f"{key} is unanswered" for key in self.orders if key not in self._told]
+        unanswered += [what for scene in self.scenes.values() for what in scene.unsettled()]
         return unanswered + [f"{run.order.key} is {run.status}" for run in self._runs.values() if run.ended_in is None]
 
     def check_endings(self):
+        for scene in self.scenes.values():
+            scene.check_endings()
         for run in self._runs.values():
             if run.status == "ABORTED" and not self._setup.auto_resume:
                 self.count("aborted runs", run.order.key)

@@ -40,6 +40,9 @@ OUTCOMES = (
     "parkings",
     "wakings",
     "push-backs",
+    "signals in time",
+    "timeouts that won",
+    "runs undone",
 )
 
 
@@ -132,6 +135,15 @@ def keep_permits(monkeypatch):
     monkeypatch.setattr(Permits, "release", lambda self, permit: None)
 
 
+def ignore_signals(monkeypatch):
+    monkeypatch.setattr("yukta.run.signals.signal_for", lambda node, wait: None)
+    monkeypatch.setattr("yukta.run.parking.signal_for", lambda node, wait: None)
+
+
+def forget_what_to_undo(monkeypatch):
+    monkeypatch.setattr("yukta.run.attempts.will_call", lambda node, job: None)
+
+
 def answer_before_the_commit(monkeypatch):
     async def confirm(*_):
         pass
@@ -155,6 +167,8 @@ def answer_before_the_commit(monkeypatch):
         (forget_windows, "windows hold"),
         (never_pause, "pauses hold"),
         (keep_permits, "everything ends"),
+        (ignore_signals, "one winner"),
+        (forget_what_to_undo, "undone once"),
         (answer_before_the_commit, "no run lost"),
     ],
 )

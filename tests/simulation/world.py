@@ -13,6 +13,7 @@ from tests.simulation.faults import Faults
 from tests.simulation.loop import Process, Stuck, VirtualLoop
 from tests.simulation.network import Network, SimulatedPeers
 from tests.simulation.record import PAUSE_S, STEPS, Order, Record
+from tests.simulation.sagas import Sagas
 from tests.support.term import graph, sleep
 from yukta import Throttled
 from yukta.contracts import payloads
@@ -25,6 +26,7 @@ from yukta.election.leadership import Leadership
 from yukta.nodes.python.declaration import Declaration
 from yukta.nodes.registry import BUILT_IN_TYPES, NodeRegistry, function_type
 from yukta.runtime.starts import StartRequest
+from yukta.store.interface import StoreUnavailable
 from yukta.workflow.protocol import NodeError
 
 FAULTS_END_S = 40
@@ -35,6 +37,8 @@ _WALL_CLOCK_MS = 1_800_000_000_000
 _SESSIONS = ("shop", "bank")
 _WORKFLOWS = ("pay", "ship")
 _NAPS = ("100ms", "1s", "4s", "12s")
+_SCENES = (Sagas,)
+"""Each has a session of its own, which it plays and judges."""
 _LOGGED = {
     "its process has died": "early takeovers",
     "it had lapsed": "takeovers at expiry",
@@ -130,6 +134,7 @@ class World(logging.Handler):
         self.hosts = list("abc"[: self.setup.servers])
         self.skew_ms = dict.fromkeys(self.hosts, 0)
         self.processes = []
+        self.record.scenes = {scene.session_id: scene(self) for scene in _SCENES}
         step = replace(function_type(Declaration("STEP", self._step, False, __name__)), blocking=False)
         self.registry = NodeRegistry([*BUILT_IN_TYPES, step])
 
@@ -162,6 +167,8 @@ class World(logging.Handler):
             self.loop.create_task(self._apply(session_id))
         for _ in range(self.rng.randint(6, 10)):
             self._plan_burst(self.rng.uniform(0, FAULTS_END_S))
+        for scene in self.record.scenes.values():
+            scene.plan(FAULTS_END_S)
         self.loop.create_task(Faults(self).strike_until(FAULTS_END_S))
 
         record = self.record
@@ -194,6 +201,8 @@ class World(logging.Handler):
         await self.loop.cancel_the_rest()
 
     async def _step(self, payload, ctx):
+        if scene := self.record.scenes.get(ctx.metadata["sessionId"]):
+            return await scene.step(payload, ctx)
         step = STEPS.index(ctx.metadata["nodeId"]), ctx.attempt
         if step[0] and self.record.call_is_pushed_back(ctx.epoch, self.rng.random() < 0.15):
             raise Throttled(PAUSE_S)
@@ -239,17 +248,17 @@ class World(logging.Handler):
             await term.limits.replace(Limits.model_validate({"throttles": [vendor]}), "admin")
             return await term.sessions.apply(document, "admin")
 
-        await self._until_answered(apply)
+        await self.until_answered(apply)
 
     async def _start(self, order, at_s):
         await asyncio.sleep(at_s)
         payload = payloads.encode({"key": order.key, "nap": _NAPS[int(order.key[1:]) % len(_NAPS)]})
         request = StartRequest(order.session_id, order.workflow_id, payload, order.priority, None, order.key)
-        self.record.told(order, await self._until_answered(lambda term: term.starts.start(request)))
+        self.record.told(order, await self.until_answered(lambda term: term.starts.start(request)))
 
-    async def _until_answered(self, call):
+    async def until_answered(self, call):
         async def handle(server):
-            with suppress(Refused, NotFound):
+            with suppress(Refused, NotFound, StoreUnavailable):
                 return await call(term) if (term := server.leadership.term) else None
 
         while True:

@@ -1,6 +1,7 @@
 """New runs made from earlier ones. They are starts like any other: admitted, queued or refused."""
 
 import asyncio
+from contextlib import suppress
 
 from yukta.contracts.base import MAX_INT32
 from yukta.contracts.errors import Conflict, NotFound, Refused
@@ -77,11 +78,11 @@ class Restarts:
     async def undo(self, run_id: str) -> None:
         """Give up on recovering a run, if it awaits that. It is RUNNING again while it is undone."""
         writer = self._runs.host.writer
-        with self._runs.keeping(run_id):
+        with self._runs.keeping(run_id), suppress(NotFound):
             async with self._recovering:
                 await writer.confirm(writer.latest)
-                run = await self._runs.find_stored(run_id)
-                if run is not None and run.awaits_undoing and run.parent_id is None:
+                run = await self._runs.find(run_id)
+                if run.awaits_undoing and run.parent_id is None:
                     writer.reopen(run)
                     self._runs.forget(run_id)
                     run.reopen(self._runs.host.now_ms())

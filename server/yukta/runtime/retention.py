@@ -14,6 +14,7 @@ from dataclasses import replace
 
 from yukta.admission import rates
 from yukta.contracts.durations import millis
+from yukta.contracts.errors import Refused
 from yukta.contracts.settings import Settings
 from yukta.control import definitions
 from yukta.control.sessions import Session, Sessions
@@ -92,7 +93,7 @@ class Cleaner:
                 next_tick = loop.time() + _TICK_S
             try:
                 await self.step()
-            except StoreUnavailable as error:
+            except (StoreUnavailable, Refused) as error:
                 log.debug("Clean-up waits for the store (%s)", error)
                 await asyncio.sleep(_TICK_S)
 
