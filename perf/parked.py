@@ -61,6 +61,10 @@ def copy(it, run_id, count, days_earlier, spread_ms):
         SELECT {new_id}, last_sequence, kinds, written_at_ms, entries
         FROM numbers CROSS JOIN yukta_journal WHERE run_id = '{run_id}';
     """
+    run_script(it, script)
+
+
+def run_script(it, script):
     if it.postgres:
         for statement in (script, "VACUUM ANALYZE", "CHECKPOINT"):
             it.postgres.sql(statement)

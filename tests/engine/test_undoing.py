@@ -165,6 +165,15 @@ async def test_a_parked_run_is_undone_parks_meanwhile_and_only_kill_cuts_that_sh
     assert (await shop.outcome(run_id), shop.calls) == (("STOPPED", "FAILED"), [("book", 1)])
 
 
+async def test_a_run_that_is_stopped_just_as_it_wakes_is_undone(leader, shop):
+    run_id = await shop.start(graph("in>book>nap>out", book=shop.book, nap=sleep("1d")), 1)
+    await leader.parked(run_id)
+    leader.step_clock(DAY_MS)
+    await eventually(lambda: leader.usage["running"], interval_s=0)
+    await leader.stop(run_id, "CANCEL")
+    assert (await shop.outcome(run_id), shop.calls[1]) == (("CANCELLED", "DONE"), ("undo", 1, 2))
+
+
 @pytest.mark.parametrize("parked", [False, True])
 async def test_a_child_undoes_itself_before_its_parent_does(leader, shop, parked):
     valve = Valve()

@@ -278,11 +278,16 @@ class Lifecycle:
                 self.parked.save(root, due=parent)
 
     def _begin_ending(self, live: LiveRun, ending: Ending) -> None:
+        root = self.runs.root_of(live)
+        waking = root.preparing if live.run.parking is not None else None
         self._leave_engine(live)
         live.run.begin_ending(ending, self._host.now_ms())
         self.mailboxes.change(live.run, EMPTY)
         if live.run.parking is not None:
-            self.parked.save(self.runs.root_of(live), due=live)
+            self.parked.save(root, due=live)
+            if waking is not None:  # It has a slot already, but what has been read for it is no longer its plan.
+                waking.cancel()
+                self._prepare(root, self._load_waiter)
         else:
             self._prepare(live, self._read_and_execute, None, self.runs.save(live).wait)
 
