@@ -187,6 +187,18 @@ async def test_a_session_cannot_take_the_last_room_for_kept_signals(leader):
     assert number == 15
 
 
+async def test_signals_for_queued_runs_count_against_that_room_until_they_are_used(leader):
+    await leader.apply(asking())
+    await leader.set_limits(sessions=[{"sessionId": "shop", "hold": True}])
+    runs = [await leader.start_of("work") for _ in range(16)]
+    for run_id in runs[:15]:
+        await leader.signal(run_id, data="x" * 3_900_000)
+    with pytest.raises(Refused, match="no room to keep"):
+        await leader.signal(runs[15], data="x" * 3_900_000)
+    await leader.stop(runs[0], "CANCEL")
+    assert (await leader.signal(runs[15], data="x" * 3_900_000)).delivered == 1
+
+
 async def test_a_child_waits_with_its_parent_parked_and_a_pause_holds_the_answer(leader):
     calls = graph("in>call>out", call={"type": "SUB_WORKFLOW", "config": {"workflowId": "child"}})
     run_id = await leader.start(calls, "a", child=asking(key="payload"))

@@ -279,7 +279,7 @@ class Lifecycle:
 
     def _begin_ending(self, live: LiveRun, ending: Ending) -> None:
         root = self.runs.root_of(live)
-        waking = root.preparing if live.run.parking is not None else None
+        waking = root.preparing if live.run.parking is not None and root.ticket in self._scheduler.holders else None
         self._leave_engine(live)
         live.run.begin_ending(ending, self._host.now_ms())
         self.mailboxes.change(live.run, EMPTY)

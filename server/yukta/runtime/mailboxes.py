@@ -17,7 +17,7 @@ from yukta.runtime.reminders import Reminders
 
 APPROVALS, AWAITED, _KEPT = "approvals", "awaited", "kept-signal"
 """Kinds of documents. Their keys are `SESSION/RUN`, `ADDRESS/RUN` and `ADDRESS/SIGNAL`."""
-_KEPT_BYTES, _SIGNAL_BYTES = 64 * 2**20, 1024
+_HELD_BYTES, _SIGNAL_BYTES = 64 * 2**20, 1024
 
 _Kept = tuple[str, int, Signal]
 """With its session, and until when it is kept."""
@@ -33,12 +33,14 @@ class Mailboxes:
         self._reminders = reminders
         self._kept: dict[str, dict[str, _Kept]] = {}
         """By address and id, the oldest first."""
-        self._kept_bytes: Counter[str] = Counter()
+        self._held_bytes: Counter[str] = Counter()
+        """By session: those, and the signals in the mailboxes of runs that are in memory."""
+        self._bytes_by_run: dict[str, int] = {}
         self._newcomers: dict[str, list[str]] = {}
         reminders.handlers[_KEPT] = self._expire
 
     async def load(self) -> None:
-        for key, body in reversed(await self._host.store.documents(_KEPT, _KEPT_BYTES // _SIGNAL_BYTES)):
+        for key, body in reversed(await self._host.store.documents(_KEPT, _HELD_BYTES // _SIGNAL_BYTES)):
             session_id, until_ms, signal = orjson.loads(body)
             self._hold(key.partition("/")[0], (session_id, until_ms, Signal(*signal)))
 
@@ -46,6 +48,10 @@ class Mailboxes:
         """Save the run before the next await."""
         before, after, writer = run.mailbox.unanswered(), mailbox.unanswered(), self._host.writer
         run.mailbox = mailbox
+        self._held_bytes -= Counter({run.session_id: self._bytes_by_run.pop(run.id, 0)})
+        if mailbox.signals and run.parking is None and not run.finished:
+            self._bytes_by_run[run.id] = sum(map(_size, mailbox.signals))
+            self._held_bytes[run.session_id] += self._bytes_by_run[run.id]
         if before == after:
             return
         body = orjson.dumps([run.workflow_id, after], default=tuple) if after else None
@@ -65,12 +71,15 @@ class Mailboxes:
         finally:
             del self._newcomers[address]
 
-    def keep(self, session_id: str, signal: Signal, until_ms: int) -> None:
-        if self._kept_bytes[session_id] + _size(signal) > GREED * (
-            _KEPT_BYTES - self._kept_bytes.total() - _size(signal)
-        ):
-            message = f"Nobody waits with that key, and session {session_id!r} has no room to keep another signal"
+    def require_room(self, session_id: str, signal: Signal) -> None:
+        """For a signal that nothing waits for yet."""
+        held, free = self._held_bytes[session_id] + _size(signal), _HELD_BYTES - self._held_bytes.total()
+        if held > GREED * (free - _size(signal)):
+            message = f"Nothing waits for that signal, and session {session_id!r} has no room to keep another"
             raise Refused(RefusalReason.MEMORY, message, 5)
+
+    def keep(self, session_id: str, signal: Signal, until_ms: int) -> None:
+        self.require_room(session_id, signal)
         address, kept = address_of(session_id, signal.name, signal.key), (session_id, until_ms, signal)
         self._hold(address, kept)
         self._host.writer.put_document(_KEPT, f"{address}/{signal.id}", orjson.dumps(kept, default=tuple))
@@ -90,7 +99,7 @@ class Mailboxes:
 
     def _hold(self, address: str, kept: _Kept) -> None:
         self._kept.setdefault(address, {})[kept[2].id] = kept
-        self._kept_bytes[kept[0]] += _size(kept[2])
+        self._held_bytes[kept[0]] += _size(kept[2])
 
     async def _expire(self, name: str) -> None:
         address, _, signal_id = name.partition("/")
@@ -101,7 +110,7 @@ class Mailboxes:
         session_id, _, signal = self._kept[address].pop(signal_id)
         if not self._kept[address]:
             del self._kept[address]
-        self._kept_bytes -= Counter({session_id: _size(signal)})
+        self._held_bytes -= Counter({session_id: _size(signal)})
         self._host.writer.put_document(_KEPT, f"{address}/{signal_id}", None)
 
 

@@ -86,8 +86,7 @@ class Signals:
                     raise Conflict(
                         f"The run {f'has ended {run.status}' if run.finished else 'is ending'}, so it takes no signal"
                     )
-                self._check_room(run, signal := self._new_signal(request))
-                self._post(live, signal, sent, note)
+                self._post(live, self._new_signal(request), sent, note)
         await self._host.writer.confirm(self._host.writer.latest, run.id)
         return sent
 
@@ -153,20 +152,21 @@ class Signals:
         told = request.name or "", request.decision, request.data.decode(), request.actor, now_ms
         return Signal(self._runs.ids.next(now_ms), *told, request.key, request.node_id, request.approval_id)
 
-    def _check_room(self, run: Run, signal: Signal) -> None:
-        if any(map(signal.answers, run.mailbox.unanswered())):
-            return
-        if signal.approval_id is not None:
+    def _check_room(self, run: Run, signal: Signal, is_awaited: bool) -> None:
+        if signal.approval_id is not None and not is_awaited:
             raise Conflict("That approval no longer waits: it has been answered, or its time is up")
         unused, most = [*run.mailbox.signals, signal], self._host.max_message_bytes
-        if len(unused) > MAX_UNUSED or sum(len(each.data_json) for each in unused) > most:
+        if (len(unused) > MAX_UNUSED and not is_awaited) or sum(len(each.data_json.encode()) for each in unused) > most:
             message = f"The run keeps at most {MAX_UNUSED} signals that it has yet to use, with {most} bytes of data"
             raise Refused(RefusalReason.LIMIT, message, 5)
+        if not is_awaited:
+            self._mailboxes.require_room(run.session_id, signal)
 
     def _post(self, live: LiveRun, signal: Signal, sent: Sent, note: Callable[[], None]) -> None:
         run = live.run
         self._host.writer.require_available()
         is_awaited = any(map(signal.answers, run.mailbox.unanswered()))
+        self._check_room(run, signal, is_awaited)
         self._mailboxes.change(run, run.mailbox._replace(signals=[*run.mailbox.signals, signal]))
         if run.parking is None:
             self._runs.save(live)
