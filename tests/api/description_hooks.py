@@ -65,6 +65,8 @@ def before_call(context, case, kwargs):
         return
     parameters = case.path_parameters or {}
     real = {"session_id": "shop", "workflow_id": "slow", "node_id": "step1", "name": "yukta.leader"}
+    if "/signal" in case.path:
+        real |= {"node_id": "step2", "name": "step2"}
     parameters.update({name: real[name] for name in parameters.keys() & real.keys()})
     restore()
     if "execution_id" in parameters:

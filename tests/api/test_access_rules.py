@@ -8,7 +8,7 @@ import aiohttp
 import pytest
 
 from tests.support.ports import free_port
-from tests.support.server import Reply, chain, delay, session
+from tests.support.server import Reply, chain, delay, eventually, session
 from yukta.api.app import TOPICS
 from yukta.contracts import frames
 
@@ -54,6 +54,11 @@ RULES = {
     "POST /api/executions/{execution_id}/restart": ("OPERATOR", HIDDEN, 200),
     "POST /api/executions/{execution_id}/restart/{node_id}": ("OPERATOR", HIDDEN, 200),
     "POST /api/executions/{execution_id}/recover": ("OPERATOR", HIDDEN, 409),
+    "POST /api/executions/{execution_id}/signals/{name}": ("OPERATOR", HIDDEN, 202),
+    "POST /api/executions/{execution_id}/nodes/{node_id}/signal": ("OPERATOR", HIDDEN, 202),
+    "POST /api/sessions/{session_id}/signals/{name}": ("OPERATOR", HIDDEN, 202),
+    "GET /api/sessions/{session_id}/approvals": ("VIEWER", HIDDEN, 200),
+    "GET /api/approvals": ("VIEWER", FILTERED, 200),
     "GET /api/executions/{execution_id}/status/stream": ("VIEWER", HIDDEN, 200),
     "GET /api/sessions/{session_id}/executions/{execution_id}/logs": ("VIEWER", HIDDEN, 200),
     "GET /api/sessions/{session_id}/executions/{execution_id}/results": ("VIEWER", HIDDEN, 200),
@@ -92,7 +97,8 @@ RULES = {
 }
 ON_THE_METRICS_PORT = {"GET /metrics", "GET /actuator/prometheus", "GET /actuator/health", "GET /livez", "GET /readyz"}
 
-SLOW = chain(delay(3_600_000))
+ASK = {"type": "WAIT_FOR_SIGNAL"}
+SLOW = chain(delay(3_600_000), ASK)
 
 
 @dataclass(frozen=True)
@@ -110,7 +116,9 @@ class Scene:
 
     async def set_up(self):
         await self.api.delete("/api/admin/drain")
-        await self.api.apply(session("bank", vault=SLOW, holder=SLOW))
+        await self.api.apply(session("bank", vault=SLOW, holder=SLOW, asker=chain(ASK)))
+        asker = await self.api.started("bank", "asker", idempotency_key="asks")
+        await eventually(lambda: self._is_parked(asker))
         await self.api.apply(session("shop", till=SLOW))
         await self.api.set_limits(
             maxConcurrent=1, workflows=[{"sessionId": "bank", "workflowId": "gone", "hold": True}]
@@ -120,16 +128,21 @@ class Scene:
         self.bank = Target("bank", "vault", await self.api.started("bank", "vault"))
         self.shop = Target("shop", "till", await self.api.started("shop", "till"))
 
+    async def _is_parked(self, run_id):
+        return (await self.api.run(run_id))["parked"]
+
     async def ask(self, route, key, target=None, query="", url=None):
         """A request that is valid for the route. Of a stream it reads the start: one event, if it is a status."""
         target = target or self.bank
         method, path = route.split()
         name = "yukta.session.running" if "actuator" in path else "app.js"
-        path = path.format(**vars(target), node_id="in", identity="other", folder="none", name=name)
+        node_id, name = ("step2", "step2") if "/signal" in path else ("in", name)
+        path = path.format(**vars(target), node_id=node_id, identity="other", folder="none", name=name)
         body = {
             "POST /api/sessions": session(target.session_id, **{target.workflow_id: SLOW}),
             "POST /api/sessions/validate": SLOW,
             "POST /api/workflow/start": {"sessionId": target.session_id, "workflowId": target.workflow_id},
+            "POST /api/sessions/{session_id}/signals/{name}": {"key": "a"},
             "POST /api/scheduler/limits": {"queueCapacity": 5000},
             "PUT /api/scheduler/limits": {"maxConcurrent": 1},
             "POST /api/scheduler/limits/preview": {"maxConcurrent": 2},

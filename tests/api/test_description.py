@@ -28,7 +28,7 @@ async def test_generated_requests_get_described_answers(serve, tmp_path):
         {"yukta.api-key": KEY, "yukta.egress.allowed-hosts": ["localhost:1"], "yukta.rate-limit-per-minute": 0}
     )
     greet = {"type": "MAPPER", "config": {"mapping": {"greeting": "'Hello, ' + payload.name"}}}
-    shop = session("shop", greet=chain(greet), slow=chain(delay(3_600_000)))
+    shop = session("shop", greet=chain(greet), slow=chain(delay(3_600_000), {"type": "WAIT_FOR_SIGNAL"}))
     await server.api.apply(shop)
     ended = [(await server.api.start("shop", "greet", payload, wait="1m")).data for payload in ({"name": "Ada"}, 1)]
     scene = {"url": server.url, "key": KEY, "session": shop, "ended": [run["executionId"] for run in ended]}

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.ledger import NODES
 from tests.support.relay import relay_to
-from tests.support.server import chain, session
+from tests.support.server import chain, eventually, session
 from yukta.client import AsyncClient, Client, InvalidRequest, NotFound, Refused, Unreachable, answers
 from yukta.client.servers import Servers
 from yukta.client.steps import Reply, Sleep
@@ -108,6 +108,27 @@ async def test_both_clients_give_answers_of_the_declared_types(call, gated, work
     with pytest.raises(Unreachable) as unreachable:
         await call(server, "whoami")
     assert not unreachable.value.sent
+
+
+async def test_both_clients_list_approvals_and_send_signals(call, serve):
+    server = await serve()
+    await server.api.apply(session("shop", ask=chain({"type": "WAIT_FOR_SIGNAL", "config": {"key": "payload"}})))
+    first, second = [await server.api.started("shop", "ask", key) for key in (1, 2)]
+
+    async def both():
+        return len(found := await call(server, "approvals", session_id="shop")) == 2 and found
+
+    found = await eventually(both)
+    assert_is(found, list[answers.Approval])
+    assert await call(server, "approvals", limit=1) == found[:1]
+    assert_is(await call(server, "execution", first), answers.Run)
+
+    answer = {"decision": "REJECT", "approval_id": found[1]["approvalId"], "idempotency_key": "k"}
+    for _ in range(2):
+        assert_is(await call(server, "signal", first, "step1", **answer), answers.SignalSent)
+    assert await call(server, "signal_key", "shop", "step1", 2, data=[1]) == {"delivered": 1, "kept": False}
+    assert await call(server, "signal_key", "shop", "step1", 3, keep="0") == {"delivered": 0, "kept": False}
+    assert [(await server.api.finished(run_id))["status"] for run_id in (first, second)] == ["FAILURE", "SUCCESS"]
 
 
 def play(steps, *replies):

@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 
 from tests.support.ledger import NODES
-from tests.support.server import chain, session
+from tests.support.server import chain, eventually, session
 from yukta.cli.main import app
 
 TALKING = "tests.ui.talking_nodes"
@@ -29,6 +29,7 @@ async def test_every_command(yukta, serve, worker, ledger, tmp_path):
     await runs(yukta)
     await limits_and_the_queue(yukta, ledger, tmp_path)
     await controls(yukta, server, ledger)
+    await signals(yukta, server.api)
 
     await worker(server, pool="gpu")
     assert "gpu" in (await yukta("workers")).text
@@ -71,6 +72,30 @@ async def runs(yukta):
     assert (again["restartOf"], again["status"]) == (run_id, "SUCCESS")
     assert len(await yukta.data("workflow history shop --since 1h")) == 3
     assert len(await yukta.data("workflow executions search --status FAILURE")) == 1
+
+
+async def signals(yukta, api):
+    ask = {"type": "WAIT_FOR_SIGNAL", "config": {"signal": "ok", "key": "payload", "message": "Pay\x1b ${payload}?"}}
+    told = {"type": "MAPPER", "config": {"mapping": {"data": "metadata.signal.data"}}}
+    await api.apply(session("shop", ask=chain(ask, told) | {"finally": "last"}, last=chain()))
+    first, second = [await api.started("shop", "ask", key) for key in "ab"]
+
+    async def waiting():
+        return len(found := (await api.get("/api/approvals")).data) == 2 and found
+
+    approval_id = (await eventually(waiting))[1]["approvalId"]
+    row = (await yukta("approvals --session shop")).text.splitlines()[2].split()
+    assert row[:5] + row[-2:] == [first, "shop/ask", approval_id, "ok", "a", "Pay\\u001b", "a?"]
+    shown = (await yukta("workflow status", first)).text
+    assert "in (API_TRIGGER)" in shown and approval_id in shown
+    assert "--data: it is not JSON" in (await yukta("signal run", first, "ok", "--data", "{")).error
+    sent = await yukta("signal run", first, "ok", "--approval", approval_id, "--data", 10**30 + 1)
+    assert sent.text == "Stored for 1 run.\n"
+    assert await yukta.data("signal key shop ok b --reject") == {"delivered": 1, "kept": False}
+    assert "kept for the first" in (await yukta("signal key shop ok c --keep 1h")).text
+    assert "rejected" in (await api.finished(second))["error"]
+    assert "Compensation:  DONE" in (await yukta("workflow status --wait", first)).text
+    assert await api.results("shop", first) == [{"data": 10**30 + 1}]
 
 
 async def limits_and_the_queue(yukta, ledger, folder):

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from yukta.cli import admin, runs
+from yukta.cli import admin, runs, signals
 from yukta.cli.output import note
 from yukta.cli.scheduler import scheduler
 from yukta.cli.serve import serve
@@ -30,10 +30,12 @@ app.command(epilog=examples("serve --sessions ./sessions -D yukta.execution.max-
 app.command(epilog=examples("worker --server http://127.0.0.1:9858 --pool gpu --nodes my_nodes"))(worker)
 app.add_typer(session, name="session")
 app.add_typer(runs.workflow, name="workflow")
+app.add_typer(signals.signal, name="signal")
 app.add_typer(scheduler, name="scheduler")
 app.add_typer(admin.drain, name="drain")
 command(app, "logs", "logs $ID", "logs shop $ID --no-follow")(runs.logs)
 command(app, "result", "result $ID | jq .greeting")(runs.result)
+command(app, "approvals", "approvals --session shop")(signals.approvals)
 command(app, "workers", "workers -o json")(admin.workers)
 command(app, "whoami", "whoami --url https://yukta.example --token-file key.txt")(admin.whoami)
 

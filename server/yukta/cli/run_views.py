@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from yukta.cli.output import note, print_fields, print_json, print_table, say
 from yukta.cli.times import duration, relative
-from yukta.client.answers import Accepted, Blocker, LogLine, Results, Run, Task, Waiting
+from yukta.client.answers import Accepted, Approval, Blocker, LogLine, Results, Run, Task, Waiting
 from yukta.client.operations import is_finished
 from yukta.contracts.sizes import about_size
 from yukta.contracts.statuses import ControlState, Status
@@ -15,18 +15,21 @@ def print_status(run: Run | Accepted) -> None:
 
 
 def print_run(run: Run) -> None:
+    trigger, parent = run.get("trigger"), run["parentExecutionId"]
     print_fields(
         {
             "Run": run["executionId"],
             "Workflow": f"{run['sessionId']}/{run['workflowId']}",
             "Status": _status(run),
             "Error": run["error"],
+            "Compensation": run.get("compensation"),
             "Waits for": run["waiting"] and blockers(run["waiting"]),
+            "Trigger": trigger and f"{trigger['nodeId']} ({trigger['type']})",
             "Priority": run["priority"],
             "Submitted": run["submitTime"],
             "Duration": _duration(run),
             "Attempt": run["attempt"] if run["attempt"] > 1 else None,
-            "Parent": run["parentExecutionId"],
+            "Parent": f"{parent} (called to undo or end it)" if run.get("parentNodeId") == "/undo" else parent,
             "Restart of": run["restartOf"],
         }
     )
@@ -35,6 +38,20 @@ def print_run(run: Run) -> None:
         ["NODE", "TYPE", "STATUS", "DURATION", "ERROR"],
         ([t["nodeId"], t["module"], t["status"], _duration(t), t["metadata"].get("error")] for t in run["tasks"]),
     )
+    if rows := [approval_cells(each) for each in run.get("approvals", ())]:
+        say()
+        print_table([*rows[0]], ([*row.values()] for row in rows))
+
+
+def approval_cells(approval: Approval) -> dict[str, str | None]:
+    return {
+        "APPROVAL": approval["approvalId"],
+        "SIGNAL": approval["signal"],
+        "KEY": approval["key"],
+        "SINCE": relative(approval["since"]),
+        "TIMES OUT": approval["until"] and relative(approval["until"]),
+        "MESSAGE": approval["message"],
+    }
 
 
 def print_runs(runs: Sequence[Run]) -> None:

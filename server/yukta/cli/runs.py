@@ -1,6 +1,5 @@
 """`yukta workflow`, `yukta logs` and `yukta result`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from typer import Argument, Context, Option
 
 from yukta.cli import run_views as views
 from yukta.cli.output import note, print_table, say
-from yukta.cli.shared import Limit, SessionFilter, SessionId, WorkflowId, command, connect, group, show, show_first
+from yukta.cli.shared import Limit, SessionFilter, SessionId, WorkflowId, command, connect, group, parse_json, show, show_first
 from yukta.cli.times import moment
 from yukta.client.answers import Accepted
 from yukta.contracts.errors import BadInput, NotFound, YuktaError
@@ -214,10 +213,7 @@ def _run_id(context: Context, name: list[str]) -> str:
 
 def _payload(text: str | None, file: Path | None) -> object:
     if file is None:
-        try:
-            return {} if text is None else json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise BadInput.at("--payload", f"it is not JSON: {error}") from None
+        return {} if text is None else parse_json("--payload", text)
     if text is not None:
         raise BadInput.at("--payload-file", "give it or --payload, not both")
     from yukta.config.documents import read_document

@@ -1,5 +1,6 @@
 """What all client commands have in common: options that work at any place in the line, and examples in the help."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Container, Iterator
@@ -127,6 +128,13 @@ def _read_token(file: str | os.PathLike[str]) -> str:
     if not token:
         raise BadInput.at(str(file), "it is empty")
     return token
+
+
+def parse_json(option: str, text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput.at(option, f"it is not JSON: {error}") from None
 
 
 def show(context: Context, data: T, as_text: Callable[[T], None], indent: int | None = 2) -> None:

@@ -69,6 +69,29 @@ class Waiting(TypedDict):
     estimatedStartTime: str | None
 
 
+class Trigger(TypedDict):
+    type: str
+    nodeId: str
+
+
+class Approval(TypedDict):
+    approvalId: str
+    executionId: str
+    sessionId: str
+    workflowId: str
+    nodeId: str
+    signal: str
+    key: str | None
+    message: str | None
+    since: str
+    until: str | None
+
+
+class SignalSent(TypedDict):
+    delivered: int
+    kept: bool
+
+
 class Run(Accepted):
     sessionId: str
     workflowId: str
@@ -89,6 +112,9 @@ class Run(Accepted):
     rootExecutionId: str | None
     restartOf: str | None
     recoveredAs: str | None
+    trigger: Trigger | None
+    compensation: str | None
+    approvals: list[Approval]
     tasks: list[Task]
 
 

@@ -13,6 +13,7 @@ from yukta.contracts.labels import API_PORT
 from yukta.contracts.statuses import Status
 
 StopMode = Literal["DRAIN", "CANCEL", "KILL"]
+Decision = Literal["APPROVE", "REJECT"]
 
 _LIMITS = "/api/scheduler/limits"
 _DRAIN = "/api/admin/drain"
@@ -101,12 +102,7 @@ class Operations:
             "payload": {} if payload is ... else payload,
             "options": {name: value for name, value in options.items() if value is not None},
         }
-        headers = {}
-        if idempotency_key is not None:
-            headers["Idempotency-Key"] = header_value("an idempotency key", idempotency_key)
-        elif self._servers.may_repeat:
-            headers["Idempotency-Key"] = os.urandom(16).hex()
-        return self._data("POST", "/api/workflow/start", body=body, headers=headers)
+        return self._data("POST", "/api/workflow/start", body=body, headers=self._once(idempotency_key))
 
     @operation
     def execution(self, execution_id: str) -> Steps[answers.Run]:
@@ -215,6 +211,48 @@ class Operations:
     @operation
     def set_priority(self, execution_id: str, priority: int) -> Steps[answers.Run]:
         return self._data("POST", path("/api/executions/{}/priority", execution_id), {"priority": priority})
+
+    # Signals
+
+    @operation
+    def signal(
+        self,
+        execution_id: str,
+        name: str,
+        *,
+        decision: Decision = "APPROVE",
+        data: object = None,
+        key: str | int | None = None,
+        approval_id: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Steps[answers.SignalSent]:
+        """Release one message of a run, however many attempts it takes: the oldest, unless a key or an id names one."""
+        route = path("/api/executions/{}/signals/{}", execution_id, name)
+        body = {"decision": decision, "data": data, "key": key, "approvalId": approval_id}
+        return self._data("POST", route, body=body, headers=self._once(idempotency_key))
+
+    @operation
+    def signal_key(
+        self,
+        session_id: str,
+        name: str,
+        key: str | int,
+        *,
+        decision: Decision = "APPROVE",
+        data: object = None,
+        keep: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Steps[answers.SignalSent]:
+        """To every run that waits with this key. If none does, it is kept for `keep`, such as "1h"."""
+        route = path("/api/sessions/{}/signals/{}", session_id, name)
+        body = {"key": key, "decision": decision, "data": data}
+        return self._data("POST", route, {"keep": keep}, body, headers=self._once(idempotency_key))
+
+    @operation
+    def approvals(self, *, session_id: str | None = None, limit: int | None = 100) -> Steps[list[answers.Approval]]:
+        """The messages that wait for a signal: by session, and in each the newest run first."""
+        route = "/api/approvals" if session_id is None else path("/api/sessions/{}/approvals", session_id)
+        return self._list(route, limit=limit)
 
     # The scheduler
 
@@ -327,6 +365,12 @@ class Operations:
     @operation
     def whoami(self) -> Steps[answers.Identity]:
         return self._data("GET", "/api/whoami")
+
+    def _once(self, idempotency_key: str | None) -> dict[str, str]:
+        """The headers with which all attempts of a call take effect once."""
+        if idempotency_key is not None:
+            return {"Idempotency-Key": header_value("an idempotency key", idempotency_key)}
+        return {"Idempotency-Key": os.urandom(16).hex()} if self._servers.may_repeat else {}
 
     def _execution(self, execution_id: str) -> Steps[answers.Run]:
         return self._data("GET", path("/api/executions/{}", execution_id))
