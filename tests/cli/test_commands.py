@@ -29,7 +29,6 @@ async def test_every_command(yukta, serve, worker, ledger, tmp_path):
     await runs(yukta)
     await limits_and_the_queue(yukta, ledger, tmp_path)
     await controls(yukta, server, ledger)
-    await signals(yukta, server.api)
 
     await worker(server, pool="gpu")
     assert "gpu" in (await yukta("workers")).text
@@ -38,6 +37,7 @@ async def test_every_command(yukta, serve, worker, ledger, tmp_path):
     assert "(draining" in (await yukta("workflow start shop talk")).error
     assert "Idle:      yes" in (await yukta("drain status")).text
     assert not (await yukta.data("drain stop"))["draining"]
+    await signals(yukta, server.api)
     assert (await yukta("session delete shop")).text == "Deleted shop\n"
     assert await yukta.data("session list") == []
 
