@@ -7,7 +7,18 @@ from typer import Argument, Context, Option
 
 from yukta.cli import run_views as views
 from yukta.cli.output import note, print_table, say
-from yukta.cli.shared import Limit, SessionFilter, SessionId, WorkflowId, command, connect, group, parse_json, show, show_first
+from yukta.cli.shared import (
+    Limit,
+    SessionFilter,
+    SessionId,
+    WorkflowId,
+    command,
+    connect,
+    group,
+    parse_json,
+    show,
+    show_first,
+)
 from yukta.cli.times import moment
 from yukta.client.answers import Accepted
 from yukta.contracts.errors import BadInput, NotFound, YuktaError

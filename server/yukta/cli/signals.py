@@ -84,4 +84,6 @@ def _print_sent(sent: SignalSent) -> None:
     if count := sent["delivered"]:
         say(f"Stored for {count} {'run' if count == 1 else 'runs'}.")
     else:
-        say(f"No run waits with that key. {'It is kept for the first that does' if sent['kept'] else 'It is not kept'}.")
+        say(
+            f"No run waits with that key. {'It is kept for the first that does' if sent['kept'] else 'It is not kept'}."
+        )

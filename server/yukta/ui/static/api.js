@@ -44,6 +44,9 @@ export const may = (me, role) => ROLES.indexOf(me.role) >= ROLES.indexOf(role);
 /** A template tag that keeps each value inside its own path segment. */
 export const path = (parts, ...values) => String.raw({ raw: parts }, ...values.map(encodeURIComponent));
 
+/** An idempotency key. crypto.randomUUID needs HTTPS, which a server inside a cluster often lacks. */
+export const randomKey = () => `ui-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+
 export function get(route, { signal, ...options } = {}) {
   const deadline = AbortSignal.timeout(READ_TIMEOUT_MS);
   return send("GET", route, { ...options, signal: signal ? AbortSignal.any([signal, deadline]) : deadline });

@@ -9,6 +9,8 @@ const TONES = {
   PAUSED: "warn",
   STOPPING: "warn",
   WAITING: "warn",
+  "CLEANING UP": "warn",
+  "CLEAN-UP FAILED": "bad",
   PARKED: "parked",
   FAILURE: "bad",
   TIMED_OUT: "bad",

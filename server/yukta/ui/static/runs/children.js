@@ -1,8 +1,8 @@
-// The runs that a SUB_WORKFLOW node has started.
+// The runs that a SUB_WORKFLOW node has started, or that clean up after a run.
 
 import { get, path } from "../api.js";
 import { h, problem } from "../dom.js";
-import { isUnfinished, refill, runLink, statusBadges } from "./parts.js";
+import { UNDOING, isUnfinished, refill, runLink, statusBadges } from "./parts.js";
 
 const SHOWN = 10;
 // The server lists the children of all nodes together. A second, longer page is read if the first has none of this node's.
@@ -29,7 +29,7 @@ export function childList({ executionId, restartOf }, nodeId, signal) {
   }
 
   function draw({ children, more }) {
-    const row = (child) => h("li", {}, statusBadges(child), runLink(child.executionId));
+    const row = (child) => h("li", {}, statusBadges(child), nodeId === UNDOING && h("span", {}, child.workflowId), runLink(child.executionId));
     const none = more ? "None of the run's newest children is this node's." : "It has started no child in this run.";
     refill(
       element,

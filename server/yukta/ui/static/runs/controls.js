@@ -2,7 +2,7 @@
 
 import { may, path, send } from "../api.js";
 import { confirm, h, toast } from "../dom.js";
-import { isUnfinished, runAddress } from "./parts.js";
+import { UNDOING, isUnfinished, runAddress } from "./parts.js";
 
 // From the mildest. A run that is stopping takes only a harder one.
 const STOPS = [
@@ -10,8 +10,10 @@ const STOPS = [
   ["Cancel run", "CANCEL", "Cancel this run? Work in flight is interrupted."],
   ["Kill", "KILL", "Kill this run? Its slot is freed at once, without waiting for its nodes to clean up."],
 ];
-// Nothing of a parked run is in flight and it holds no slot, so every kind of stop does the same.
+// Nothing of a parked run is in flight and it holds no slot, so every kind of stop ends its wait at once.
 const WHILE_PARKED = "End this parked run now, without finishing its wait?";
+const NO_UNDOING = "No compensate or finally workflow is called.";
+const CUT_SHORT = "Kill this run? Its compensate and finally workflows are cut short, so some work may not be undone.";
 const WITHDRAW = ["Stop", "DRAIN", "Take this run out of the queue? If it starts first, its work in flight finishes."];
 
 /** `current()` gives the run. It is asked at each click, because a button outlives the state that it was drawn for. */
@@ -44,14 +46,15 @@ export function controls(current, me, signal) {
     const live = isUnfinished(run);
     const stops = run.status === "QUEUED" ? [WITHDRAW] : STOPS.slice(STOPS.findIndex(([, mode]) => mode === run.stopMode) + 1);
     const stop = ([label, mode, question]) =>
-      button(label, "stop", { ask: (now) => [now.parked ? WHILE_PARKED : question, costToParent(now)], params: { mode }, danger: true });
+      button(label, "stop", { ask: (now) => [now.parked ? WHILE_PARKED : question, mode === "KILL" && NO_UNDOING, costToParent(now)], params: { mode }, danger: true });
+    const kill = () => button("Kill", "stop", { ask: (now) => [CUT_SHORT, costToParent(now)], params: { mode: "KILL" }, danger: true });
     return h(
       "div",
       { class: "page-actions" },
       live && !run.stopMode && (run.controlState === "PAUSED" ? button("Resume", "resume") : button("Pause", "pause")),
-      run.status === "ABORTED" && !run.parentExecutionId && !run.recoveredAs && button("Recover", "recover"),
+      run.status === "ABORTED" && !run.parentExecutionId && !run.recoveredAs && !run.compensation && button("Recover", "recover"),
       button("Restart", "restart", { ask: restarting("Start a new run with the same payload, on today's definition?") }),
-      live && stops.map(stop),
+      live && (run.compensation === "RUNNING" ? kill() : stops.map(stop)),
     );
   }
 
@@ -73,7 +76,9 @@ const restarting = (question) => (run) => [
 const costToParent = (run) =>
   run.parentExecutionId &&
   isUnfinished(run) &&
-  `That fails its parent too, unless the node ${run.parentNodeId} there retries or its failure is tolerated.`;
+  (run.parentNodeId === UNDOING
+    ? "That fails the compensation of the run that it cleans up after."
+    : `That fails its parent too, unless the node ${run.parentNodeId} there retries or its failure is tolerated.`);
 
 // The server also accepts a stop that comes too late.
 function outcome(label, run) {

@@ -2,7 +2,7 @@
 
 import { badge, h, time } from "../dom.js";
 import { childrenLink, startsChildren } from "./children.js";
-import { elapsed, facts, failure, isUnrunnable, parentLink, runLink } from "./parts.js";
+import { childLabel, elapsed, facts, failure, isUnrunnable, parentLink, runLink } from "./parts.js";
 import { isDue, timeLeft, waitText } from "./waits.js";
 
 /** A clock that still runs is read at `asOf`, or now. */
@@ -11,13 +11,23 @@ export function runFacts(run, asOf) {
     ["Submitted", time(run.submitTime)],
     ["Waited", elapsed(run.submitTime, run.startTime ?? run.endTime ?? asOf)],
     ["Elapsed", elapsed(run.startTime, run.endTime ?? asOf)],
+    ["Trigger", run.trigger && `${run.trigger.nodeId} (${run.trigger.type})`],
     ["Priority", run.priority],
     ["Attempt", run.attempt],
     ["Restart of", run.restartOf && runLink(run.restartOf)],
-    ["Child of", run.parentExecutionId && parentLink(run)],
+    [childLabel(run), run.parentExecutionId && parentLink(run)],
     ["Children", run.tasks.some(startsChildren) && childrenLink(run.executionId, "List them")],
   ]);
 }
+
+const COMPENSATION = {
+  RUNNING: "Its compensate and finally workflows are running. It ends when they have.",
+  DONE: "Its compensate and finally workflows have all succeeded.",
+  FAILED: "A compensate or finally workflow failed or was cut short, so some of this run's work may not be undone.",
+};
+
+export const compensationNote = ({ compensation }) =>
+  h("p", { class: compensation === "FAILED" ? "run-failure" : "muted" }, COMPENSATION[compensation]);
 
 export function whyItWaits(run) {
   const { position, blockedBy, estimatedStartTime, until } = run.waiting;

@@ -2,7 +2,7 @@
 
 import { get, poll } from "../api.js";
 import { empty, h, problem, table, time } from "../dom.js";
-import { elapsed, field, legible, parentLink, refill, runAddress, runLink, statusBadges, workflowLink } from "./parts.js";
+import { UNDOING, childLabel, elapsed, field, legible, parentLink, refill, runAddress, runLink, statusBadges, workflowLink } from "./parts.js";
 import { waitText } from "./waits.js";
 
 const PAGE_SIZE = 50;
@@ -99,7 +99,7 @@ function runTable(runs) {
         "div",
         {},
         runLink(run.executionId),
-        run.parentExecutionId && h("div", { class: "run-parent" }, "Child of ", parentLink(run), ` at ${run.parentNodeId}`),
+        run.parentExecutionId && h("div", { class: "run-parent" }, `${childLabel(run)} `, parentLink(run), run.parentNodeId !== UNDOING && ` at ${run.parentNodeId}`),
         run.status === "RUNNING" && run.waiting && h("div", { class: "run-wait" }, waitText(run.waiting.blockedBy[0])),
         run.error && h("div", { class: "run-error", title: run.error }, legible(run.error)),
       ),

@@ -13,6 +13,7 @@ export const isUnrunnable = (run) => run.waiting?.blockedBy.some(({ limit }) => 
 export function statusBadges(run) {
   const steered = run.stopMode ? "STOPPING" : run.controlState === "PAUSED" && "PAUSED";
   const more = isUnfinished(run) ? [run.parked && "PARKED", steered, isUnrunnable(run) && "WAITING"] : [];
+  more.push({ RUNNING: "CLEANING UP", FAILED: "CLEAN-UP FAILED" }[run.compensation]);
   return h("span", { class: "badges" }, [run.status, ...more].filter(Boolean).map(badge));
 }
 
@@ -20,9 +21,14 @@ export const runAddress = (id) => path`#/runs/${id}`;
 
 export const runLink = (id) => h("a", { class: "mono", href: runAddress(id), title: id }, id);
 
+/** The `parentNodeId` of a run that `compensate` or `finally` has called. No node has this id. */
+export const UNDOING = "/undo";
+
 /** Opens a child's parent at the node that started it. */
 export const parentLink = ({ parentExecutionId: id, parentNodeId }) =>
-  h("a", { class: "mono", href: runAddress(id) + path`?node=${parentNodeId}` }, id);
+  h("a", { class: "mono", href: runAddress(id) + (parentNodeId === UNDOING ? "" : path`?node=${parentNodeId}`) }, id);
+
+export const childLabel = (run) => (run.parentNodeId === UNDOING ? "Cleans up after" : "Child of");
 
 export function workflowLink(sessionId, workflowId) {
   return h("a", { href: path`#/sessions/${sessionId}?workflow=${workflowId}` }, `${sessionId} / ${workflowId}`);

@@ -1,13 +1,14 @@
 // One run, followed live.
 
 import { get, now, path, poll, stream } from "../api.js";
+import { approvalList } from "../approvals/list.js";
 import { h, problem, time } from "../dom.js";
 import { drawGraph } from "../graph.js";
 import { childList, startsChildren } from "./children.js";
 import { controls } from "./controls.js";
-import { isParked, remarkOn, runFacts, taskDetail, whyItWaits } from "./details.js";
+import { compensationNote, isParked, remarkOn, runFacts, taskDetail, whyItWaits } from "./details.js";
 import { logCard } from "./log.js";
-import { failure, isUnfinished, refill, statusBadges, whileShown, workflowLink } from "./parts.js";
+import { UNDOING, failure, isUnfinished, refill, statusBadges, whileShown, workflowLink } from "./parts.js";
 import { resultsCard } from "./results.js";
 
 const TICK_MS = 2000;
@@ -21,6 +22,9 @@ export default async function (main, { id, query, me, signal }) {
   let [brokenAt, lostAt] = [null, null];
 
   const [status, actions, trouble, summary, waiting, detail, offspring] = Array.from({ length: 7 }, () => h("div", {}));
+  const approvals = approvalList(me, (rows) => rows && h("section", { class: "card page-card" }, h("h2", {}, "Waits for an answer"), rows));
+  const [undoNote, undoers] = [h("div", {}), childList(run, UNDOING, signal)];
+  const undoing = h("section", { class: "card page-card run-undoing" }, h("h2", {}, "Compensation"), undoNote, undoers.element);
   const steer = controls(() => run, me, signal);
   const results = resultsCard(run, signal);
   const taskOf = (nodeId) => run.tasks.find((task) => task.nodeId === nodeId);
@@ -43,7 +47,9 @@ export default async function (main, { id, query, me, signal }) {
     ),
     trouble,
     h("section", { class: "card page-card" }, h("h2", { class: "run-id" }, "Run ", h("code", {}, id)), summary),
+    approvals.element,
     waiting,
+    undoing,
     h(
       "section",
       { class: "card page-card" },
@@ -61,6 +67,9 @@ export default async function (main, { id, query, me, signal }) {
     refill(status, statusBadges(run));
     refill(actions, steer.forRun());
     refill(summary, runFacts(run, lostAt), run.error && failure(run.error));
+    approvals.show(run.approvals);
+    undoing.hidden = !run.compensation;
+    refill(undoNote, run.compensation && compensationNote(run));
     refill(waiting, run.waiting && whyItWaits(run));
     refill(
       detail,
@@ -75,6 +84,7 @@ export default async function (main, { id, query, me, signal }) {
     render();
     if (selected === undefined && run.failedNodeId) graph.select(run.failedNodeId);
     if (!isUnfinished(run)) results.load();
+    if (run.compensation && !isUnfinished(run)) undoers.load(run);
   }
 
   const moment = () => new Date(now()).toISOString();
@@ -100,7 +110,7 @@ export default async function (main, { id, query, me, signal }) {
       }
     }
     render();
-    await Promise.all([isUnfinished(run) && results.load(), children?.load(taskOf(selected))]);
+    await Promise.all([isUnfinished(run) && results.load(), children?.load(taskOf(selected)), run.compensation && undoers.load(run)]);
   }
 
   function onLost(error) {

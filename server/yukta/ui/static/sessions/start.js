@@ -1,6 +1,6 @@
 // Starts a run and goes to it.
 
-import { may, send } from "../api.js";
+import { may, randomKey, send } from "../api.js";
 import { h, problem, toast } from "../dom.js";
 import { field, refill, runAddress } from "../runs/parts.js";
 
@@ -58,9 +58,4 @@ export function startForm(sessionId, workflowId, me, signal) {
     ),
     trouble,
   );
-}
-
-// crypto.randomUUID needs HTTPS, which a server inside a cluster often lacks.
-function randomKey() {
-  return `ui-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
 }
