@@ -36,6 +36,10 @@ def aborts(values, **where):
     return series("yukta_executions_crash_aborted_total", values, **where)
 
 
+def not_undone(values):
+    return series("yukta_session_compensations_failed_total", values, session="shop")
+
+
 def healthy(server):
     return [
         *(series("up", ONE, server, pod) for pod in (0, 1)),
@@ -136,6 +140,10 @@ CASES = [
     Case("YuktaPoolWithoutWorkers", 4, 6, [BACKLOG, series("yukta_pool_workers", FLAT, pool="gpu")], {"pool": "gpu"}),
     Case("YuktaMessagesDropped", 1, 2, [series("yukta_edge_dropped_total", "_ _ _ 4x80", type="X")], {"type": "X"}),
     Case("YuktaMessagesDropped", 9, 12, [series("yukta_edge_dropped_total", "4x20 5x9", type="X")], {"type": "X"}),
+    # A session's first, a later one, and the first of a process that has restarted with the count as before.
+    Case("YuktaCompensationFailed", 25, 26, [started(LONG_AGO), not_undone("_x51 1x29")], SHOP),
+    Case("YuktaCompensationFailed", 19, 22, [started(LONG_AGO), not_undone("1x40 2x9")], SHOP),
+    Case("YuktaCompensationFailed", 25, 26, [started(RESTARTED), not_undone(ONE)], SHOP),
     Case("YuktaRunsUnrunnable", 1, 3, [series("yukta_executions_unrunnable", ONE)]),
     # A standby takes over. A new pod is first scraped. A process restarts, with the address and the count as before.
     Case("YuktaRunCrashedServer", 25, 26, [started(LONG_AGO), aborts("0x50 1x29")]),

@@ -12,7 +12,7 @@ from yukta.contracts.times import format_time
 from yukta.run.facts import Kind
 from yukta.store.migrations import load_migrations
 
-VERSIONS = {int(folder.name): folder for folder in (REPOSITORY / "tests/store/versions").glob("[0-9]*")}
+VERSIONS = {float(folder.name): folder for folder in (REPOSITORY / "tests/store/versions").glob("[0-9]*")}
 LATER = sorted(VERSIONS)[1:]
 REOPENED = "2020-01-01T00:05:00.000Z"
 MINUTE_MS = 60_000
@@ -77,7 +77,7 @@ def as_recorded(today, recorded):
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
 def test_every_schema_version_has_its_store(database):
-    assert sorted(VERSIONS) == [migration.version for migration in load_migrations(database)]
+    assert sorted(set(map(int, VERSIONS))) == [migration.version for migration in load_migrations(database)]
 
 
 def test_the_newest_store_has_every_status_and_kind_of_entry(tmp_path):
@@ -149,7 +149,8 @@ async def test_each_wait_ends_at_the_time_that_was_stored(stored, serve):
 
     async def parked_are(*names):
         listed = (await stored.api.get("/api/executions?parked=true")).data
-        assert {run["executionId"] for run in listed} == {runs[name] for name in names}
+        untimed = runs.keys() & {"asking", "undoing", "undoer"}
+        assert {run["executionId"] for run in listed} == {runs[name] for name in [*names, *untimed]}
         return True
 
     api = await stored.open(serve, 30 * MINUTE_MS)
@@ -175,3 +176,18 @@ async def test_each_wait_ends_at_the_time_that_was_stored(stored, serve):
     effects = [name for name, _ in stored.effects if name.startswith(("doze", "rise", "call"))]
     assert sorted(effects) == ["call retrying", "doze excluded", "rise dormant", "rise parent", "rise sleeper"]
     assert effects.index("rise sleeper") < effects.index("doze excluded")
+
+
+@on_both_databases
+@pytest.mark.parametrize("stored", LATER[1:], indirect=True)
+async def test_signals_are_kept_and_undoing_goes_on(stored, serve):
+    api, route = await stored.open(serve), "/api/sessions/shop/signals/ok"
+    repeat = await api.post(route, {"key": "answered", "data": AWKWARD}, headers={"Idempotency-Key": "answered"})
+    assert repeat.headers["Idempotency-Replayed"] == "true"
+    for key in ("open", 7):
+        assert (await api.post(route, {"key": key})).data["delivered"] == 1
+    assert await stored.results("asking") == [{"key": "answered", "data": AWKWARD}, {"key": "open", "data": None}]
+    undone = await api.finished(stored.runs["undoing"])
+    assert (undone["status"], undone["compensation"]) == ("FAILURE", "DONE")
+    stored.runs["taker"] = await api.started("shop", "ask", ["kept"])
+    assert await stored.results("taker") == [{"key": "kept", "data": AWKWARD}]

@@ -252,6 +252,21 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} aborted a run that kept crashing it"
           runbook_url: docs/runbook.md#yuktaruncrashedserver
 
+      # A session's series is born with its first failure, which increase() cannot see.
+      - alert: YuktaCompensationFailed
+        expr: |-
+          sum by (namespace, yukta_server, session) (
+            increase(yukta_session_compensations_failed_total[15m]) > 0
+            or (yukta_session_compensations_failed_total
+              and on (namespace, yukta_server, instance) time() - process_start_time_seconds < 900)
+            or (yukta_session_compensations_failed_total
+              unless max_over_time(yukta_session_compensations_failed_total[1h] offset 15m))
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} could not undo or clean up after a run of session {{ $labels.session }}"
+          runbook_url: docs/runbook.md#yuktacompensationfailed
+
       # These are the events of yukta_node_hogging_total, with the session. A series is born with its first.
       - alert: YuktaNodeHogging
         expr: |-

@@ -1,6 +1,7 @@
 """Made the newest folder, by driving a real server and killing it: `python -m tests.store.versions.make FOLDER`.
 
-A stored version is never made again. For a later one, add what is new to `live`, and name a new folder.
+A stored version is never made again. For a later one, add what is new to `live`, and name a new folder: the schema
+version, or 2.1 and so on where new things are stored with no migration.
 """
 
 import asyncio
@@ -21,6 +22,7 @@ import aiohttp
 from tests.store.versions.scene import AWKWARD, RESUMING, Scene, answer
 from tests.support.postgres import Postgres, postgres_programs
 from tests.support.server import Server, chain, eventually, session
+from tests.support.term import graph
 from tests.support.tools import REPOSITORY, run
 from tests.support.worker import WorkerProcess
 
@@ -28,6 +30,10 @@ from tests.support.worker import WorkerProcess
 BEGINS_MS = int(datetime(2020, 1, 1, tzinfo=UTC).timestamp() * 1000)
 OPENS_MS = BEGINS_MS + 300_000
 HALF_HOUR_MS = 1_800_000
+MEASURED = {
+    *("load", "loadOf", "cpuCores", "cpuSeconds", "resources"),
+    *("memoryBytes", "maxMemory", "maxMemoryBytes", "storedBytes"),
+}
 
 
 def effect(node_id, **engine):
@@ -55,6 +61,9 @@ def shop(version):
         {"type": "AGGREGATE", "config": {"size": 10, "timeoutMs": HALF_HOUR_MS, "engine": {"slot": "RELEASE"}}},
     )
     backoff = {"maxAttempts": 2, "backoffMs": HALF_HOUR_MS, "maxBackoffMs": HALF_HOUR_MS}
+    ask = {"type": "WAIT_FOR_SIGNAL", "config": {"signal": "ok", "key": "payload"}}
+    told = {"type": "MAPPER", "config": {"mapping": {"key": "payload", "data": "metadata.signal.data"}}}
+    book = {"type": "MAPPER", "config": {"mapping": {"seat": "7"}, "engine": {"compensate": "unbook"}}}
     workflows = {
         "echo": chain(),
         "work": chain(effect("work")),
@@ -69,6 +78,9 @@ def shop(version):
         "insist": chain(effect("call", retry=backoff)),
         "overdue": chain(sleep("1d", deadlineMs=HALF_HOUR_MS)),
         "gather": gather,
+        "ask": chain({"type": "SPLITTER", "config": {"itemsPath": "payload"}}, ask, told),
+        "book": graph("in>book>no", book=book, no={"type": "FAIL"}) | {"finally": "echo"},
+        "unbook": chain({"type": "WAIT_FOR_SIGNAL", "config": {"signal": "ok", "key": "payload.output.seat"}}),
     }
     return session("shop", **workflows) | {"name": "Café", "tags": {"team": "it's ours"}}
 
@@ -170,6 +182,14 @@ async def live(scene, server, stack):
     for name in ("sleeper", "dormant", "parent", "late", "gathering"):
         await parks(name)
     await act("dormant", "pause")
+    await start("asking", "ask", ["answered", "open"])
+    await start("undoing", "book")
+    for key in ("answered", "kept"):
+        await parks("asking")
+        signal = {"key": key, "data": AWKWARD}
+        assert (await api.post("/api/sessions/shop/signals/ok", signal, headers={"Idempotency-Key": key})).data
+    await eventually(lambda: children("undoing"))
+    await parks("undoing")
     await start("excluded", "nap", concurrencyKey="bed")
     await start("retrying", "insist", {"name": "retrying", "fails": True})
     await scene.begun("call retrying")
@@ -182,22 +202,33 @@ async def live(scene, server, stack):
     assert (await api.post("/api/admin/drain")).data
     runs["heavy"], runs["light"] = children("packing")
     (runs["child"],) = children("parent")
+    (runs["undoer"],) = children("undoing")
     return runs
 
 
 def paths(runs):
     yield from ["/api/sessions", "/api/sessions/gone", "/api/sessions/filed", "/api/sessions/shop"]
     yield from ["/api/sessions/shop/config", "/api/control/audit", "/api/admin/drain"]
-    yield from ["/api/scheduler/limits", "/api/scheduler/queue", "/api/scheduler/usage"]
+    yield from ["/api/scheduler/limits", "/api/scheduler/queue", "/api/scheduler/usage", "/api/approvals"]
     yield from ["/api/executions?status=ABORTED", "/api/executions?parked=true", "/api/workflow/gone/history"]
     for name, run_id in runs.items():
         within = f"/api/sessions/{'gone' if name == 'orphan' else 'shop'}/executions/{run_id}"
         yield from [f"/api/executions/{run_id}", f"{within}/results", f"{within}/logs"]
 
 
+def steady(found):
+    """Without what is measured, which differs each time."""
+    status, data = found
+    if isinstance(data, list) and all(isinstance(row, dict) for row in data):
+        data = [{name: value for name, value in row.items() if name not in MEASURED} for row in data]
+    elif isinstance(data, dict):
+        data = {name: value for name, value in data.items() if name not in MEASURED}
+    return [status, data]
+
+
 async def settled_answers(api, runs):
     last = None
-    while last != (last := {path: await answer(api, path) for path in paths(runs)}):
+    while last != (last := {path: steady(await answer(api, path)) for path in paths(runs)}):
         await asyncio.sleep(1)
     return last
 
@@ -240,7 +271,7 @@ async def make(target, scene, stack):
         UPDATE yukta_lease SET holder = '', advertise_url = '', standby = '', standby_until = NULL;
     """)
     script, effects = dump(scene), scene.effects
-    assert len(scene.column("SELECT DISTINCT kind FROM yukta_documents")) == 6
+    assert len(scene.column("SELECT DISTINCT kind FROM yukta_documents")) == 11
 
     server = Server(http, scene.folder, RESUMING, **scene.server_options(frozen_ms=OPENS_MS))
     await server.start()

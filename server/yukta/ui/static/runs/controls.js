@@ -43,7 +43,7 @@ export function controls(current, me, signal) {
 
   function forRun() {
     const run = current();
-    const live = isUnfinished(run);
+    const [live, undoing] = [isUnfinished(run), run.compensation === "RUNNING"];
     const stops = run.status === "QUEUED" ? [WITHDRAW] : STOPS.slice(STOPS.findIndex(([, mode]) => mode === run.stopMode) + 1);
     const stop = ([label, mode, question]) =>
       button(label, "stop", { ask: (now) => [now.parked ? WHILE_PARKED : question, mode === "KILL" && NO_UNDOING, costToParent(now)], params: { mode }, danger: true });
@@ -53,14 +53,14 @@ export function controls(current, me, signal) {
       { class: "page-actions" },
       live && !run.stopMode && (run.controlState === "PAUSED" ? button("Resume", "resume") : button("Pause", "pause")),
       run.status === "ABORTED" && !run.parentExecutionId && !run.recoveredAs && !run.compensation && button("Recover", "recover"),
-      button("Restart", "restart", { ask: restarting("Start a new run with the same payload, on today's definition?") }),
-      live && (run.compensation === "RUNNING" ? kill() : stops.map(stop)),
+      !undoing && button("Restart", "restart", { ask: restarting("Start a new run with the same payload, on today's definition?") }),
+      live && (undoing ? kill() : stops.map(stop)),
     );
   }
 
   function forNode(nodeId) {
     const ask = restarting(`Start a new run from ${nodeId}? What lies before it is replayed.`);
-    return button("Restart from here", path`restart/${nodeId}`, { ask });
+    return current().compensation !== "RUNNING" && button("Restart from here", path`restart/${nodeId}`, { ask });
   }
 
   return may(me, "OPERATOR") ? { forRun, forNode } : { forRun: () => null, forNode: () => null };
