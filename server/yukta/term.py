@@ -40,6 +40,7 @@ from yukta.runtime.storage_limit import StorageLimit
 from yukta.runtime.stored_bytes import StoredBytes
 from yukta.runtime.supervisor import RunSupervisor
 from yukta.runtime.suspects import Suspects
+from yukta.runtime.ticks import Ticks
 from yukta.sharing.shares import Shares
 from yukta.store.interface import SizeChange, Store
 from yukta.store.retry import retry_until_available
@@ -85,6 +86,7 @@ class Term:
         self.restarts = Restarts(self.lifecycle, self.sessions, self.starts, self.audit)
         self.steering = Steering(self.lifecycle, self.restarts, self.audit)
         self.signals = Signals(self.lifecycle, self.sessions, self.receipts, self.audit, settings)
+        self.ticks = Ticks(self.lifecycle, self.sessions, self.starts, self.audit, settings)
         self.cleaner = Cleaner(self.lifecycle, self.sessions, self._storage_limit, settings)
         self.previews = Previews(self.runs)
         self.reads = Reads(self.runs, self.sessions.definitions, self.drain)
@@ -102,6 +104,7 @@ class Term:
                 tasks.create_task(self._writer.run())
                 await self._recover()
                 tasks.create_task(find_unrunnable(self.lifecycle))
+                tasks.create_task(self.ticks.run())
                 tasks.create_task(self.lifecycle.wake_due_runs())
                 tasks.create_task(self.session_files.watch())
                 tasks.create_task(self.cleaner.run())

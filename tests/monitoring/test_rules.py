@@ -127,6 +127,11 @@ CASES = [
     Case(
         "YuktaKeysThrottled", 9, 11, [THROTTLED, series("yukta_key_throttled_total", RISING, key="ci")], {"key": "ci"}
     ),
+    Case("YuktaTickRefused", 1, 2, [series("yukta_session_ticks_refused_total", f"_ _ _ {ONE}", **SHOP)], SHOP),
+    Case("YuktaTickRefused", 19, 22, [series("yukta_session_ticks_refused_total", "1x40 2x9", **SHOP)], SHOP),
+    Case(
+        "YuktaTickRefused", 25, 26, [started(RESTARTED), series("yukta_session_ticks_refused_total", ONE, **SHOP)], SHOP
+    ),
     refused("YuktaDraining", "draining", 15),
     Case("YuktaNoLeader", 1, 3, [series("up", ONE), series("yukta_leader", FLAT)]),
     Case("YuktaNoLeader", 2, 4, [series("up", f"1 1 {FLAT}"), series("yukta_leader", "1 1 stale")]),

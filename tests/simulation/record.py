@@ -110,6 +110,9 @@ class Record:
         self._scene_of |= {
             row.id: self.scenes[row.session_id] for row, _ in batch.runs if row.session_id in self.scenes
         }
+        for row, payload in batch.runs:
+            if payload is not None and hasattr(scene := self._scene_of.get(row.id), "accepted"):
+                scene.accepted(row, payload)
         for scene in self.scenes.values():
             rows = [row for row in batch.journal if self._scene_of.get(row.run_id) is scene]
             journal = [(row.run_id, entry) for row in rows for entry in json.loads(row.entries)]

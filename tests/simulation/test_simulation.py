@@ -43,6 +43,7 @@ OUTCOMES = (
     "signals in time",
     "timeouts that won",
     "runs undone",
+    "ticks",
 )
 
 

@@ -14,6 +14,7 @@ from tests.simulation.loop import Process, Stuck, VirtualLoop
 from tests.simulation.network import Network, SimulatedPeers
 from tests.simulation.record import PAUSE_S, STEPS, Order, Record
 from tests.simulation.sagas import Sagas
+from tests.simulation.ticks import Ticks
 from tests.support.term import graph, sleep
 from yukta import Throttled
 from yukta.contracts import payloads
@@ -37,7 +38,10 @@ _WALL_CLOCK_MS = 1_800_000_000_000
 _SESSIONS = ("shop", "bank")
 _WORKFLOWS = ("pay", "ship")
 _NAPS = ("100ms", "1s", "4s", "12s")
-_SCENES = (Sagas,)
+_SCENES = (
+    Sagas,
+    Ticks,
+)
 """Each has a session of its own, which it plays and judges."""
 _LOGGED = {
     "its process has died": "early takeovers",

@@ -106,6 +106,36 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} accepted runs of session {{ $labels.session }} that then timed out in the queue"
           runbook_url: docs/runbook.md#yuktaqueuetimeout
 
+      # A session's series is born with its first refused tick, which increase() cannot see.
+      - alert: YuktaTickRefused
+        expr: |-
+          sum by (namespace, yukta_server, session) (
+            increase(yukta_session_ticks_refused_total[15m]) > 0
+            or (yukta_session_ticks_refused_total
+              and on (namespace, yukta_server, instance) time() - process_start_time_seconds < 900)
+            or (yukta_session_ticks_refused_total
+              unless max_over_time(yukta_session_ticks_refused_total[1h] offset 15m))
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} refused a tick of a schedule of session {{ $labels.session }}, so its run never began"
+          runbook_url: docs/runbook.md#yuktatickrefused
+
+      # A session's series is born with its first refused tick, which increase() cannot see.
+      - alert: YuktaTickRefused
+        expr: |-
+          sum by (namespace, yukta_server, session) (
+            increase(yukta_session_ticks_refused_total[15m]) > 0
+            or (yukta_session_ticks_refused_total
+              and on (namespace, yukta_server, instance) time() - process_start_time_seconds < 900)
+            or (yukta_session_ticks_refused_total
+              unless max_over_time(yukta_session_ticks_refused_total[1h] offset 15m))
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} refused a tick of a schedule of session {{ $labels.session }}, so its run never began"
+          runbook_url: docs/runbook.md#yuktatickrefused
+
       - alert: YuktaConcurrencyLimit
         expr: |-
           sum by (namespace, yukta_server, reason, session) (rate(yukta_session_rejected_total{reason="limit"}[2m])) > 0

@@ -11,6 +11,7 @@ import typer
 from yukta.cli import admin, runs, signals
 from yukta.cli.output import note
 from yukta.cli.scheduler import scheduler
+from yukta.cli.schedules import schedules
 from yukta.cli.serve import serve
 from yukta.cli.sessions import session
 from yukta.cli.shared import command, examples, group
@@ -31,6 +32,7 @@ app.command(epilog=examples("worker --server http://127.0.0.1:9858 --pool gpu --
 app.add_typer(session, name="session")
 app.add_typer(runs.workflow, name="workflow")
 app.add_typer(signals.signal, name="signal")
+app.add_typer(schedules, name="schedules")
 app.add_typer(scheduler, name="scheduler")
 app.add_typer(admin.drain, name="drain")
 command(app, "logs", "logs $ID", "logs shop $ID --no-follow")(runs.logs)

@@ -49,6 +49,34 @@ class Task(TypedDict):
     metadata: dict[str, Any]
 
 
+class Tick(TypedDict):
+    scheduledTime: str
+    outcome: str
+    executionId: str | None
+    reason: str | None
+    message: str | None
+    until: str | None
+    backfill: bool
+
+
+class Schedule(TypedDict):
+    sessionId: str
+    workflowId: str
+    nodeId: str
+    cron: str | None
+    intervalMs: int | None
+    zone: str
+    paused: bool
+    next: list[str]
+    last: list[Tick]
+    lastRefused: Tick | None
+
+
+class Backfilled(TypedDict):
+    started: int
+    alreadyStarted: int
+
+
 class Blocker(TypedDict):
     limit: str
     name: str | None

@@ -254,6 +254,41 @@ class Operations:
         route = "/api/approvals" if session_id is None else path("/api/sessions/{}/approvals", session_id)
         return self._list(route, limit=limit)
 
+    # Schedules
+
+    @operation
+    def schedules(self, *, session_id: str | None = None, limit: int | None = None) -> Steps[list[answers.Schedule]]:
+        return self._list("/api/schedules", {"sessionId": session_id}, limit)
+
+    @operation
+    def pause_schedule(
+        self, session_id: str, workflow_id: str, *, node_id: str | None = None
+    ) -> Steps[list[answers.Schedule]]:
+        """Every schedule of the workflow, unless `node_id` names one."""
+        return self._data("POST", path("/api/schedules/{}/{}/pause", session_id, workflow_id), {"nodeId": node_id})
+
+    @operation
+    def resume_schedule(
+        self, session_id: str, workflow_id: str, *, node_id: str | None = None
+    ) -> Steps[list[answers.Schedule]]:
+        return self._data("POST", path("/api/schedules/{}/{}/resume", session_id, workflow_id), {"nodeId": node_id})
+
+    @operation
+    def backfill(
+        self,
+        session_id: str,
+        workflow_id: str,
+        since: datetime | str,
+        until: datetime | str,
+        *,
+        node_id: str | None = None,
+    ) -> Steps[answers.Backfilled]:
+        """Start a run for each tick from `since` until before `until` that has had none. It is safe to repeat."""
+        times = {"from": since, "to": until}
+        body = {name: time if isinstance(time, str) else time.isoformat() for name, time in times.items()}
+        route = path("/api/schedules/{}/{}/backfill", session_id, workflow_id)
+        return self._data("POST", route, {"nodeId": node_id}, body)
+
     # The scheduler
 
     @operation

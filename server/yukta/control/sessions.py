@@ -17,6 +17,7 @@ from yukta.control import definitions
 from yukta.control.audit import Audit
 from yukta.control.compiling import Compiling
 from yukta.control.definitions import Definition, Definitions
+from yukta.control.schedules import Schedules, triggers_of
 from yukta.control.services import Services
 from yukta.control.throttle_uses import ThrottleUsers, Uses, throttle_warnings, uses_of
 from yukta.engine.host import Host
@@ -32,7 +33,7 @@ FILES = key_owner("session files")
 """The folder of session files takes its turns as a key does."""
 _WIDE_NODES = 32
 _NEW_OPTIONS = {"slot", "throttle", "repeat", "compensate"}
-_NEW_TYPES = {"SLEEP", "WAIT_FOR_SIGNAL", "FAIL"}
+_NEW_TYPES = {"SCHEDULE_TRIGGER", "SLEEP", "WAIT_FOR_SIGNAL", "FAIL"}
 
 
 @dataclass(slots=True)
@@ -56,6 +57,7 @@ class Sessions:
         self.stored: dict[str, Session] = {}
         """Deleted ones too."""
         self.throttle_users = ThrottleUsers()
+        self.schedules = Schedules(host, audit)
         self._services = services
         self._host = host
         self._audit = audit
@@ -70,6 +72,7 @@ class Sessions:
                 session = Session(definition, stored["digest"], stored["file"], stored["deleted"])
                 self._keep(session, stored.get("throttles", {}))
             before = page[-1][0]
+        await self.schedules.load()
 
     def ids(self) -> list[str]:
         return sorted(session_id for session_id, session in self.stored.items() if not session.deleted)
@@ -129,6 +132,7 @@ class Sessions:
             raise Conflict(f"There are {MAX_SESSIONS} sessions already, which is the limit")
         if old is not None and file is None:
             self._require_no_file(old)
+        self.schedules.replace(session_id, triggers_of(plans.values()))
         unchanged = old is not None and not old.deleted and old.digest == digest
         version = (old.definition.version if old else 0) + (0 if unchanged else 1)
         session = Session(self.definitions.get(session_id, version), digest, file)
@@ -159,6 +163,7 @@ class Sessions:
             raise Conflict(f"Session {session_id!r} has unfinished runs: stop them, or wait for them to end")
         session.deleted, session.file, session.retiring = True, None, False
         self._keep(session, {})
+        self.schedules.replace(session_id, {})
         self._save(session)
         await self._host.writer.confirm(self._audit.record(actor, "session.delete", session_id))
 

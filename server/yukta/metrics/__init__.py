@@ -18,6 +18,7 @@ from prometheus_client import (
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
+from yukta.contracts.schedules import TickOutcome
 from yukta.contracts.statuses import UNFINISHED, Compensation, RefusalReason, Status
 from yukta.metrics.readings import MAX_LABEL_VALUES, Amounts, AmountsByKind, Ceilings, Reading, RecentRates, Totals
 from yukta.metrics.readings import OTHER as OTHER
@@ -126,6 +127,14 @@ class Metrics:
         self._session_not_undone = Series(
             self.counter("session_compensations_failed", "Those in which one failed", _SESSION)
         )
+        self.schedules = self.gauge("schedules", "Schedules, paused ones too")
+        self.schedules_paused = self.gauge("schedules_paused", "Schedules that are paused")
+        ticks = self.counter("ticks", "Ticks of schedules; a stretch of missed ones counts once", "outcome")
+        self._ticks = {outcome: ticks.labels(outcome) for outcome in TickOutcome}
+        self._session_ticks_refused = Series(self.counter("session_ticks_refused", "Those refused", _SESSION))
+        self.tick_lateness = self._histogram(
+            "tick_lateness_seconds", "From a tick's due time until its run is accepted", _RUN_BUCKETS_S
+        )
         self.throttled = self.counter("requests_throttled", "Requests refused by the request rate limit")
         self.key_throttled = Series(self.counter("key_throttled", "Requests refused by that limit, by key", "key"))
         keys_refused = self.counter("keys_refused", "Requests and workers refused for their key or token", "reason")
@@ -213,6 +222,11 @@ class Metrics:
         if outcome is Compensation.FAILED:
             self._session_not_undone[session_id,].inc()
 
+    def count_tick(self, session_id: str, outcome: TickOutcome) -> None:
+        self._ticks[outcome].inc()
+        if outcome is TickOutcome.REFUSED:
+            self._session_ticks_refused[session_id,].inc()
+
     def name_hog(self, node_type: str, session_id: str, what: str) -> None:
         """Each type is logged at most once a minute."""
         self._hogged[node_type,].inc()
@@ -233,6 +247,8 @@ class Metrics:
         for gauge in (self.running, self.queued, self.parked, self.due, self.queue_oldest, self.unrunnable):
             gauge.set_function(float)
         self.memory_short.set_function(float)
+        self.schedules.set_function(float)
+        self.schedules_paused.set_function(float)
         self.limit.clear()
         self.workers.set_function(float)
         self.worker_slots.set_function(float)

@@ -14,7 +14,7 @@ from typing import Any
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
-from yukta.nodes.builtin import basic, children, flow, http, processes, shaping, signals, waits
+from yukta.nodes.builtin import basic, children, flow, http, processes, schedule, shaping, signals, waits
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import functions
 from yukta.nodes.python.declaration import Declaration, declarations
@@ -61,6 +61,7 @@ def _built_in(name: str, processor: type[Processor], options: type[Model]) -> No
 
 BUILT_IN_TYPES = (
     _built_in("API_TRIGGER", basic.ApiTrigger, basic.NoOptions),
+    _built_in("SCHEDULE_TRIGGER", schedule.ScheduleTrigger, schedule.ScheduleTriggerOptions),
     _built_in("CONSTANT_SOURCE", basic.ConstantSource, basic.ConstantSourceOptions),
     _built_in("MAPPER", shaping.Mapper, shaping.MapperOptions),
     _built_in("FILTER", shaping.Filter, shaping.FilterOptions),

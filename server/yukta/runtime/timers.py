@@ -2,10 +2,12 @@
 
 Sessions take turns, a page at a time, and a workflow gets no more while many of its runs still wait for a slot. So a
 backlog of any size stays in the store, and delays nobody else.
+
+Schedules wait in the same lines, each with an alarm.
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +19,7 @@ from yukta.store.interface import RunRow
 from yukta.store.retry import retry_until_available
 
 Scope = tuple[str, str]
-"""A session and one of its workflows."""
+"""A session and one of its workflows, or the name of an alarm."""
 
 _PAGE = 100
 _WOKEN_PER_WORKFLOW = 1000
@@ -35,6 +37,8 @@ class _Line:
     """Runs up to this time and id have been read."""
     woken: int = 0
     full: bool = False
+    ring: Callable[[], None] | None = None
+    """Set for an alarm."""
 
 
 class Timers:
@@ -59,6 +63,13 @@ class Timers:
             line.cursor = min(line.cursor, (due_ms, ""))
             self._schedule(scope, line, due_ms)
 
+    def set_alarm(self, scope: Scope, due_ms: int, ring: Callable[[], None]) -> None:
+        """It replaces the scope's last alarm, and NEVER_MS only removes that. No workflow may have the scope's name."""
+        self._lines.pop(scope, None)
+        if due_ms != NEVER_MS:
+            line = self._lines[scope] = _Line(ring=ring)
+            self._schedule(scope, line, due_ms)
+
     def count_woken(self, scope: Scope, change: int) -> None:
         line = self._line(scope)
         line.woken += change
@@ -77,12 +88,24 @@ class Timers:
                 due_ms, scope = heappop(self._upcoming)
                 if scope in self._lines and self._lines[scope].next_ms == due_ms:
                     self._due.setdefault(scope[0], {})[scope[1]] = None
-            while self._due and not self.held:
+            for _ in range(_PAGE):
+                if not self._due or self.held:
+                    break
                 scope = self._next_in_turn()
-                if (line := self._lines.get(scope)) is not None:
+                if (line := self._lines.get(scope)) is None:
+                    continue
+                if line.ring is None:
                     line.full = not self._has_room(line)
                     if not line.full:
                         return scope
+                elif line.next_ms <= now_ms:
+                    del self._lines[scope]
+                    line.ring()
+                else:  # It was set again, or the clock has gone back.
+                    heappush(self._upcoming, (line.next_ms, scope))
+            else:
+                await asyncio.sleep(0)
+                continue
             self._news.clear()
             sleep_s = min(self._upcoming[0][0] - now_ms, _LONGEST_SLEEP_MS) / 1000 if self._upcoming else None
             with suppress(TimeoutError):

@@ -10,6 +10,7 @@ const PAGES = [
   { pattern: /^\/runs\/?$/, module: "./runs/list.js", tab: "#/runs", title: "Runs" },
   { pattern: /^\/runs\/([^/]+)$/, module: "./runs/run.js", tab: "#/runs", title: "Runs" },
   { pattern: /^\/inbox\/?$/, module: "./approvals/inbox.js", tab: "#/inbox", title: "Inbox" },
+  { pattern: /^\/schedules\/?$/, module: "./schedules.js", tab: "#/schedules", title: "Schedules" },
   { pattern: /^\/sessions\/?$/, module: "./sessions/list.js", tab: "#/sessions", title: "Sessions" },
   { pattern: /^\/sessions\/([^/]+)$/, module: "./sessions/session.js", tab: "#/sessions", title: "Sessions" },
 ];

@@ -15,6 +15,9 @@ const TONES = {
   FAILURE: "bad",
   TIMED_OUT: "bad",
   ABORTED: "bad",
+  STARTED: "good",
+  MISSED: "warn",
+  REFUSED: "bad",
 };
 
 /** `onclick` and the like are listeners. Attributes and children that are null, undefined or false are skipped. */

@@ -1,0 +1,71 @@
+"""The words of schedules, and what their routes take and give."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from yukta.contracts.base import Model
+from yukta.contracts.wire import Answer
+
+
+class CatchUp(StrEnum):
+    NONE = "NONE"
+    LAST = "LAST"
+    ALL = "ALL"
+
+
+class TickOutcome(StrEnum):
+    STARTED = "STARTED"
+    SKIPPED = "SKIPPED"
+    REFUSED = "REFUSED"
+    MISSED = "MISSED"
+
+
+class Tick(Answer):
+    scheduled_time: datetime
+    outcome: TickOutcome
+    execution_id: str | None
+    """Its run or, for SKIPPED, the one that was unfinished."""
+    reason: str | None
+    """For REFUSED, the refusal's reason or `unrunnable`. For MISSED, `late`, `paused` or `retiring`."""
+    message: str | None
+    until: datetime | None
+    """For MISSED: the entry stands for every tick from `scheduledTime` until before this."""
+    backfill: bool
+
+
+class Schedule(Answer):
+    session_id: str
+    workflow_id: str
+    node_id: str
+    cron: str | None
+    interval_ms: int | None
+    zone: str
+    paused: bool
+    next: list[datetime]
+    """When its next three runs are due, with the jitter. Empty while it is paused."""
+    last: list[Tick]
+    """Its last ten outcomes, the newest first."""
+    last_refused: Tick | None
+
+
+def _check_time(time: datetime) -> datetime:
+    time = time if time.tzinfo else time.replace(tzinfo=UTC)
+    if not 1970 <= time.year < 3000:
+        raise ValueError("the year must be from 1970 to 2999")
+    return time
+
+
+class BackfillRange(Model):
+    from_: Annotated[datetime, AfterValidator(_check_time)] = Field(alias="from")
+    """Ticks at or after this. A time with no zone is UTC."""
+    to: Annotated[datetime, AfterValidator(_check_time)]
+    """Ticks before this. Those that are still to come are left to the schedule."""
+
+
+class Backfilled(Answer):
+    started: int
+    already_started: int
+    """The ticks that had a run before."""

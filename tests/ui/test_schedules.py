@@ -1,0 +1,34 @@
+from playwright.async_api import expect
+
+from tests.engine.test_schedules import scheduled
+from tests.support.server import session
+from tests.ui.support import button, shows_status, sign_in
+
+
+async def test_schedules_are_seen_paused_and_resumed(serve, browser_page):
+    server, page = await serve(), browser_page
+    api, name = server.api, "<b>report?"
+    await sign_in(page, server)
+    await page.get_by_role("link", name="Schedules").click()
+    await expect(page.locator("main")).to_contain_text("No schedules yet")
+    await api.set_limits(maxStartsPerMinute=2)
+    workflows = {name: scheduled(cron="@yearly", zone="Europe/London"), "poll": scheduled(intervalMs=1000)}
+    await api.apply(session("shop", **workflows))
+    yearly, often = page.locator("tbody tr").first, page.locator("tbody tr").last
+    await expect(yearly).to_contain_text(f"{name}shop · tick@yearlyEurope/London")
+    await expect(often).to_contain_text("rate_limit")
+
+    for action, paused in {"Pause": True, "Resume": False}.items():
+        await button(page, f"{action} shop / {name} / tick").click()
+        await expect(yearly.get_by_text("PAUSED")).to_have_count(int(paused))
+        assert [each["paused"] for each in (await api.get("/api/schedules")).data] == [paused, False]
+
+    await page.set_viewport_size({"width": 360, "height": 700})
+    await expect(button(page, "Pause shop / poll / tick")).to_be_in_viewport(ratio=1)
+    assert await page.evaluate("document.documentElement.scrollWidth") <= 360
+    await button(page, "Pause shop / poll / tick").click()
+    await expect(often.get_by_text("PAUSED")).to_be_visible()
+    await api.set_limits(maxStartsPerMinute=0)
+    await api.post("/api/schedules/shop/poll/backfill", {"from": "2020-01-01", "to": "2020-01-01T00:00:01Z"})
+    await often.locator("li", has_text="backfill").get_by_role("link").click()
+    await shows_status(page, "SUCCESS")
