@@ -26,6 +26,7 @@ async def test_each_tick_has_one_run_through_five_takeovers(serve, request, stor
     document = session("shop", work=scheduled(cron="* * * * * *", catchUp="NONE"))
     leader = servers[0]
     await leader.api.apply(document)
+    first_ms = ms((await leader.api.get("/api/schedules")).data[0]["next"][0])
 
     async def has_ticked():
         return await leader.api.metric("yukta_ticks_total", outcome="STARTED")
@@ -39,5 +40,5 @@ async def test_each_tick_has_one_run_through_five_takeovers(serve, request, stor
     await eventually(has_ticked)
     [schedule] = (await leader.api.post("/api/schedules/shop/work/pause")).data
     ticks = await ticks_of(leader.api, "shop")
-    assert len(ticks) >= 6 and ticks[-1] >= ms(schedule["last"][0]["scheduledTime"])
+    assert ticks[0] <= first_ms and ticks[-1] == ms(schedule["last"][0]["scheduledTime"])
     assert ticks == list(range(ticks[0], ticks[-1] + 1, 1000))

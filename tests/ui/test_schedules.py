@@ -11,7 +11,7 @@ async def test_schedules_are_seen_paused_and_resumed(serve, browser_page):
     await sign_in(page, server)
     await page.get_by_role("link", name="Schedules").click()
     await expect(page.locator("main")).to_contain_text("No schedules yet")
-    await api.set_limits(maxStartsPerMinute=2)
+    await api.set_limits(maxStartsPerMinute=1)
     workflows = {name: scheduled(cron="@yearly", zone="Europe/London"), "poll": scheduled(intervalMs=1000)}
     await api.apply(session("shop", **workflows))
     yearly, often = page.locator("tbody tr").first, page.locator("tbody tr").last
@@ -27,7 +27,7 @@ async def test_schedules_are_seen_paused_and_resumed(serve, browser_page):
     await expect(button(page, "Pause shop / poll / tick")).to_be_in_viewport(ratio=1)
     assert await page.evaluate("document.documentElement.scrollWidth") <= 360
     await button(page, "Pause shop / poll / tick").click()
-    await expect(often.get_by_text("PAUSED")).to_be_visible()
+    await expect(button(page, "Resume shop / poll / tick")).to_be_focused()
     await api.set_limits(maxStartsPerMinute=0)
     await api.post("/api/schedules/shop/poll/backfill", {"from": "2020-01-01", "to": "2020-01-01T00:00:01Z"})
     await often.locator("li", has_text="backfill").get_by_role("link").click()

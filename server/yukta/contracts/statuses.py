@@ -60,3 +60,10 @@ class RefusalReason(StrEnum):
     SESSION_QUEUE_FULL = "session_queue_full"
     QUEUE_FULL = "queue_full"
     QUEUE_TIMEOUT = "queue_timeout"
+
+
+class OnConflict(StrEnum):
+    ALLOW = "ALLOW"
+    QUEUE = "QUEUE"
+    SKIP = "SKIP"
+    REPLACE = "REPLACE"

@@ -39,6 +39,8 @@ class StartRequest:
     idempotency_key: str | None = None
     trigger: str | None = None
     """The id of the node at which the run begins."""
+    on_conflict: object = None
+    on_accepted: object = None
 
 
 class Accepted(NamedTuple):
@@ -46,6 +48,7 @@ class Accepted(NamedTuple):
     status: Status
     """A committed one."""
     replayed: bool
+    skipped: bool = False
 
 
 class Starts:
@@ -140,7 +143,10 @@ class Starts:
         plan = definition.plans[request.workflow_id]
         if request.trigger is not None or plan.begins_elsewhere:
             run.trigger = _trigger(plan, request.trigger or plan.entrances[0].node_id)
-        return self.admit(run, definition, request.payload, full)
+        live = self.admit(run, definition, request.payload, full)
+        if request.on_accepted:
+            request.on_accepted(run.id)
+        return live
 
     async def _start_once(self, request: StartRequest, idempotency_key: str) -> Accepted:
         key = (request.session_id, request.workflow_id, idempotency_key)

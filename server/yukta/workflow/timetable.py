@@ -55,8 +55,9 @@ class Timetable(NamedTuple):
         elif self.cron and count and self.after(from_ms - 1) < before_ms:
             zone = ZoneInfo(self.zone)
             backwards = CronSim(_fields(self.cron), _wall(before_ms // 1000, zone), reverse=True)
-            for wall in islice(backwards, count - 1, count):
-                from_ms = max(from_ms, min(_instants(wall, zone)) * 1000)
+            # A clock change can only add to these, so no wanted tick is before the last of them.
+            certain = (second for wall in backwards for second in _showing(wall, zone)[:1])
+            from_ms = max(from_ms, next(islice(certain, count - 1, None), 0) * 1000)
         return list(deque(self.between(from_ms, before_ms), count)) if count else []
 
 

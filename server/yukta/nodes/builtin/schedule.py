@@ -6,7 +6,6 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from yukta.config.typos import suggestion
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.contracts.durations import ZERO, Duration
@@ -17,6 +16,7 @@ from yukta.contracts.times import format_time
 from yukta.nodes.builtin.basic import PassThrough
 from yukta.nodes.environment import NodeEnvironment
 from yukta.workflow.timetable import Timetable, check_cron
+from yukta.workflow.validation import suggestion
 
 _LONGEST_INTERVAL_MS = 3650 * 86_400_000
 

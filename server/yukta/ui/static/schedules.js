@@ -26,7 +26,10 @@ export default async function (main, { query, me, signal }) {
     if (mine !== asked) return; // A later answer may already show a pause.
     complain(stale, null);
     const none = empty(cursor ? "No more schedules" : "No schedules yet", "A workflow gets one with a SCHEDULE_TRIGGER node.");
+    const focused = list.contains(document.activeElement) && document.activeElement.name;
     refill(list, data.length ? table(["Workflow", "When", "Next", "Last ticks", ""], data.map(row)) : none);
+    // A button whose label has changed must not pass the focus on to another schedule's.
+    if (focused) [...list.querySelectorAll("button")].find(({ name }) => name === focused)?.focus({ preventScroll: true });
     refill(
       pager,
       cursor && h("a", { href: "#/schedules" }, "← First"),
@@ -48,13 +51,13 @@ export default async function (main, { query, me, signal }) {
   function row(schedule) {
     const { sessionId, workflowId, nodeId, cron, paused } = schedule;
     const action = paused ? "Resume" : "Pause";
-    const label = `${action} ${sessionId} / ${workflowId} / ${nodeId}`;
+    const name = `${sessionId} / ${workflowId} / ${nodeId}`;
     return [
       [h("a", { href: path`#/runs?sessionId=${sessionId}&workflowId=${workflowId}` }, workflowId), h("small", {}, `${sessionId} · ${nodeId}`)],
       cron ? [h("code", {}, cron), h("small", {}, schedule.zone)] : `every ${duration(schedule.intervalMs)}`,
       h("td", { "data-name": "Next" }, paused ? badge("PAUSED") : time(schedule.next[0])),
       ticks(schedule),
-      may(me, "OPERATOR") && h("button", { "aria-label": label, onclick: () => toggle(schedule) }, action),
+      may(me, "OPERATOR") && h("button", { name, "aria-label": `${action} ${name}`, onclick: () => toggle(schedule) }, action),
     ];
   }
 
