@@ -152,7 +152,12 @@ async def test_jitter_delays_the_run_and_not_its_scheduled_time(it, leader):
 
 @pytest.mark.parametrize(
     ("overlap", "ends", "at_work"),
-    [("ALLOW", ["SUCCESS"] * 2, 2), ("QUEUE", ["SUCCESS"] * 2, 1), ("SKIP", ["SUCCESS"], 1), ("REPLACE", ["CANCELLED", "SUCCESS"], 2)],
+    [
+        ("ALLOW", ["SUCCESS"] * 2, 2),
+        ("QUEUE", ["SUCCESS"] * 2, 1),
+        ("SKIP", ["SUCCESS"], 1),
+        ("REPLACE", ["CANCELLED", "SUCCESS"], 2),
+    ],
 )
 async def test_overlap(it, leader, overlap, ends, at_work):
     valve = Valve()

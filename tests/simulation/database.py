@@ -39,7 +39,7 @@ class Database:
         for row, payload in batch.runs:
             known = self._runs.get(row.id, row)
             self._runs[row.id] = known._replace(**{name: getattr(row, name) for name in _CHANGING})
-            self._payloads.setdefault(row.id, payload)
+            self._payloads[row.id] = payload or self._payloads.get(row.id)
         for row in batch.journal:
             self._journals.setdefault(row.run_id, []).append(row)
         for kind, key, body in batch.documents:

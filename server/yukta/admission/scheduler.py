@@ -103,9 +103,9 @@ class Scheduler:
             self._check_rate(ticket, workflow, now_ms)
         fits = self._fits(ticket, workflow)
         # A waiter that fits and has not been pulled yet has first claim on the free slots.
-        starts = fits and not self._contest.shares
+        starts = fits and not self._contest.shares and not ticket.set_aside
         if not starts:
-            if not fits and self.rules.rejects:
+            if not fits and self.rules.rejects and not ticket.set_aside:
                 raise self._over_limit(ticket, workflow)
             self._check_queue_room(ticket, workflow)
         self._rates.record(ticket.session_id, ticket.workflow_id, ticket.accepted_at_ms)
@@ -117,6 +117,17 @@ class Scheduler:
             self._enqueue(ticket, workflow)
         self._renew(ticket, workflow)
         return starts
+
+    def offer_parked(self, ticket: Ticket, now_ms: int) -> None:
+        """For a start that is not yet due. Raises Refused, and then has changed nothing."""
+        workflow = self._scope_for(ticket)
+        if workflow.rules.starts_per_minute != UNLIMITED:
+            self._check_rate(ticket, workflow, now_ms)
+        if not self.may_park(ticket.session_id):
+            message = f"no more runs may wait for their time: {bounds.session_parked(ticket, workflow.session.rules)}"
+            raise Refused(RefusalReason.LIMIT, message, _LONGEST_RETRY_ESTIMATE_S)
+        self._rates.record(ticket.session_id, ticket.workflow_id, ticket.accepted_at_ms)
+        self.add_parked(ticket)
 
     def next_to_start(self, now_ms: int) -> Ticket | None:
         """The best waiter that fits, which now holds a slot."""
@@ -211,6 +222,12 @@ class Scheduler:
         else:
             self.release(ticket, 0)
         ticket.set_aside = True
+        self.enqueue(ticket)
+
+    def take_back(self, ticket: Ticket) -> None:
+        """A waiter that was set aside may start after all."""
+        self.withdraw(ticket)
+        ticket.set_aside = False
         self.enqueue(ticket)
 
     def next_expired(self, now_ms: int) -> Ticket | None:

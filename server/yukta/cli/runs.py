@@ -54,6 +54,9 @@ def start(
     idempotency_key: Annotated[str | None, Option(metavar="KEY", help="A repeat gets the first run.")] = None,
     priority: Annotated[int | None, Option(metavar="N", help="Higher starts first. Needs ADMIN.")] = None,
     concurrency_key: Annotated[str | None, Option(metavar="KEY", help="For maxConcurrentPerKey.")] = None,
+    start_at: Annotated[
+        str | None, Option(metavar="TIME", help="Hold it until 2026-01-05T09:30Z, or 2h for 2 hours from now.")
+    ] = None,
     wait: Wait = False,
 ) -> None:
     """Start a run."""
@@ -64,7 +67,10 @@ def start(
         idempotency_key=idempotency_key,
         priority=priority,
         concurrency_key=concurrency_key,
+        start_at=moment(start_at, ahead=True),
     )
+    if accepted.get("skipped"):
+        note("Skipped: this earlier run has the same key, and is unfinished")
     _report(context, accepted, wait)
 
 

@@ -14,13 +14,14 @@ def seconds(text: str) -> float | None:
     return sum(float(number) * _SECONDS_IN[unit or "s"] for number, unit in re.findall(part, text))
 
 
-def moment(text: str | None) -> datetime | str | None:
-    """Turns an age, such as `2h`, into a time. Any other text is left for the server to read."""
+def moment(text: str | None, ahead: bool = False) -> datetime | str | None:
+    """Turns a span, such as `2h`, into a time that long ago or ahead. Any other text is left for the server to read."""
     age_s = seconds(text) if text and text[-1].isalpha() else None
     if age_s is None:
         return text
     now = datetime.now(UTC)
-    return now - timedelta(seconds=min(age_s, now.timestamp()))
+    span = timedelta(seconds=min(age_s, now.timestamp()))
+    return now + span if ahead else now - span
 
 
 def duration(start: str | None, end: str | None) -> str | None:

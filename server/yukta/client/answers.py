@@ -38,6 +38,7 @@ class Plugin(TypedDict):
 class Accepted(TypedDict):
     executionId: str
     status: str
+    skipped: NotRequired[bool]
 
 
 class Task(TypedDict):

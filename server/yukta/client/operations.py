@@ -93,9 +93,11 @@ class Operations:
         idempotency_key: str | None = None,
         priority: int | None = None,
         concurrency_key: str | None = None,
+        start_at: datetime | str | None = None,
     ) -> Steps[answers.Accepted]:
         """Start one run, however many attempts it takes. A payload that is left out is an empty object."""
-        options = {"priority": priority, "concurrencyKey": concurrency_key}
+        time = start_at.isoformat() if isinstance(start_at, datetime) else start_at
+        options = {"priority": priority, "concurrencyKey": concurrency_key, "startAt": time}
         body = {
             "sessionId": session_id,
             "workflowId": workflow_id,

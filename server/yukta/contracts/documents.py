@@ -1,11 +1,13 @@
 """Sessions and workflows as users write them. Only their shape is checked here; the compiler checks their sense."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from yukta.contracts import payloads
 from yukta.contracts.base import Id, Model
+from yukta.contracts.durations import ZERO, Duration
+from yukta.contracts.statuses import OnConflict
 
 MAX_WORKFLOWS = 1000
 MAX_NODES = 500
@@ -43,6 +45,23 @@ class EdgeDocument(Model):
     """The port of `source` that the edge carries. With none, or `*`, it carries every port but `error`."""
 
 
+class StartDocument(Model):
+    key: str | None = None
+    """CEL over `payload` that gives the run's concurrencyKey. Without it, starts that bring no key all share one."""
+    on_conflict: OnConflict = OnConflict.ALLOW
+    """What a start does while another run with its key is unfinished."""
+    debounce: Duration = ZERO
+    """Starts with one key are one run with the last payload, which begins after this much quiet."""
+    max_delay: Duration = ZERO
+    """The longest that `debounce` holds a run, from its first start. 0 is no limit."""
+
+    @model_validator(mode="after")
+    def _check_delay(self) -> Self:
+        if self.max_delay and not ZERO < self.debounce <= self.max_delay:
+            raise ValueError("maxDelay needs a debounce that is no longer than it")
+        return self
+
+
 class WorkflowDocument(Model):
     workflow_id: Id | None = None
     """If given, the same as the workflow's key in its session."""
@@ -51,6 +70,8 @@ class WorkflowDocument(Model):
     edges: list[EdgeDocument] = Field(default_factory=list, max_length=MAX_EDGES)
     finally_: Id | None = Field(default=None, alias="finally")
     """A workflow of the session that is called last, however the run ends, unless it is killed."""
+    start: StartDocument | None = None
+    """Rules for starts that share a key. They do not apply when the workflow is called as a child."""
 
 
 class SessionDocument(Model):

@@ -1,13 +1,12 @@
 """The words of schedules, and what their routes take and give."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
-from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from yukta.contracts.base import Model
-from yukta.contracts.wire import Answer
+from yukta.contracts.wire import Answer, Instant
 
 
 class CatchUp(StrEnum):
@@ -51,17 +50,10 @@ class Schedule(Answer):
     last_refused: Tick | None
 
 
-def _check_time(time: datetime) -> datetime:
-    time = time if time.tzinfo else time.replace(tzinfo=UTC)
-    if not 1970 <= time.year < 3000:
-        raise ValueError("the year must be from 1970 to 2999")
-    return time
-
-
 class BackfillRange(Model):
-    from_: Annotated[datetime, AfterValidator(_check_time)] = Field(alias="from")
+    from_: Instant = Field(alias="from")
     """Ticks at or after this. A time with no zone is UTC."""
-    to: Annotated[datetime, AfterValidator(_check_time)]
+    to: Instant
     """Ticks before this. Those that are still to come are left to the schedule."""
 
 

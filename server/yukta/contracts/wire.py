@@ -1,6 +1,6 @@
 """What the REST API takes and gives."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -20,6 +20,14 @@ def check_key(text: str) -> str:
     return text
 
 
+def _check_time(time: datetime) -> datetime:
+    time = time if time.tzinfo else time.replace(tzinfo=UTC)
+    if not 1970 <= time.year < 3000:
+        raise ValueError("the year must be from 1970 to 2999")
+    return time
+
+
+Instant = Annotated[datetime, AfterValidator(_check_time)]
 Key = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(check_key)]
 Priority = Annotated[int, Field(ge=-MAX_INT32 - 1, le=MAX_INT32)]
 
@@ -31,6 +39,8 @@ class StartOptions(Model):
     """Runs of a workflow that share it count against its maxConcurrentPerKey."""
     trigger: Id | None = None
     """The trigger at which the run begins, to try one out. By default each API_TRIGGER, or else the first trigger."""
+    start_at: Instant | None = None
+    """The run stays QUEUED until then. A time with no zone is UTC, and one that has passed holds nothing."""
 
 
 class StartRequest(Model):
@@ -105,6 +115,8 @@ class Plugin(Answer):
 class Accepted(Answer):
     execution_id: str
     status: Status
+    skipped: bool = False
+    """Only there if true: onConflict is SKIP, and this is the run that was unfinished."""
 
 
 class Task(Answer):
@@ -120,7 +132,7 @@ class Task(Answer):
 class Blocker(Answer):
     limit: str
     """A field of the limits, or `sleep`, `delay`, `retry`, `child`, `worker`, `drain`, `definition`, `crash`,
-    `memory`, `throttle` or the name of a shared resource."""
+    `memory`, `throttle`, `start_at`, `on_conflict` or the name of a shared resource."""
     name: str | None = None
     """Of the throttle, when `limit` is `throttle`."""
     scope: str
@@ -173,7 +185,7 @@ class Run(Answer):
     workflow_id: str
     status: Status
     parked: bool = False
-    """It is RUNNING, but only waits, and so holds no slot."""
+    """It holds no slot and no place in the queue: it is RUNNING but only waits, or QUEUED and not yet due."""
     priority: int
     submit_time: datetime
     start_time: datetime | None

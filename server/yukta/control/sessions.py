@@ -199,5 +199,5 @@ class Sessions:
 def _is_new_in_version_2(plan: Plan) -> bool:
     """The first release could not compile it, and so would fail its runs."""
     options = (node.options.model_fields_set for node in plan.nodes)
-    has_new_option = plan.finally_id is not None or any(names & _NEW_OPTIONS for names in options)
+    has_new_option = bool(plan.finally_id or plan.start) or any(names & _NEW_OPTIONS for names in options)
     return has_new_option or any(node.type in _NEW_TYPES or node.attempt_timeout_ms > MAX_INT32 for node in plan.nodes)

@@ -114,6 +114,11 @@ class Metrics:
         self.queue_oldest = self.gauge("queue_oldest_seconds", "How long the oldest queued run has waited")
         self.limit = self.gauge("limit", "The limits in force; 0 is no limit, and durations are in seconds", "name")
         self.accepted = self.counter("executions_accepted", "Starts that were accepted")
+        self.start_conflicts = self.counter(
+            "start_conflicts", "Starts that were skipped or debounced, or that replaced a run", "outcome"
+        )
+        for outcome in ("skipped", "debounced", "replaced"):
+            self.start_conflicts.labels(outcome)
         rejected = self.counter("executions_rejected", "Starts that were refused or timed out in the queue", "reason")
         self.rejected = {reason: rejected.labels(reason) for reason in RefusalReason}
         self.session_running = self._reading(Amounts, "session_running", "Runs that hold a slot, by session")

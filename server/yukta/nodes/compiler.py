@@ -19,9 +19,10 @@ from yukta.nodes.demands import ThrottleDemands
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python.functions import AnyOptions
 from yukta.nodes.registry import NodeRegistry
+from yukta.nodes.start_rules import start_rule
 from yukta.workflow.misplaced import advice_on
 from yukta.workflow.options import Checkpoint, EngineOptions, OnError
-from yukta.workflow.plan import Absent, Link, Placed, Plan, PlannedNode
+from yukta.workflow.plan import Absent, Link, Placed, Plan, PlannedNode, StartRule
 from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, Listener, Processor, Role, Waiter
 from yukta.workflow.validation import Roles, graph_problems, suggestion
 
@@ -85,8 +86,16 @@ class Compiler:
         processors: dict[str, Processor] = {}
         demands: dict[str, ThrottleDemands | None] = {}
         untils: dict[str, Formula | None] = {}
+        start: StartRule | None = None
 
         def check() -> Iterator[Problem | bool]:
+            nonlocal start
+            if document.start is not None:
+                yield len(document.start.key or "") > _SMALL_CONFIG_BYTES
+                try:
+                    start = start_rule(document.start, self._environment)
+                except BadInput as error:
+                    yield from error.problems
             if document.workflow_id not in (None, workflow_id):
                 yield Problem("workflowId", f"{document.workflow_id!r} differs from its key, {workflow_id!r}")
             for node in document.nodes:
@@ -131,7 +140,11 @@ class Compiler:
             unrecorded = (node for node in nodes if not node.recorded and not node.is_trigger)
             warnings += (Problem(f"nodes[{node.node_id}].config.engine.checkpoint", advice) for node in unrecorded)
         return Plan(
-            workflow_id, nodes, tuple(_within(f"workflows.{workflow_id}", warnings[:MAX_PROBLEMS])), document.finally_
+            workflow_id,
+            nodes,
+            tuple(_within(f"workflows.{workflow_id}", warnings[:MAX_PROBLEMS])),
+            document.finally_,
+            start,
         )
 
     def _idle_options(self, node: NodeDocument) -> Iterator[Problem]:

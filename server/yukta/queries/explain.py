@@ -32,7 +32,14 @@ _LAST_TIME_MS = 253_402_300_799_000
 
 
 class Explainer:
-    def __init__(self, scheduler: Scheduler, now_ms: Callable[[], int], unrunnable: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        now_ms: Callable[[], int],
+        unrunnable: Mapping[str, str],
+        conflict: Callable[[str], View | None] = lambda _: None,
+    ) -> None:
+        self._conflict = conflict
         self._unrunnable = unrunnable
         self._scheduler = scheduler
         self._now_ms = now_ms
@@ -71,6 +78,8 @@ class Explainer:
         position, blockers, start_ms = explain(self._scheduler, standings, ticket, visible, self._now_ms())
         if cause := self._unrunnable.get(ticket.run_id):
             return waiting_view([unrunnable_view(ticket.workflow_id, cause)], position)
+        if ticket.set_aside and (conflict := self._conflict(ticket.run_id)):
+            return waiting_view([conflict, *map(cap_view, blockers)], position)
         if start_ms is not None:  # In whole seconds, so that a stream does not report every twitch.
             start_ms = min(start_ms + -start_ms % 1000, _LAST_TIME_MS)
         return waiting_view(list(map(cap_view, blockers)), position, start_ms)

@@ -44,7 +44,7 @@ class Reads:
         self.place = runs.host.shares.among_keys("readers", _READERS).hold
         """Is held by a key while a page is made for it, which bounds the memory and the queries that pages take."""
         self.find = runs.find
-        self.explainer = Explainer(runs.scheduler, runs.host.now_ms, runs.unrunnable)
+        self.explainer = Explainer(runs.scheduler, runs.host.now_ms, runs.unrunnable, self._conflict)
 
     async def view(self, run: Run, wait_s: float = 0, visible: Visible = ()) -> View:
         """A run from `find`, once it has ended or `wait_s` has passed. It names only `visible` runs as holders."""
@@ -150,6 +150,8 @@ class Reads:
     def _waiting(self, run: Run, tasks: Sequence[Task], standings: Standings | None, visible: Visible) -> View | None:
         if run.finished:
             return None
+        if run.deferred:
+            return views.waiting_view([views.deferred_view(run), *([views.DRAIN_VIEW] if self._drain.active else [])])
         if run.status is Status.QUEUED:
             ticket = live.ticket if (live := self._runs.live.get(run.id)) else None
             if ticket is None or standings is None or not ticket.waits or ticket.parked:
@@ -158,6 +160,11 @@ class Reads:
         waits = views.waits_of(run, tasks, lambda demands: self._runs.host.permits.blockers(demands, visible))
         blockers = self._obstacles(run, visible) or [*waits, *self._kept_on_slot(run)]
         return views.waiting_view(blockers, wait=waits[0] if waits else None) if blockers else None
+
+    def _conflict(self, run_id: str) -> View | None:
+        run = self._runs.live[run_id].run
+        earlier_id = self._runs.key_lines.waits_for(run)
+        return None if earlier_id is None else views.conflict_view(run, earlier_id)
 
     def _kept_on_slot(self, run: Run) -> list[View]:
         """The bound on parked runs, if nothing else keeps this one from parking."""

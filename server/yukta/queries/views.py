@@ -110,6 +110,19 @@ def waits_of(
     return sorted(waits, key=lambda wait: wait["until"] or "never")
 
 
+def deferred_view(run: Run) -> View:
+    assert run.parking is not None
+    reason = "the starts with its key have gone quiet" if run.debounced_bytes else "its startAt"
+    message = f"it is held until {reason}" + (", and until it is resumed" if run.paused else "")
+    return blocker_view("start_at", f"run {run.id}", message, format_time(run.parking.due_ms))
+
+
+def conflict_view(run: Run, earlier_id: str) -> View:
+    scope = f"workflow {run.workflow_id!r}"
+    scope = scope if run.concurrency_key is None else f"key {run.concurrency_key!r} of {scope}"
+    return blocker_view("on_conflict", scope, f"an earlier run with {scope} has yet to end") | {"holders": [earlier_id]}
+
+
 def unrunnable_view(workflow_id: str, cause: str) -> View:
     return blocker_view("definition", f"workflow {workflow_id!r}", f"this server cannot run its workflow: {cause}")
 

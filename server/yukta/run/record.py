@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from yukta.contracts.statuses import UNFINISHED, Compensation, ControlState, Status, StopMode
+from yukta.contracts.statuses import UNFINISHED, Compensation, ControlState, OnConflict, Status, StopMode
 from yukta.run.crashes import Suspicion
 from yukta.run.mailbox import EMPTY, Mailbox
 from yukta.run.states import PARKED, TRANSITIONS
@@ -36,6 +36,14 @@ class Parking(NamedTuple):
     due_ms: int
     """When it next has something to do, if it is not paused. Its children have times of their own."""
     children: Sequence[str]
+
+
+class Arrival(NamedTuple):
+    """When a deferred run came due and joined the queue."""
+
+    at_ms: int
+    id: str
+    """One of the runs' ids that no run has, which gives it its place among them."""
 
 
 class Trigger(NamedTuple):
@@ -100,6 +108,23 @@ class Run:
     """It, or a child that it may have, has something to call before it ends."""
     ending: Ending | None = None
     compensation: Compensation | None = None
+
+    on_conflict: OnConflict | None = None
+    """Set if it was accepted under a start rule, and so stands in its key's line."""
+    debounced_bytes: int = 0
+    """The size of its payload, if later starts may replace that."""
+    arrival: Arrival | None = None
+
+    @property
+    def deferred(self) -> bool:
+        """It is parked until its time to begin."""
+        return self.parking is not None and self.status is Status.QUEUED
+
+    def defer(self, now_ms: int, due_ms: int) -> None:
+        self.parking = Parking(now_ms, due_ms, ())
+
+    def come_due(self, arrival: Arrival) -> None:
+        self.parking, self.wake_at_ms, self.parked_ms, self.arrival = None, None, 0, arrival
 
     @property
     def finished(self) -> bool:
@@ -206,7 +231,7 @@ class Run:
         self.status = status
 
     def _check(self, after: str) -> None:
-        before = self.status if self.parking is None else PARKED
+        before = self.status if self.parking is None or self.deferred else PARKED
         if (before, after) not in TRANSITIONS:
             raise RuntimeError(f"run {self.id} cannot go from {before} to {after}")
 

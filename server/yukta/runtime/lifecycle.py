@@ -63,8 +63,15 @@ class Lifecycle:
         self._expiry_at_ms: int | None = None
 
     def accept(self, run: Run, definition: Definition, payload: bytes) -> LiveRun:
-        """Start or queue a new run. Raises Refused, and then has changed nothing."""
+        """Start, queue or defer a new run. Raises Refused, and then has changed nothing."""
         live = LiveRun(run, definition)
+        if run.parking is not None:
+            self.parked.defer(live, payload)
+            if run.on_conflict is not None:
+                self.runs.key_lines.join(run)
+            return live
+        if run.on_conflict is not None and live.ticket is not None:
+            live.ticket.set_aside = self.runs.key_lines.waits_for(run) is not None
         try:
             starts = live.ticket is None or self._scheduler.offer(live.ticket, run.submitted_at_ms)
         except Refused:
@@ -72,6 +79,8 @@ class Lifecycle:
             raise
         self.runs.track(live)
         live.commit = self._host.writer.save_run(run, payload)
+        if run.on_conflict is not None:
+            self.runs.key_lines.join(run)
         if starts:
             self._begin(live, run.submitted_at_ms, payload)
         else:
@@ -126,6 +135,9 @@ class Lifecycle:
         timeout = format_ms(self._scheduler.queue_timeout_ms(live.run.session_id, live.run.workflow_id))
         self._host.metrics.count_refusal(RefusalReason.QUEUE_TIMEOUT, live.run.session_id)
         cause = "no server could run its workflow" if live.run.id in self.runs.unrunnable else "no slot became free"
+        if (earlier := self.runs.key_lines.waits_for(live.run)) is not None:
+            cause = f"run {earlier}, which has the same key, did not end"
+        self.parked.forget(live.run)
         self._record_end(live, Status.TIMED_OUT, f"{cause} within the queueTimeout of {timeout}")
 
     def _give_slot(self, live: LiveRun) -> None:
@@ -164,7 +176,9 @@ class Lifecycle:
         run, accepted = live.run, live.commit
         if live.ticket is not None:
             run.begin(now_ms, self._scheduler.timeout_ms(run.session_id, run.workflow_id))
-            self._host.metrics.queue_wait.observe((now_ms - run.submitted_at_ms) / 1000)
+            self._host.metrics.queue_wait.observe((now_ms - live.ticket.accepted_at_ms) / 1000)
+            if run.arrival is not None:
+                self.parked.forget(run)
         elif run.parent_node_id == UNDOING:
             run.begin(now_ms, self._scheduler.timeout_ms(run.session_id, run.workflow_id) or self._undo_timeout_ms)
         else:
@@ -320,6 +334,14 @@ class Lifecycle:
         if run.started_at_ms is not None:
             self._host.metrics.duration[status].observe(max(0, now_ms - run.started_at_ms) / 1000)
         runs.save(live).then(lambda: runs.let_go(live))
+        if run.on_conflict is not None:
+            self._leave_key_line(run)
+
+    def _leave_key_line(self, run: Run) -> None:
+        first = self.runs.live.get(self.runs.key_lines.leave(run) or "")
+        ticket = first and first.ticket
+        if ticket and ticket.waits and ticket.set_aside and ticket.run_id not in self.runs.unrunnable:
+            self._scheduler.take_back(ticket)
 
     def close(self) -> None:
         self.launching = False

@@ -57,19 +57,21 @@ class LiveRun:
         """Its present claim on a slot, as the preview sees it."""
         run = self.run
         paused_ms = 0 if self.woken else run.paused_ms + now_ms - (run.paused_at_ms or now_ms)
-        at_ms, began_ms = self.woken or (run.submitted_at_ms, run.started_at_ms and run.started_at_ms + run.parked_ms)
+        queued_ms = run.arrival.at_ms if run.arrival else run.submitted_at_ms
+        at_ms, began_ms = self.woken or (queued_ms, run.started_at_ms and run.started_at_ms + run.parked_ms)
         names = run.id, run.session_id, run.workflow_id, run.priority, run.concurrency_key
         return at_ms, *names, began_ms, now_ms, paused_ms, refused, run.status is Status.CANCELLED, bool(self.woken)
 
 
 def ticket_of(run: Run) -> Ticket:
+    arrived_at_ms, arrived_as = run.arrival or (run.submitted_at_ms, run.id)
     return Ticket(
         run.id,
         run.session_id,
         run.workflow_id,
         run.priority,
-        run.submitted_at_ms,
-        run.concurrency_key,
-        arrival_of(run.id),
+        arrived_at_ms,
+        None if run.parking is not None and run.deferred else run.concurrency_key,
+        arrival_of(arrived_as),
         run.parking is not None,
     )

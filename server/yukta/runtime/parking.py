@@ -6,8 +6,8 @@ from functools import partial
 from yukta.contracts.times import NEVER_MS
 from yukta.control.definitions import Definitions
 from yukta.run.parking import Idle, shortest_parking_ms
-from yukta.run.record import Parking, Run
-from yukta.runtime.live import LiveRun
+from yukta.run.record import Arrival, Parking, Run
+from yukta.runtime.live import LiveRun, ticket_of
 from yukta.runtime.runs import Runs
 from yukta.runtime.timers import Scope, Timers
 from yukta.store.commit import Commit
@@ -63,6 +63,15 @@ class ParkedRuns:
         assert live.ticket is not None
         self._runs.track(live)
         self._scheduler.add_parked(live.ticket)
+        self.save(live)
+
+    def defer(self, live: LiveRun, payload: bytes) -> None:
+        """A new run that is not yet due. Raises Refused, and then has changed nothing."""
+        assert live.ticket is not None
+        self._scheduler.offer_parked(live.ticket, live.run.submitted_at_ms)
+        self._runs.track(live)
+        self._host.writer.save_run(live.run, payload)
+        self._host.writer.require_reader(PARKING_VERSION)
         self.save(live)
 
     def park_refused(self, session_id: str | None = None) -> None:
@@ -134,10 +143,28 @@ class ParkedRuns:
         with self._runs.departures() as departed:
             for row in await self.timers.read(scope):
                 root = await self._adopt(from_row(row), departed)
-                if root is not None and root.ticket is not None and not self.timers.held:
-                    self._woken[row.id] = root
-                    self.timers.count_woken(scope, 1)
+                if root is None or root.ticket is None or self.timers.held:
+                    continue
+                if root.run.deferred:
+                    self._queue_deferred(root)
+                    if root.ticket.set_aside or root.ticket.concurrency_key is not None:
+                        continue  # It may wait for a parked run, which it must not keep from waking.
+                else:
                     self._scheduler.enqueue(root.ticket)
+                self._woken[row.id] = root
+                self.timers.count_woken(scope, 1)
+
+    def _queue_deferred(self, live: LiveRun) -> None:
+        """From here on it is like a run that has just been accepted."""
+        now_ms, parked = self._host.now_ms(), live.ticket
+        assert parked is not None
+        self._host.metrics.timer_lateness.observe(max(0, now_ms - (live.run.wake_at_ms or now_ms)) / 1000)
+        live.run.come_due(Arrival(now_ms, self._runs.ids.next(now_ms)))
+        live.ticket, live.woken = ticket_of(live.run), None
+        self._runs.enqueue(live)
+        self._scheduler.leave(parked, now_ms)
+        self._runs.save(live)
+        self.park_refused(live.run.session_id)
 
     def hold(self, held: bool) -> None:
         """While it is held, nothing wakes."""
@@ -147,7 +174,7 @@ class ParkedRuns:
             root.commit.then(partial(self._let_go, root, root.commit))
 
     def _send_back(self, root: LiveRun) -> None:
-        if root.ticket is not None and root.ticket.waits:
+        if root.ticket is not None and root.ticket.waits and root.ticket.parked:
             self._scheduler.withdraw(root.ticket)
             self._runs.unrunnable.pop(root.run.id, None)
             self._forget_woken(root.run)

@@ -32,7 +32,6 @@ def record_clean_end(host: Host) -> None:
 
 async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resume: bool) -> None:
     runs, host = lifecycle.runs, lifecycle.runs.host
-    runs.ids = RunIds(await retry_until_available(host.store.newest_run_id))
     crashed = await retry_until_available(partial(host.store.document, *_CLEAN_END)) != b"%d" % (host.epoch - 1)
     await _restore_rate_windows(runs)
     await _restore_parked(lifecycle)
@@ -107,6 +106,7 @@ async def _restore_parked(lifecycle: Lifecycle) -> None:
 
 async def _restore_runs(runs: Runs, definitions: Definitions) -> list[LiveRun]:
     interrupted, after = [], ""
+    newest_id = await retry_until_available(runs.host.store.newest_run_id) or ""
     while rows := await retry_until_available(partial(runs.host.store.unfinished_runs, after, _PAGE)):
         for run in map(from_row, rows):
             live = LiveRun(run, definitions.get(run.session_id, run.definition_version))
@@ -116,6 +116,8 @@ async def _restore_runs(runs: Runs, definitions: Definitions) -> list[LiveRun]:
                 if live.ticket is not None:
                     runs.scheduler.restore_running(live.ticket)
             elif live.ticket is not None:
-                runs.scheduler.enqueue(live.ticket)
+                runs.enqueue(live)
+            newest_id = max(newest_id, run.arrival.id if run.arrival else "")
         after = rows[-1].id
+    runs.ids = RunIds(newest_id or None)
     return interrupted

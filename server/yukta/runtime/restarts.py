@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from yukta.contracts.base import MAX_INT32
 from yukta.contracts.errors import Conflict, NotFound, Refused
-from yukta.contracts.statuses import Status, StopMode
+from yukta.contracts.statuses import OnConflict, Status, StopMode
 from yukta.control.audit import Audit
 from yukta.control.definitions import Definition
 from yukta.control.sessions import Sessions
@@ -99,6 +99,8 @@ class Restarts:
         action: str,
     ) -> LiveRun:
         run.restart_of = earlier.id
+        # Whoever asks for this run wants it to run, so it waits its turn and neither skips nor replaces.
+        run.on_conflict = earlier.on_conflict if earlier.on_conflict in (None, OnConflict.ALLOW) else OnConflict.QUEUE
         live = self._starts.admit(run, definition, payload, full)
         self._audit.record(actor, action, run.session_id, {"executionId": earlier.id, "newExecutionId": run.id})
         return live

@@ -13,6 +13,7 @@ from yukta.contracts.statuses import RefusalReason
 from yukta.engine.host import Host
 from yukta.eventloop.waiters import wake
 from yukta.run.record import Run
+from yukta.runtime.key_lines import KeyLines
 from yukta.runtime.live import LiveRun
 from yukta.store.commit import Commit
 from yukta.store.records import from_row
@@ -29,6 +30,7 @@ class Runs:
         self.scheduler = scheduler
         self.arrivals = RecentArrivals(host.now_ms())
         self.ids = RunIds()
+        self.key_lines = KeyLines(host)
         self.live: dict[str, LiveRun] = {}
         """All unfinished runs but the parked, which are here only while they are due or being steered."""
         self.running: dict[str, LiveRun] = {}
@@ -106,6 +108,12 @@ class Runs:
             parent.children[run.id] = live
             self.root_of(live).descendants += 1
 
+    def enqueue(self, live: LiveRun) -> None:
+        """A queued run that was accepted earlier joins the scheduler's queue."""
+        assert live.ticket is not None
+        live.ticket.set_aside = self.key_lines.waits_for(live.run) is not None
+        self.scheduler.enqueue(live.ticket)
+
     def save(self, live: LiveRun) -> Commit:
         live.commit = self.host.writer.save_run(live.run)
         self.changed(live.run.id)
@@ -115,7 +123,7 @@ class Runs:
         """It has ended or is parked, and that is committed."""
         run = live.run
         self.live.pop(run.id, None)
-        if run.parking is not None or live.woken is not None:
+        if run.parking is not None or live.woken is not None or run.arrival is not None:
             for departed in self._readers.values():
                 departed.add(run.id)
         if run.finished:

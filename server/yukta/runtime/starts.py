@@ -1,7 +1,7 @@
 """Answers a start: with a new run, with the run of an earlier request, or with a refusal."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,19 +11,24 @@ from yukta.contracts import payloads
 from yukta.contracts.durations import millis
 from yukta.contracts.errors import BadInput, KeyReused, Refused
 from yukta.contracts.settings import Settings
-from yukta.contracts.statuses import RefusalReason, Status
+from yukta.contracts.statuses import OnConflict, RefusalReason, Status
+from yukta.contracts.times import NEVER_MS
 from yukta.control.definitions import Definition
 from yukta.control.drain import Drain
 from yukta.control.sessions import Sessions
 from yukta.metrics import OTHER
 from yukta.run.record import Run, Trigger
+from yukta.runtime.key_lines import LineName, line_name
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
+from yukta.runtime.receipts import Receipt, Receipts
+from yukta.runtime.replacing import Replacing
 from yukta.runtime.storage_limit import StorageLimit
 from yukta.store.commit import Commit
 from yukta.store.interface import RunRow, StoreUnavailable
+from yukta.store.records import from_row
 from yukta.store.writer import STALL_S
-from yukta.workflow.plan import Plan
+from yukta.workflow.plan import Plan, StartRule
 
 _Key = tuple[str, str, str]
 
@@ -39,8 +44,11 @@ class StartRequest:
     idempotency_key: str | None = None
     trigger: str | None = None
     """The id of the node at which the run begins."""
-    on_conflict: object = None
-    on_accepted: object = None
+    start_at_ms: int | None = None
+    rule: StartRule | None = None
+    """In place of the workflow's."""
+    on_accepted: Callable[[str], None] | None = None
+    """Is given the run's id, unless the start is skipped. What it writes is committed with the run."""
 
 
 class Accepted(NamedTuple):
@@ -51,11 +59,26 @@ class Accepted(NamedTuple):
     skipped: bool = False
 
 
+class _Answer(NamedTuple):
+    """It may be given once the commit is done."""
+
+    accepted: Accepted
+    commit: Commit
+
+
 class Starts:
     def __init__(
-        self, lifecycle: Lifecycle, sessions: Sessions, drain: Drain, storage: StorageLimit, settings: Settings
+        self,
+        lifecycle: Lifecycle,
+        sessions: Sessions,
+        drain: Drain,
+        storage: StorageLimit,
+        receipts: Receipts,
+        settings: Settings,
     ) -> None:
         self.storage = storage
+        self.replacing = Replacing(lifecycle)
+        self._receipts = receipts
         self.shutting_down = False
         self.has_successor = False
         self._lifecycle = lifecycle
@@ -75,7 +98,7 @@ class Starts:
                 await self._let_the_store_catch_up(request.session_id)
             if request.idempotency_key is not None:
                 return await self._start_once(request, request.idempotency_key)
-            return await self.confirm(await self._accept(request))
+            return await self._confirmed(await self._accept(request))
 
     async def _let_the_store_catch_up(self, session_id: str) -> None:
         self._host.writer.require_available()
@@ -102,6 +125,12 @@ class Starts:
 
     def admit(self, run: Run, definition: Definition, payload: bytes, full: Refused | None) -> LiveRun:
         """The checks that every kind of start passes, in the order of their reasons. `full` is `storage.refusal`."""
+        self._require_room(full)
+        live = self._lifecycle.accept(run, definition, payload)
+        self._host.metrics.accepted.inc()
+        return live
+
+    def _require_room(self, full: Refused | None) -> None:
         self._runs.require_open()
         self._host.writer.require_available()
         if self.has_successor:
@@ -112,14 +141,15 @@ class Starts:
             raise Refused(RefusalReason.DRAINING, "An admin has started a drain; the server takes no new runs", 30)
         if full is not None:
             raise full
-        live = self._lifecycle.accept(run, definition, payload)
-        self._host.metrics.accepted.inc()
-        return live
 
     async def confirm(self, live: LiveRun) -> Accepted:
         status = live.run.status
         await self._host.writer.confirm(live.commit, live.run.id)
         return Accepted(live.run.id, status, False)
+
+    async def _confirmed(self, answer: _Answer) -> Accepted:
+        await self._host.writer.confirm(answer.commit, answer.accepted.run_id)
+        return answer.accepted
 
     def new_run(self, definition: Definition, workflow_id: str, priority: int, concurrency_key: str | None) -> Run:
         definition.plan(workflow_id)
@@ -135,18 +165,97 @@ class Starts:
             concurrency_key=concurrency_key,
         )
 
-    async def _accept(self, request: StartRequest) -> LiveRun:
+    async def _accept(self, request: StartRequest) -> _Answer:
         full = await self.storage.refusal(request.session_id)
         definition = await self._sessions.startable(request.session_id)
+        rule = request.rule or definition.plan(request.workflow_id).start
+        if rule is None:
+            return self._begin(request, self._run_for(request, definition), definition, full)
+        key = request.concurrency_key
+        if rule.key is not None:
+            key = await rule.key.of(request.payload, request.session_id, request.workflow_id)
+        if request.idempotency_key is None or not (rule.debounce_ms or rule.on_conflict is OnConflict.SKIP):
+            return await self._follow_rule(request, definition, rule, key, full, None)
+        names = "start", request.session_id, request.workflow_id, request.idempotency_key
+        async with self._receipts.holding(names) as receipt:
+            earlier = receipt.value and await self._host.store.run(receipt.value["run"])
+            if earlier:
+                accepted = Accepted(earlier.id, Status(earlier.status), True, receipt.value["skipped"])
+                return _Answer(accepted, Commit(done=True))
+            return await self._follow_rule(request, definition, rule, key, full, receipt)
+
+    def _run_for(self, request: StartRequest, definition: Definition) -> Run:
         run = self.new_run(definition, request.workflow_id, request.priority, request.concurrency_key)
         run.idempotency_key = request.idempotency_key
         plan = definition.plans[request.workflow_id]
         if request.trigger is not None or plan.begins_elsewhere:
             run.trigger = _trigger(plan, request.trigger or plan.entrances[0].node_id)
+        if request.start_at_ms is not None and request.start_at_ms > run.submitted_at_ms:
+            run.defer(run.submitted_at_ms, request.start_at_ms)
+        return run
+
+    def _begin(self, request: StartRequest, run: Run, definition: Definition, full: Refused | None) -> _Answer:
         live = self.admit(run, definition, request.payload, full)
-        if request.on_accepted:
+        if request.on_accepted is not None:
             request.on_accepted(run.id)
-        return live
+        return _Answer(Accepted(run.id, run.status, False), live.commit)
+
+    async def _follow_rule(
+        self,
+        request: StartRequest,
+        definition: Definition,
+        rule: StartRule,
+        key: str | None,
+        full: Refused | None,
+        receipt: Receipt | None,
+    ) -> _Answer:
+        """A start that makes no run of its own leaves its Idempotency-Key in the receipt."""
+        needs_last = rule.debounce_ms or rule.on_conflict is OnConflict.SKIP
+        last = await self._last_in_line((request.session_id, request.workflow_id, key)) if needs_last else None
+        self._sessions.get(request.session_id)  # It may have been deleted meanwhile.
+        run = self._run_for(request, definition)
+        run.concurrency_key, run.on_conflict = key, rule.on_conflict
+        if rule.debounce_ms and not run.deferred:
+            run.debounced_bytes = len(request.payload)
+            run.defer(run.submitted_at_ms, run.submitted_at_ms + rule.debounce_ms)
+        if last is not None and _may_merge(run, last.run):
+            self._require_room(full)
+            self._merge(run, request, last, rule)
+            accepted = Accepted(last.run.id, last.run.status, False)
+        elif last is not None and rule.on_conflict is OnConflict.SKIP:
+            self._require_room(None)
+            self._host.metrics.start_conflicts.labels("skipped").inc()
+            accepted = Accepted(last.run.id, last.run.status, False, skipped=True)
+        else:
+            replaced = self._runs.key_lines.of(line_name(run))[::-1] if rule.on_conflict is OnConflict.REPLACE else ()
+            answer = self._begin(request, run, definition, full)
+            if replaced:
+                self._host.metrics.start_conflicts.labels("replaced").inc()
+                self.replacing.cancel(replaced)
+            return answer
+        if receipt is not None:
+            self._receipts.write(receipt, {"run": accepted.run_id, "skipped": accepted.skipped}, self._key_ttl_ms)
+        return _Answer(accepted, self._host.writer.latest)
+
+    async def _last_in_line(self, name: LineName) -> LiveRun | None:
+        """In memory, where it stays until the next await."""
+        while line := self._runs.key_lines.of(name):
+            last_id = line[-1]
+            live = await self._lifecycle.parked.load(await self._runs.find(last_id))
+            if last_id in self._runs.key_lines.of(name)[-1:]:
+                return live
+        return None
+
+    def _merge(self, run: Run, request: StartRequest, into: LiveRun, rule: StartRule) -> None:
+        held, now_ms = into.run, run.submitted_at_ms
+        latest_ms = held.submitted_at_ms + rule.max_delay_ms if rule.max_delay_ms else NEVER_MS
+        self._host.writer.replace_payload(held, request.payload, held.debounced_bytes)
+        held.debounced_bytes, held.trigger = run.debounced_bytes, run.trigger
+        held.defer(now_ms, min(now_ms + rule.debounce_ms, latest_ms))
+        self._lifecycle.parked.save(into)
+        self._host.metrics.start_conflicts.labels("debounced").inc()
+        if request.on_accepted is not None:
+            request.on_accepted(held.id)
 
     async def _start_once(self, request: StartRequest, idempotency_key: str) -> Accepted:
         key = (request.session_id, request.workflow_id, idempotency_key)
@@ -158,11 +267,13 @@ class Starts:
                 await writer.confirm(*self._uncommitted_keys[key])
             first = await self._first_run_with(key)
             if first is None:
-                live = await self._accept(request)
-                self._uncommitted_keys[key] = live.commit, live.run.id
-                live.commit.then(lambda: self._forget_key(key))
+                answer = await self._accept(request)
+                self._uncommitted_keys[key] = answer.commit, answer.accepted.run_id
+                answer.commit.then(lambda: self._forget_key(key))
         if first is None:
-            return await self.confirm(live)
+            return await self._confirmed(answer)
+        if from_row(first).debounced_bytes:  # Its payload may be a later start's.
+            return Accepted(first.id, Status(first.status), True)
         payload = await store.payload(first.id) or request.payload
         if payload != request.payload and not payloads.same_value(*map(payloads.decode, (payload, request.payload))):
             raise KeyReused(f"This Idempotency-Key was used for run {first.id}, with a different payload")
@@ -177,6 +288,12 @@ class Starts:
 
     def _forget_key(self, key: _Key) -> None:
         del self._uncommitted_keys[key]
+
+
+def _may_merge(run: Run, held: Run) -> bool:
+    """The held run keeps its definition, which may lack the new start's trigger."""
+    has_trigger = run.trigger == held.trigger or run.definition_version == held.definition_version
+    return bool(run.debounced_bytes and held.debounced_bytes) and held.deferred and has_trigger
 
 
 def _trigger(plan: Plan, node_id: str) -> Trigger:

@@ -86,7 +86,8 @@ class Steering:
         return dict.fromkeys(run.id for run in runs)
 
     async def set_priority(self, run: Run, priority: int, actor: str) -> Run:
-        live = self._runs.live.get(run.id)
+        live = await self._lifecycle.parked.load(run) if run.status is Status.QUEUED else None
+        run = live.run if live else await self._runs.find(run.id)
         if live is None or live.ticket is None or run.status is not Status.QUEUED:
             raise BadInput.at("priority", f"only a QUEUED run's priority can change, and this one is {run.status}")
         self._writer.require_available()
@@ -95,7 +96,7 @@ class Steering:
             run.priority = priority
             if live.ticket.waits:
                 self._runs.scheduler.reprioritize(live.ticket, priority, self._runs.host.now_ms())
-            self._runs.save(live)
+            self._lifecycle.parked.save(live) if run.deferred else self._runs.save(live)
         await self._writer.confirm(live.commit, run.id)
         return run
 

@@ -22,6 +22,7 @@ from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.starts import StartRequest, Starts
 from yukta.store.interface import StoreUnavailable
 from yukta.workflow.limits import printable
+from yukta.workflow.plan import StartRule
 
 log = logging.getLogger(__name__)
 
@@ -159,12 +160,16 @@ class Ticks:
                 known = format_time(schedule.known_from_ms)
                 raise Conflict(f"It is no longer known which ticks before {known} have had a run")
             definition = await self._sessions.startable(schedule.session_id)
-            trigger = triggers_of([definition.plan(schedule.workflow_id)]).get(schedule.name)
+            plan = definition.plan(schedule.workflow_id)
+            trigger = triggers_of([plan]).get(schedule.name)
             if trigger is None or not self._schedules.exists(schedule):
                 raise NotFound(f"The schedule {schedule.name!r} has been removed")
-            overlap = trigger.options.overlap
-            if backfill and overlap is not OnConflict.ALLOW:
-                overlap = OnConflict.QUEUE  # Its ticks come together, and would skip or replace each other.
+            rule = plan.start
+            if trigger.options.overlap is not OnConflict.ALLOW:
+                rule = StartRule(trigger.options.overlap)
+            if backfill and rule is not None:  # Its ticks come together, and would skip or replace each other.
+                allows = rule.on_conflict is OnConflict.ALLOW
+                rule = StartRule(OnConflict.ALLOW if allows else OnConflict.QUEUE, rule.key)
 
             def accepted(run_id: str) -> None:
                 if not backfill:
@@ -175,9 +180,9 @@ class Ticks:
             request = StartRequest(
                 schedule.session_id, schedule.workflow_id, trigger.payload(tick_ms), trigger=schedule.node_id
             )
-            if overlap is not OnConflict.ALLOW:
-                request.concurrency_key, request.on_conflict = f"schedule:{schedule.node_id}"[:256], overlap
-            request.on_accepted = accepted
+            if trigger.options.overlap is not OnConflict.ALLOW:
+                request.concurrency_key = f"schedule:{schedule.node_id}"[:256]
+            request.rule, request.on_accepted = rule, accepted
             answer = await self._starts.start(request)
             if answer.skipped:
                 self._record(schedule, tick_ms, TickOutcome.SKIPPED, executionId=answer.run_id, backfill=backfill)

@@ -84,6 +84,11 @@ class Changes:
         earlier = self._runs.pop(run.id, None)
         self._runs[run.id] = earlier or (run, payload)
 
+    def replace_payload(self, run: Run, payload: bytes, old_bytes: int) -> None:
+        if self._runs.pop(run.id, (run, None))[1] is None:  # The old one is in an earlier batch, and has been counted.
+            self.freed.append((run.session_id, run.id, 0, -ROW_BYTES - old_bytes))
+        self._runs[run.id] = run, payload
+
     def append(self, run_id: str, sequence: int, kind: int, entry: bytes, session_id: str) -> None:
         entries = self._journal[run_id, kind == LOG_KIND]
         entries.encoded.append(entry)

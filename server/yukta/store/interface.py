@@ -90,7 +90,7 @@ class Batch:
     """Written whole or not at all, in the order of these fields. It names each run and document at most once."""
 
     runs: list[tuple[RunRow, bytes | None]] = field(default_factory=list)
-    """With the payload for a new run. For a known run only `status`, `ended_at_ms` and the last three change."""
+    """With the payload if it is new. Of a known run's row only `status`, `ended_at_ms` and the last three change."""
     journal: list[JournalRow] = field(default_factory=list)
     documents: list[DocumentRow] = field(default_factory=list)
     deleted_runs: list[str] = field(default_factory=list)

@@ -4,7 +4,7 @@ It is a merge of index ranges, each read newest first and cut off at the limit, 
 the page and not that of the table.
 """
 
-from yukta.contracts.statuses import Status
+from yukta.contracts.statuses import UNFINISHED, Status
 from yukta.store.interface import RunFilter
 from yukta.store.statements import RUN_COLUMNS
 
@@ -13,6 +13,7 @@ _FINISHED = "status NOT IN ('QUEUED', 'RUNNING')"
 _UNFINISHED = "status IN ('QUEUED', 'RUNNING')"
 _UNSUCCESSFUL = "status <> 'SUCCESS'"
 _AWAKE = "status = 'RUNNING' AND wake_at_ms IS NULL"
+_DUE = "status = 'QUEUED' AND wake_at_ms IS NULL"
 _PARKED = "wake_at_ms IS NOT NULL"
 
 _MAX_MERGED_SESSIONS = 32
@@ -60,15 +61,21 @@ def _ranges(where: RunFilter, in_session: bool) -> list[str]:
     """Conditions that each match an index, and together the filter's `statuses` and `parked`."""
     if where.statuses is None and where.parked is None:
         return [_FINISHED, _UNFINISHED] if in_session else ["TRUE"]
-    if where.statuses is None and in_session and not where.parked:
-        return [_FINISHED, _status_range(Status.QUEUED, in_session), _AWAKE]
+    queued = _status_range(Status.QUEUED, in_session)
+    if where.parked is not None:
+        queued = f"{queued} AND {_PARKED}" if where.parked else _DUE
+    if where.statuses is None and in_session:
+        return [_PARKED] if where.parked else [_FINISHED, queued, _AWAKE]
     # Only the enum's own words reach the text: a parameter would hide from the planner which index applies.
     statuses = [status for status in Status if where.statuses is None or status in where.statuses]
-    ranges = [_status_range(status, in_session) for status in statuses if status is not Status.RUNNING]
+    ranges = [_status_range(status, in_session) for status in statuses if not (status in UNFINISHED or where.parked)]
+    if Status.QUEUED in statuses:
+        ranges.append(queued)
     if Status.RUNNING not in statuses:
-        return [] if where.parked else ranges
-    parked = _PARKED if in_session else f"{_status_range(Status.RUNNING, in_session)} AND {_PARKED}"
-    return {True: [parked], False: [*ranges, _AWAKE], None: [*ranges, _AWAKE, parked]}[where.parked]
+        return ranges
+    running = "status <> 'QUEUED'" if in_session else _status_range(Status.RUNNING, in_session)
+    parked = f"{running} AND {_PARKED}"
+    return [*ranges, *{True: [parked], False: [_AWAKE], None: [_AWAKE, parked]}[where.parked]]
 
 
 def _status_range(status: Status, in_session: bool) -> str:

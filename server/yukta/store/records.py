@@ -5,10 +5,10 @@ from operator import attrgetter, ne
 
 import orjson
 
-from yukta.contracts.statuses import Compensation, ControlState, Status, StopMode
+from yukta.contracts.statuses import Compensation, ControlState, OnConflict, Status, StopMode
 from yukta.run.crashes import Suspicion
 from yukta.run.mailbox import EMPTY, Approval, Mailbox, Signal
-from yukta.run.record import Ending, Inheritance, Parking, Run, Task, Trigger
+from yukta.run.record import Arrival, Ending, Inheritance, Parking, Run, Task, Trigger
 from yukta.store.interface import RunRow
 
 _DETAIL_DEFAULTS = {
@@ -37,6 +37,9 @@ _DETAIL_DEFAULTS = {
     "undoes": False,
     "ending": None,
     "compensation": None,
+    "on_conflict": None,
+    "debounced_bytes": 0,
+    "arrival": None,
 }
 _detail_values = attrgetter(*_DETAIL_DEFAULTS)
 
@@ -56,7 +59,7 @@ def to_row(run: Run) -> RunRow:
         run.restart_of,
         run.idempotency_key,
         run.wake_at_ms,
-        run.parking and run.concurrency_key,
+        None if run.parking is None or run.deferred else run.concurrency_key,
         orjson.dumps(detail, default=tuple),
     )
 
@@ -99,4 +102,8 @@ def from_row(row: RunRow) -> Run:
         run.ending = Ending(Status(run.ending[0]), run.ending[1])
     if run.compensation is not None:
         run.compensation = Compensation(run.compensation)
+    if run.on_conflict is not None:
+        run.on_conflict = OnConflict(run.on_conflict)
+    if run.arrival is not None:
+        run.arrival = Arrival(*run.arrival)
     return run

@@ -68,6 +68,10 @@ class Writer:
             self.ended_runs[run.session_id] += 1
         return changes.commit
 
+    def replace_payload(self, run: Run, payload: bytes, old_bytes: int) -> None:
+        self._changes(len(payload), run.session_id).replace_payload(run, payload, old_bytes)
+        run.large_payload_bytes = len(payload) if len(payload) > _UNCOUNTED_BYTES else 0
+
     def reopen(self, run: Run) -> None:
         """Call it before a run that is stored as ended is changed and saved again, so that its bytes count once."""
         self._changes().freed.append((run.session_id, run.id, 0, -len(to_row(run).detail)))

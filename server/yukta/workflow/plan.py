@@ -5,9 +5,21 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
 from yukta.contracts.errors import Problem
+from yukta.contracts.statuses import OnConflict
 from yukta.workflow.ids import message_key
 from yukta.workflow.options import Checkpoint, EngineOptions, Slot
-from yukta.workflow.protocol import Attempt, Condition, Demands, Listener, NodeError, Output, Processor, Role, Waiter
+from yukta.workflow.protocol import (
+    Attempt,
+    Condition,
+    Demands,
+    Listener,
+    NodeError,
+    Output,
+    Processor,
+    Role,
+    StartKey,
+    Waiter,
+)
 
 API_TRIGGER = "API_TRIGGER"
 
@@ -96,6 +108,14 @@ class PlannedNode:
 
 
 @dataclass(frozen=True, slots=True)
+class StartRule:
+    on_conflict: OnConflict
+    key: StartKey | None = None
+    debounce_ms: int = 0
+    max_delay_ms: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Plan:
     workflow_id: str
     nodes: tuple[PlannedNode, ...]
@@ -104,6 +124,7 @@ class Plan:
     """What is accepted but will not do what it seems to."""
     finally_id: str | None = None
     """The workflow that is called last."""
+    start: StartRule | None = None
     entrances: tuple[PlannedNode, ...] = field(init=False)
     """The triggers at which a run may begin. Any other emits in every run."""
     by_default: frozenset[str] = field(init=False)

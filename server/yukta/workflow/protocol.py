@@ -119,6 +119,11 @@ class Condition(Protocol):
         """Raises NodeError."""
 
 
+class StartKey(Protocol):
+    async def of(self, json: bytes, session_id: str, workflow_id: str) -> str:
+        """The concurrency key of a start with this payload. Raises BadInput."""
+
+
 class Role(Enum):
     TRIGGER = auto()
     """Has no parents; is given the start payload as its one message."""

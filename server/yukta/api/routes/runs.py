@@ -119,16 +119,17 @@ async def _accept_large(call: Call) -> tuple[Accepted, str | None]:
 
 
 async def _answer_start(call: Call, query: WaitQuery, accepted: Accepted) -> Response:
-    data: object = _accepted_view(accepted)
+    data = _accepted_view(accepted)
     if query.wait:
         call.body = b""  # Thousands of starts may wait for minutes, and must not keep their bodies.
         # The run is accepted whatever happens now, and an error would invite the client to start another.
         with suppress(Refused, StoreUnavailable, NotFound, Unauthenticated):
             data = await _wait_for_run(call, accepted.run_id, query.wait) or data
+        data = data | {"skipped": True} if accepted.skipped else data
     return success("Run accepted", data, 202, {"Idempotency-Replayed": "true"} if accepted.replayed else None)
 
 
-async def _wait_for_run(call: Call, run_id: str, wait: timedelta) -> object | None:
+async def _wait_for_run(call: Call, run_id: str, wait: timedelta) -> View | None:
     try:
         return await _view(call, await call.term.reads.find(run_id), wait)
     except Refused:
@@ -152,8 +153,16 @@ def _start_request(call: Call, document: object) -> StartRequest:
         payload = payloads.encode_stored(body.payload) if "payload" in body.model_fields_set else b"{}"
     except ValueError as error:
         raise not_json(error) from None
+    start_at_ms = None if options.start_at is None else round(options.start_at.timestamp() * 1000)
     return StartRequest(
-        body.session_id, body.workflow_id, payload, options.priority or 0, options.concurrency_key, key, options.trigger
+        body.session_id,
+        body.workflow_id,
+        payload,
+        options.priority or 0,
+        options.concurrency_key,
+        key,
+        options.trigger,
+        start_at_ms,
     )
 
 
@@ -283,7 +292,8 @@ async def recover_run(call: Call, execution_id: str) -> Response:
 
 
 def _accepted_view(accepted: Accepted) -> View:
-    return {"executionId": accepted.run_id, "status": accepted.status}
+    view: View = {"executionId": accepted.run_id, "status": accepted.status}
+    return view | {"skipped": True} if accepted.skipped else view
 
 
 async def find_run(call: Call, run_id: str) -> Run:

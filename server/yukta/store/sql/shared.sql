@@ -29,9 +29,9 @@ WHERE session_id = $1 AND workflow_id = $2 AND idempotency_key = $3 AND (ended_a
 ORDER BY id DESC LIMIT 1;
 
 -- name: unfinished_runs
--- A page of recovery: a merge of a range of yukta_runs_by_status and one of yukta_runs_awake.
+-- A page of recovery: a merge of a range of yukta_runs_queued and one of yukta_runs_awake.
 SELECT * FROM (
-    SELECT {run} FROM yukta_runs WHERE status = 'QUEUED' AND status <> 'SUCCESS' AND id > $1 ORDER BY id LIMIT $2
+    SELECT {run} FROM yukta_runs WHERE status = 'QUEUED' AND wake_at_ms IS NULL AND id > $1 ORDER BY id LIMIT $2
 ) AS queued
 UNION ALL
 SELECT * FROM (

@@ -11,10 +11,11 @@ PRAGMA journal_size_limit = 67108864;
 UPDATE yukta_epoch SET batch = $2, oldest_reader = max(oldest_reader, $3) WHERE id = 1 AND epoch = $1 AND batch < $2;
 
 -- name: upsert_runs
--- A known run keeps its payload.
+-- A known run keeps its payload unless it is given another.
 INSERT INTO yukta_runs ({run}, payload) VALUES {rows}
 ON CONFLICT (id) DO UPDATE SET status = excluded.status, ended_at_ms = excluded.ended_at_ms, detail = excluded.detail,
-    wake_at_ms = excluded.wake_at_ms, parked_key = excluded.parked_key;
+    wake_at_ms = excluded.wake_at_ms, parked_key = excluded.parked_key,
+    payload = coalesce(excluded.payload, payload);
 
 -- name: append_journal
 -- Rows are never rewritten.

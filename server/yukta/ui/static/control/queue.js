@@ -60,7 +60,7 @@ export class Queue {
     if (RUN_ID.test(sought)) {
       try {
         const { data: run } = await get(path`/api/executions/${sought}`, { signal });
-        return { data: run.status === "QUEUED" && run.waiting ? [run] : [] };
+        return { data: run.status === "QUEUED" && !run.parked && run.waiting ? [run] : [] };
       } catch (error) {
         if (error.status !== 404) throw error; // Otherwise it may be a session's id.
       }

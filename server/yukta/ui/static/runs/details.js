@@ -38,7 +38,7 @@ export function whyItWaits(run) {
     !run.parked && until && !run.parentExecutionId && "It is not parked, so it keeps its slot while it waits.",
     isUnrunnable(run) &&
       "Nothing of it runs meanwhile. It goes on by itself once a server that has all its node types leads: check the server's --nodes.",
-    run.status === "QUEUED" && run.controlState === "PAUSED" && "It keeps its place, and will begin paused.",
+    run.status === "QUEUED" && !run.parked && run.controlState === "PAUSED" && "It keeps its place, and will begin paused.",
   ];
   return h(
     "section",
@@ -54,7 +54,8 @@ export function whyItWaits(run) {
   );
 }
 
-function parkedNote({ controlState, waiting }) {
+function parkedNote({ status, controlState, waiting }) {
+  if (status === "QUEUED") return "It holds no slot, and joins the queue when it is due.";
   const parked = "It is parked, and holds no slot.";
   if (controlState === "PAUSED") return `${parked} It is also paused, so it does not wake until it is resumed.`;
   return `${parked} It goes on ${isDue(waiting.until) ? "as soon as it may take one" : "when its wait is over and one is free"}.`;

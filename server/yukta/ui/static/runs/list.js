@@ -100,7 +100,7 @@ function runTable(runs) {
         {},
         runLink(run.executionId),
         run.parentExecutionId && h("div", { class: "run-parent" }, `${childLabel(run)} `, parentLink(run), run.parentNodeId !== UNDOING && ` at ${run.parentNodeId}`),
-        run.status === "RUNNING" && run.waiting && h("div", { class: "run-wait" }, waitText(run.waiting.blockedBy[0])),
+        (run.status === "RUNNING" || run.parked) && run.waiting && h("div", { class: "run-wait" }, waitText(run.waiting.blockedBy[0])),
         run.error && h("div", { class: "run-error", title: run.error }, legible(run.error)),
       ),
       workflowLink(run.sessionId, run.workflowId),
