@@ -191,3 +191,11 @@ async def test_signals_are_kept_and_undoing_goes_on(stored, serve):
     assert (undone["status"], undone["compensation"]) == ("FAILURE", "DONE")
     stored.runs["taker"] = await api.started("shop", "ask", ["kept"])
     assert await stored.results("taker") == [{"key": "kept", "data": AWKWARD}]
+
+
+@pytest.mark.parametrize("stored", LATER[2:], indirect=True)
+async def test_deferred_runs_begin_when_they_are_due(stored, serve):
+    api = await stored.open(serve, 120 * MINUTE_MS)
+    assert await api.started("shop", "calm", {"doc": "a"}, idempotency_key="edit 2") == stored.runs["debounced"]
+    assert await stored.results("debounced") == [{"doc": "a", "version": 2}]
+    assert await stored.results("deferred") == [{"name": "deferred", "stalls": False}]

@@ -86,6 +86,9 @@ class Database:
         parked = (row for row in self._runs.values() if row.wake_at_ms is not None and row.parent_id is None)
         return sorted(parked, key=lambda row: (row.wake_at_ms, row.id))
 
+    def oldest_definition_in_use(self, session_id):
+        return min((row.definition_version for row in self._runs.values() if row.session_id == session_id), default=None)
+
     def newest_run_id(self):
         return max(self._runs, default=None)
 

@@ -44,6 +44,8 @@ OUTCOMES = (
     "timeouts that won",
     "runs undone",
     "ticks",
+    "replaced runs",
+    "debounced starts",
 )
 
 

@@ -13,6 +13,7 @@ from tests.simulation.faults import Faults
 from tests.simulation.loop import Process, Stuck, VirtualLoop
 from tests.simulation.network import Network, SimulatedPeers
 from tests.simulation.record import PAUSE_S, STEPS, Order, Record
+from tests.simulation.replacing import Replacing
 from tests.simulation.sagas import Sagas
 from tests.simulation.ticks import Ticks
 from tests.support.term import graph, sleep
@@ -41,6 +42,7 @@ _NAPS = ("100ms", "1s", "4s", "12s")
 _SCENES = (
     Sagas,
     Ticks,
+    Replacing,
 )
 """Each has a session of its own, which it plays and judges."""
 _LOGGED = {

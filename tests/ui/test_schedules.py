@@ -1,7 +1,7 @@
 from playwright.async_api import expect
 
 from tests.engine.test_schedules import scheduled
-from tests.support.server import session
+from tests.support.server import chain, session
 from tests.ui.support import button, shows_status, sign_in
 
 
@@ -32,3 +32,14 @@ async def test_schedules_are_seen_paused_and_resumed(serve, browser_page):
     await api.post("/api/schedules/shop/poll/backfill", {"from": "2020-01-01", "to": "2020-01-01T00:00:01Z"})
     await often.locator("li", has_text="backfill").get_by_role("link").click()
     await shows_status(page, "SUCCESS")
+
+
+async def test_a_run_is_started_for_later_and_says_why_it_waits(serve, browser_page):
+    server, page = await serve(), browser_page
+    await server.api.apply(session("shop", work=chain()))
+    await sign_in(page, server)
+    await page.goto(f"{server.url}/ui/#/sessions/shop")
+    await page.get_by_label("Not before").fill("2900-01-01T09:30")
+    await button(page, "Start").click()
+    await expect(page.locator(".run-waiting")).to_contain_text("its startAt holds it until")
+    await expect(page.locator(".run-waiting")).to_contain_text("joins the queue when it is due")

@@ -1,5 +1,6 @@
 """Compiles a workflow's `start`."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, cast
@@ -22,6 +23,9 @@ class _Start:
 
     def waiting(self, lack: tuple[str, str]) -> AbstractContextManager[object]:
         return nullcontext()
+
+    async def hold(self, size_bytes: int, on_wait: Callable[[], object] | None = None) -> None:
+        """The payload is counted with its request, and a formula asks for no more."""
 
 
 class _Key(Formula):

@@ -112,8 +112,7 @@ def waits_of(
 
 def deferred_view(run: Run) -> View:
     assert run.parking is not None
-    reason = "the starts with its key have gone quiet" if run.debounced_bytes else "its startAt"
-    message = f"it is held until {reason}" + (", and until it is resumed" if run.paused else "")
+    message = "it waits for more starts with its key" if run.debounced_bytes else "its startAt holds it"
     return blocker_view("start_at", f"run {run.id}", message, format_time(run.parking.due_ms))
 
 

@@ -80,6 +80,7 @@ def shop(version):
         "gather": gather,
         "ask": chain({"type": "SPLITTER", "config": {"itemsPath": "payload"}}, ask, told),
         "book": graph("in>book>no", book=book, no={"type": "FAIL"}) | {"finally": "echo"},
+        "calm": chain() | {"start": {"key": "payload.doc", "onConflict": "QUEUE", "debounce": "1h"}},
         "unbook": chain({"type": "WAIT_FOR_SIGNAL", "config": {"signal": "ok", "key": "payload.output.seat"}}),
     }
     return session("shop", **workflows) | {"name": "Café", "tags": {"team": "it's ours"}}
@@ -190,6 +191,9 @@ async def live(scene, server, stack):
         assert (await api.post("/api/sessions/shop/signals/ok", signal, headers={"Idempotency-Key": key})).data
     await eventually(lambda: children("undoing"))
     await parks("undoing")
+    for version in (1, 2):
+        await start("debounced", "calm", {"doc": "a", "version": version}, idempotency_key=f"edit {version}")
+    await start("deferred", "echo", startAt="2020-01-01T01:00Z")
     await start("excluded", "nap", concurrencyKey="bed")
     await start("retrying", "insist", {"name": "retrying", "fails": True})
     await scene.begun("call retrying")
@@ -271,7 +275,7 @@ async def make(target, scene, stack):
         UPDATE yukta_lease SET holder = '', advertise_url = '', standby = '', standby_until = NULL;
     """)
     script, effects = dump(scene), scene.effects
-    assert len(scene.column("SELECT DISTINCT kind FROM yukta_documents")) == 11
+    assert len(scene.column("SELECT DISTINCT kind FROM yukta_documents")) == 12
 
     server = Server(http, scene.folder, RESUMING, **scene.server_options(frozen_ms=OPENS_MS))
     await server.start()

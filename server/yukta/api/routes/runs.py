@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from typing import cast
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -134,7 +135,7 @@ async def _wait_for_run(call: Call, run_id: str, wait: timedelta) -> View | None
         return await _view(call, await call.term.reads.find(run_id), wait)
     except Refused:
         view = await follow(call, run_id)
-        return view and exact(view)
+        return view and cast(View, exact(view))
 
 
 async def _large_start_request(call: Call) -> StartRequest:

@@ -55,7 +55,7 @@ export function whyItWaits(run) {
 }
 
 function parkedNote({ status, controlState, waiting }) {
-  if (status === "QUEUED") return "It holds no slot, and joins the queue when it is due.";
+  if (status === "QUEUED") return `It holds no slot, and joins the queue when it is due${controlState === "PAUSED" ? " and has been resumed" : ""}.`;
   const parked = "It is parked, and holds no slot.";
   if (controlState === "PAUSED") return `${parked} It is also paused, so it does not wake until it is resumed.`;
   return `${parked} It goes on ${isDue(waiting.until) ? "as soon as it may take one" : "when its wait is over and one is free"}.`;

@@ -8,6 +8,7 @@ export function startForm(sessionId, workflowId, me, signal) {
   const payload = h("textarea", { class: "mono", rows: 5, spellcheck: "false", placeholder: "{}" });
   const concurrencyKey = h("input", { placeholder: "None" });
   const priority = h("input", { type: "number", step: 1, placeholder: "0" });
+  const startAt = h("input", { type: "datetime-local" });
   const trouble = h("div", {});
   // The same input keeps its key, so neither a double click nor a retry after a lost answer starts a second run.
   let last = {};
@@ -22,6 +23,7 @@ export function startForm(sessionId, workflowId, me, signal) {
     }
     const options = {
       concurrencyKey: concurrencyKey.value || undefined,
+      startAt: startAt.value ? new Date(startAt.value).toISOString() : undefined,
       priority: priority.value ? priority.valueAsNumber : undefined,
     };
     // The payload goes as it was typed: parsing it would round large integers and turn 3.10 into 3.1.
@@ -35,8 +37,9 @@ export function startForm(sessionId, workflowId, me, signal) {
       const text = body();
       if (text !== last.text) last = { text, key: randomKey() };
       const { data } = await send("POST", "/api/workflow/start", { body: text, headers: { "Idempotency-Key": last.key } });
-      if (signal.aborted) toast(`Start: the new run is ${data.executionId}`);
-      else location.hash = runAddress(data.executionId);
+      if (data.skipped) toast(`Start skipped: run ${data.executionId} has the same key, and is unfinished`);
+      else if (signal.aborted) toast(`Start: the new run is ${data.executionId}`);
+      if (!signal.aborted) location.hash = runAddress(data.executionId);
     } catch (error) {
       const doubt = "The run may have been accepted. Start again with the same input: that cannot make a second one.";
       if (signal.aborted) toast(`Start ${error.uncertain ? "may or may not have taken effect." : "failed:"} ${error.message}`);
@@ -53,6 +56,7 @@ export function startForm(sessionId, workflowId, me, signal) {
       "div",
       { class: "run-filters" },
       field("Concurrency key", concurrencyKey),
+      field("Not before", startAt),
       may(me, "ADMIN") && field("Priority", priority),
       h("button", { class: "primary" }, "Start"),
     ),
