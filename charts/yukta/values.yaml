@@ -17,6 +17,7 @@ server:
   enabled: true
   # Its spec: see `kubectl explain yuktaserver.spec`. Empty is one pod, with SQLite on a volume claim.
   # Interrupted runs resume, unless they keep crashing the server: {autoResume: true, maxResumes: 3}.
+  # {hooks: {enabled: true}} adds the Service RELEASE-hooks, which serves webhooks alone. See docs/webhooks.md.
   spec: {}
 
 limits:
@@ -57,6 +58,8 @@ networkPolicy:
     - podSelector: {}
   # Who may read metrics on port 9859: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}].
   scrapers: []
+  # Who may deliver webhooks on port 9860, such as your ingress controller.
+  hookSenders: []
   # Where the operator runs, if it is not this release's.
   operatorNamespace: ""
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import uvloop
 
-from yukta.api.app import api_app, monitoring_app
+from yukta.api.app import api_app, hooks_app, monitoring_app
 from yukta.api.auth.access import Keyring, is_loopback
 from yukta.api.http.listener import Listener, bind
 from yukta.api.http.tls import Certificate
@@ -60,6 +60,7 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
     registry = load_registry(node_modules)
     api_socket = bind(settings.server.host, settings.server.port)
     metrics_socket = None if settings.metrics.port is None else bind(settings.server.host, settings.metrics.port)
+    hooks_socket = None if settings.hooks.port is None else bind(settings.server.host, settings.hooks.port)
     settings = _with_bound_port(settings, api_socket)
 
     database_url = settings.database.url
@@ -69,9 +70,13 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
     leadership = Leadership(settings, store, services, peers)
     app = api_app(settings, keyring, leadership, services)
     max_frame_bytes = settings.limits.max_message + FRAME_OVERHEAD_BYTES
-    listeners = [Listener(app, api_socket, certificate.context if certificate else None, max_frame_bytes)]
+    context = certificate.context if certificate else None
+    listeners = [Listener(app, api_socket, context, max_frame_bytes)]
+    share = 0.5 if metrics_socket and hooks_socket else 1
     if metrics_socket:
-        listeners.append(Listener(monitoring_app(settings, leadership, services), metrics_socket))
+        listeners.append(Listener(monitoring_app(settings, leadership, services), metrics_socket, share=share))
+    if hooks_socket:
+        listeners.append(Listener(hooks_app(settings, keyring, leadership, services), hooks_socket, context, share=share))
 
     _stop_on_signals(leadership)
     try:

@@ -25,6 +25,7 @@ from yukta.queries.reads import Reads
 from yukta.queries.streams import Streams
 from yukta.queries.throttles import show_throttles
 from yukta.run.events import HandOver
+from yukta.runtime.hooks import Hooks
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.memory import MemoryWatch
@@ -88,6 +89,7 @@ class Term:
         self.signals = Signals(self.lifecycle, self.sessions, self.receipts, self.audit, settings)
         self.ticks = Ticks(self.lifecycle, self.sessions, self.starts, self.audit, settings)
         self.cleaner = Cleaner(self.lifecycle, self.sessions, self._storage_limit, settings)
+        self.hooks = Hooks(host, self.starts, self.receipts)
         self.previews = Previews(self.runs)
         self.reads = Reads(self.runs, self.sessions.definitions, self.drain)
         self.streams = Streams(self.runs, self.reads)

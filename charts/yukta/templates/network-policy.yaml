@@ -19,6 +19,11 @@ spec:
       from:
         {{- toYaml . | nindent 8 }}
     {{- end }}
+    {{- with .senders }}
+    - ports: [{protocol: TCP, port: 9860}]
+      from:
+        {{- toYaml . | nindent 8 }}
+    {{- end }}
     {{- with $scrapers }}
     - ports: [{protocol: TCP, port: 9859}]
       from:
@@ -42,7 +47,7 @@ spec:
 {{- $callers = append $callers (dict "podSelector" (dict "matchLabels" $labels)) }}
 {{- end }}
 {{- $callers = concat $callers ($options.clients | default list) }}
-{{ include "yukta.networkPolicy" (dict "root" . "suffix" "servers" "pods" $servers "callers" $callers) }}
+{{ include "yukta.networkPolicy" (dict "root" . "suffix" "servers" "pods" $servers "callers" $callers "senders" $options.hookSenders) }}
 {{ include "yukta.networkPolicy" (dict "root" . "suffix" "workers" "pods" $workers) }}
 {{- end }}
 {{- if and $options.enabled .Values.operator.enabled }}

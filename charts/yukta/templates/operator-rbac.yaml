@@ -4,7 +4,8 @@
 - {apiGroups: [yukta.io], resources: [yuktaservers/status, schedulerlimits/status], verbs: [patch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
-- {apiGroups: [""], resources: [configmaps, serviceaccounts, services], verbs: [get, create, patch]}
+- {apiGroups: [""], resources: [configmaps, serviceaccounts], verbs: [get, create, patch]}
+- {apiGroups: [""], resources: [services], verbs: [get, create, patch, delete]}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [get, create, patch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, create, patch, delete]}
 # By name only: never listed or watched.

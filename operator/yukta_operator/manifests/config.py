@@ -8,7 +8,7 @@ from datetime import timedelta
 import yaml
 
 from yukta.contracts.errors import BadInput, Problem
-from yukta.contracts.labels import METRICS_PORT
+from yukta.contracts.labels import HOOKS_PORT, METRICS_PORT
 from yukta.contracts.setting_keys import flatten_keys, settings_from_keys
 from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, HaMode, Role
 from yukta_operator.manifests.names import KEYS_DIR, TLS_DIR, TRUST_FILE
@@ -25,6 +25,7 @@ _NOT_FOR_USERS = {
     "yukta.api-key": "use spec.apiKeys",
     "yukta.api-keys": "use spec.apiKeys",
     "yukta.database.url": "use spec.database",
+    "yukta.hooks.port": "use spec.hooks",
     "yukta.restart.auto-resume": "use spec.autoResume",
     "yukta.server.tls.cert-file": "use spec.tls",
     "yukta.server.tls.key-file": "use spec.tls",
@@ -102,6 +103,8 @@ def _own_settings(name: str, spec: ServerSpec) -> dict[str, object]:
     }
     if spec.max_resumes is not None:  # An image of release 0.1.0 does not know the setting.
         values[_MAX_RESUMES] = spec.max_resumes
+    if spec.hooks.enabled:
+        values["yukta.hooks.port"] = HOOKS_PORT
     if spec.tls:
         values["yukta.server.tls.cert-file"] = f"{TLS_DIR}/tls.crt"
         values["yukta.server.tls.key-file"] = f"{TLS_DIR}/tls.key"

@@ -58,6 +58,10 @@ def headless_service(server: str) -> str:
     return f"{server}-pods"
 
 
+def hooks_service(server: str) -> str:
+    return f"{server}-hooks"
+
+
 def pods(server: str, count: int) -> list[str]:
     return [f"{server}-{ordinal}" for ordinal in range(count)]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from yukta.contracts.labels import API_PORT, LEADER_ROLE, METRICS_PORT, ROLE_LABEL
+from yukta.contracts.labels import API_PORT, HOOKS_PORT, LEADER_ROLE, METRICS_PORT, ROLE_LABEL
 from yukta_operator.manifests import names
 from yukta_operator.manifests.pod import DATA_VOLUME
 from yukta_operator.objects import Json, Kind, name_of
@@ -64,6 +64,13 @@ def services(server: Json) -> list[Json]:
         owned_by(server, Kind.Service, name, spec=leader),
         owned_by(server, Kind.Service, names.headless_service(name), spec=every_pod),
     ]
+
+
+def hooks_service(server: Json) -> Json:
+    name = name_of(server)
+    ports = [{"name": "hooks", "port": HOOKS_PORT, "targetPort": "hooks"}]
+    leader = {"selector": names.selector(name) | {ROLE_LABEL: LEADER_ROLE}, "ports": ports}
+    return owned_by(server, Kind.Service, names.hooks_service(name), spec=leader)
 
 
 def disruption_budget(server: Json) -> Json:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from math import ceil
 
-from yukta.contracts.labels import API_PORT, METRICS_PORT
+from yukta.contracts.labels import API_PORT, HOOKS_PORT, METRICS_PORT
 from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME
 from yukta_operator.manifests import names
 from yukta_operator.manifests.config import Config
@@ -60,12 +60,13 @@ def pod_template(
     annotations = {names.CONFIG_ANNOTATION: config.entry, names.WORKERS_TOKEN_ANNOTATION: digest(workers_token)}
     if spec.database:
         annotations[names.DATABASE_ANNOTATION] = database_digest
+    ports = {"api": API_PORT, "metrics": METRICS_PORT} | ({"hooks": HOOKS_PORT} if spec.hooks.enabled else {})
     workload = Workload(
         container={
             "name": "server",
             "image": spec.image or images.image,
             "command": command,
-            "ports": [{"name": "api", "containerPort": API_PORT}, {"name": "metrics", "containerPort": METRICS_PORT}],
+            "ports": [{"name": use, "containerPort": port} for use, port in ports.items()],
             "env": [*_environment(spec), token_variable(name)],
             # The StatefulSet adds SQLite's volume.
             "volumeMounts": [] if spec.database else [{"name": DATA_VOLUME, "mountPath": names.DATA_DIR}],

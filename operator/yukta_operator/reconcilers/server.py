@@ -142,6 +142,10 @@ class ServerReconciler:
             budget = await self._kube.get(Kind.PodDisruptionBudget, self._namespace, self._name)
             if budget and is_controlled_by(budget, server):
                 await self._kube.delete(budget)
+        if not spec.hooks.enabled:
+            service = await self._kube.get(Kind.Service, self._namespace, names.hooks_service(self._name))
+            if service and is_controlled_by(service, server):
+                await self._objects.delete(service)
         for name, live in (await read_deployments(self._kube, server)).items():
             if name not in pool_configs:
                 await self._objects.delete(live)
@@ -171,6 +175,7 @@ class ServerReconciler:
             # A pod that is being scaled away still has to hand over.
             *owned.access(server, {*names.pods(self._name, spec.pod_count), *fleet.pods}),
             *owned.services(server),
+            *([owned.hooks_service(server)] if spec.hooks.enabled else []),
             *([owned.disruption_budget(server)] if spec.pod_count > 1 else []),
             owned.stateful_set(server, spec, template),
         ]

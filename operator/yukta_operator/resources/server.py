@@ -64,6 +64,11 @@ class Tls(Model):
     """A Secret with tls.crt, tls.key and, for a private CA, ca.crt. It must be valid for NAME.NAMESPACE.svc."""
 
 
+class Hooks(Model):
+    enabled: bool = False
+    """Serve webhooks on port 9860 of the Service NAME-hooks, which serves nothing else. A change replaces the pods."""
+
+
 class ServerSpec(Model):
     """The server that you want. Every field is optional."""
 
@@ -104,6 +109,8 @@ class ServerSpec(Model):
     """Keys for clients, beside the ADMIN key that is generated into the Secret NAME-admin."""
     tls: Tls | None = None
     """Serve HTTPS. A renewed certificate needs no restart."""
+    hooks: Hooks = Hooks.model_construct()
+    """A Service for webhooks alone, at which to point an Ingress."""
     resources: Resources = Resources.model_construct()
     """The container's resources. When empty, it requests 100m CPU and 256Mi of memory, with a limit of 1Gi."""
     pod_template: PodTemplate = PodTemplate.model_construct()

@@ -14,6 +14,7 @@ from yukta.api.openapi import describe
 from yukta.api.routes import (
     actuator,
     admin,
+    hooks,
     limits,
     monitoring,
     peers,
@@ -38,6 +39,8 @@ TOPICS = (
     signals.routes,
     schedules.routes,
     streams.routes,
+    hooks.routes,
+    hooks.deliveries,
     limits.routes,
     preview.routes,
     queue.routes,
@@ -59,6 +62,11 @@ def api_app(settings: Settings, keyring: Keyring, leadership: Leadership, servic
 def monitoring_app(settings: Settings, leadership: Leadership, services: Services) -> ASGIApp:
     """For the second port: the metrics and probes, with no key."""
     return RequestHandler(monitoring.routes, settings, None, leadership, services)
+
+
+def hooks_app(settings: Settings, keyring: Keyring, leadership: Leadership, services: Services) -> ASGIApp:
+    """For the port that the outside may reach: deliveries, and nothing else."""
+    return RequestHandler(hooks.deliveries, settings, keyring, leadership, services)
 
 
 @cache

@@ -60,6 +60,8 @@ class Call:
     connection: Connection
     arrived_at: float
     """By the event loop's clock."""
+    identify: Callable[[], Caller] | None = None
+    """Checks the API key of a webhook's delivery, which only its hook knows whether to ask for."""
 
     @property
     def term(self) -> Term:

@@ -7,6 +7,7 @@ import secrets
 import time
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
@@ -25,6 +26,7 @@ from yukta.api.http.pacing import RequestPacer
 from yukta.api.routing import API_PREFIX, START_PATH, Route
 from yukta.api.worker_socket import WorkerSocket
 from yukta.contracts.errors import BadInput, NotFound
+from yukta.contracts.hooks import HOOKS_PREFIX
 from yukta.contracts.settings import Settings
 from yukta.contracts.statuses import RefusalReason
 from yukta.control.services import Services
@@ -45,6 +47,8 @@ class RequestHandler:
     ) -> None:
         """With no keyring nobody is asked for a key, as on the metrics port."""
         self._routes = sorted(routes, key=lambda route: not route.frequent)
+        self._has_api = any(route.path.startswith(API_PREFIX) for route in routes)
+        self._has_only_hooks = all(route.is_hook for route in routes)
         self._max_body_bytes = settings.limits.max_body
         self._keyring = keyring
         self._has_keys = settings.has_keys
@@ -78,7 +82,8 @@ class RequestHandler:
             await send(message)
 
         try:
-            caller = self._admit(method, path, headers, scope["client"])
+            is_hook = self._has_only_hooks or path.startswith(HOOKS_PREFIX)
+            caller = STRANGER if is_hook else self._admit(method, path, headers, scope["client"])
             body = connection.whole_body()
             if body is None:
                 body = await read_body(headers, receive, self._max_body_bytes)
@@ -86,6 +91,8 @@ class RequestHandler:
                 raise too_large(self._max_body_bytes)
             request = (method, path, headers, scope["query_string"], body, request_id, connection)
             call = Call(self._leadership, self._services, caller, *request, asyncio.get_running_loop().time())
+            if is_hook:
+                call.identify = partial(self._identify_sender, headers, scope["client"])
             del body, request  # A route that waits for long lets go of the call's body.
             answer = await self._route(call)
             if not (isinstance(answer, Response) and connection.answer_at_once(answer, request_id)):
@@ -98,7 +105,8 @@ class RequestHandler:
                 await response(scope, receive, send_with_id)
 
     def _route(self, call: Call) -> Awaitable[ASGIApp]:
-        if self._leadership.handover is not None and call.path.startswith(API_PREFIX):
+        # The successor is reached on its API port. Any other port passes on only what its own routes have matched.
+        if self._leadership.handover is not None and self._has_api and call.path.startswith(API_PREFIX):
             return forward(call)
         for route in self._routes:
             if route.method == call.method and (match := route.pattern.fullmatch(call.path)):
@@ -112,12 +120,9 @@ class RequestHandler:
             require_local_origin(headers)
         if self._keyring is None:
             return STRANGER
-        address = client[0] if client else "an unknown address"  # The client has already disconnected.
         try:
-            caller = self._keyring.identify(headers, address)
-        except (Unauthenticated, TooManyWrongKeys) as error:
-            if isinstance(error, WrongKey | TooManyWrongKeys):
-                self._refusals.add(f"a key from {address}", error)
+            caller = self._identify(self._keyring, headers, client)
+        except (Unauthenticated, TooManyWrongKeys):
             if any(route.role is None and route.pattern.fullmatch(path) for route in self._routes):
                 return STRANGER
             raise
@@ -135,6 +140,27 @@ class RequestHandler:
                         raise
         if _CONTROL_CHARACTER.search(path):
             raise BadInput.at("path", "it contains a control character")
+        return caller
+
+    def _identify(self, keyring: Keyring, headers: Mapping[bytes, bytes], client: tuple[str, int] | None) -> Caller:
+        address = client[0] if client else "an unknown address"  # The client has already disconnected.
+        try:
+            return keyring.identify(headers, address)
+        except (WrongKey, TooManyWrongKeys) as error:
+            self._refusals.add(f"a key from {address}", error)
+            raise
+
+    def _identify_sender(self, headers: Mapping[bytes, bytes], client: tuple[str, int] | None) -> Caller:
+        assert self._keyring is not None
+        if not self._has_keys:
+            require_local_origin(headers)
+        caller = self._identify(self._keyring, headers, client)
+        if caller.throttle:
+            try:
+                caller.throttle.spend(time.monotonic())
+            except Throttled as error:
+                self._refusals.add_throttled(caller.name, error)
+                raise
         return caller
 
     def _lets_stop(self, throttle: Throttle, path: str) -> bool:

@@ -17,7 +17,7 @@ LAST_EVENT_ID = "Last-Event-ID"
 
 _MEANING = {
     400: "Bad input; `errors` names each problem",
-    401: "The API key is missing or wrong",
+    401: "The key or signature is missing or wrong",
     403: "The key's role is too low, or the Host or Origin is foreign",
     404: "It does not exist, or this key may not see it",
     408: "The body took too long to arrive",
@@ -68,6 +68,10 @@ def describe(topics: Sequence[Routes]) -> dict[str, Any]:
         operation |= _input_of(route, schemas)
         if route.gives is str:
             _describe_failures_as_json(operation["responses"])
+        if route.is_hook:
+            operation["requestBody"] = {"content": {"application/json": {"schema": {}}}}
+            operation["responses"]["204"] = {"description": "The hook's condition is false: there is no run"}
+            operation["responses"]["200"] = {"description": "The answer to Slack's `url_verification`"}
         if LAST_EVENT_ID in route.headers:
             _describe_stream(route, operation["responses"])
     document["components"] = {"schemas": schemas | document["components"]["schemas"], "securitySchemes": _SECURITY}
@@ -124,7 +128,8 @@ def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _failures_of(route: Route) -> dict[int | str, dict[str, Any]]:
-    if route.role is None and route.gives is not str:  # A probe that fails still reports its health.
+    # A probe that fails still reports its health.
+    if route.role is None and route.gives is not str and not route.is_hook:
         return {code: {"model": route.gives} for code in route.errors}
     codes = {400, 503, *route.errors}
     if route.role:

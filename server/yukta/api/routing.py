@@ -46,6 +46,8 @@ class Route:
     """It is called so often that it is matched first, and its parsed queries are cached."""
     stops_runs: bool = False
     """A key that is at its request rate has a further allowance for it."""
+    is_hook: bool = False
+    """It takes any body and further query parameters, and finds out itself who is calling."""
 
     @cached_property
     def query_model(self) -> type[BaseModel] | None:
@@ -68,11 +70,14 @@ class Route:
                 return await call.in_turns(lambda: self._handle(call, parameters))
             return await self._handle(call, parameters)
         except Refused as refusal:
-            if call.path.startswith(API_PREFIX) and may_repeat(call, refusal):
+            if (self.is_hook or call.path.startswith(API_PREFIX)) and may_repeat(call, refusal):
                 return await forward(call)
             raise
 
     def _handle(self, call: Call, parameters: Mapping[str, str]) -> Coroutine[Any, Any, ASGIApp]:
+        if self.is_hook:
+            own = b"&".join(field for field in call.query_string.split(b"&") if field.startswith(b"wait="))
+            return self.handler(call, query=self._query(own), **parameters)
         if self.role:
             call.caller.require(self.role)
         if "session_id" in parameters:

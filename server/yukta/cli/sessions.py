@@ -8,7 +8,7 @@ from typer import Argument, Context, Option
 from yukta.cli.output import note, pairs, print_fields, print_json, print_table, say
 from yukta.cli.shared import SessionId, command, connect, group, naming_file, show
 from yukta.client import Client
-from yukta.client.answers import FieldError, Session, Validation
+from yukta.client.answers import FieldError, Hook, Session, Validation
 from yukta.contracts.errors import BadInput, Problem
 
 session = group("Apply and inspect sessions.", "session apply shop.yaml", "session get shop")
@@ -48,11 +48,13 @@ def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
     from yukta.contracts.documents import SessionDocument
     from yukta.contracts.problems import problems_of
     from yukta.nodes.calls import call_problems
+    from yukta.nodes.hook_paths import path_problems
 
     errors: list[FieldError] = []
     warnings: list[FieldError] = []
     try:
-        problems = list(call_problems(SessionDocument.model_validate(document)))
+        parsed = SessionDocument.model_validate(document)
+        problems = [*call_problems(parsed), *path_problems(parsed)]
     except ValidationError as error:
         problems = problems_of(error)
     else:
@@ -67,6 +69,20 @@ def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
     errors += ({"field": problem.field, "message": problem.message} for problem in problems)
     message = "; ".join(f"{error['field']}: {error['message']}" for error in errors)
     return {"valid": not errors, "message": message or "The session is valid", "errors": errors, "warnings": warnings}
+
+
+@command(session, "hooks", "session hooks shop")
+def hooks(context: Context, session_id: SessionId) -> None:
+    """List a session's webhooks, with their URLs."""
+    show(context, connect(context).hooks(session_id), _print_hooks)
+
+
+def _print_hooks(found: list[Hook]) -> None:
+    rows = ([each["workflowId"], each["nodeId"], each["scheme"] or "API key", each["url"]] for each in found)
+    print_table(["WORKFLOW", "NODE", "NEEDS", "URL"], rows, "No workflow has a WEBHOOK_TRIGGER.")
+    for each in found:
+        if each["problem"]:
+            note(f"{each['url']} fails every delivery: {each['problem']}")
 
 
 @command(session, "list", "session list -o json")

@@ -116,6 +116,15 @@ class Approval(TypedDict):
     until: str | None
 
 
+class Hook(TypedDict):
+    workflowId: str
+    nodeId: str
+    path: str
+    url: str
+    scheme: str | None
+    problem: str | None
+
+
 class SignalSent(TypedDict):
     delivered: int
     kept: bool

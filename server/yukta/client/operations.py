@@ -69,6 +69,11 @@ class Operations:
         return self._data("GET", path("/api/sessions/{}", session_id))
 
     @operation
+    def hooks(self, session_id: str) -> Steps[list[answers.Hook]]:
+        """The session's webhooks, with their URLs."""
+        return self._data("GET", path("/api/sessions/{}/hooks", session_id))
+
+    @operation
     def session_document(self, session_id: str) -> Steps[dict[str, Any]]:
         """As it was applied."""
         return self._data("GET", path("/api/sessions/{}/config", session_id))

@@ -7,6 +7,7 @@ LEADER_ROLE = "leader"
 
 API_PORT = 9858
 METRICS_PORT = 9859
+HOOKS_PORT = 9860
 
 
 def lease_holder(pod_name: str, process_token: str) -> str:

@@ -105,6 +105,13 @@ class MetricsSettings(_Section):
     """A second port with `/metrics` and the probes alone: plain HTTP, no key."""
 
 
+class HooksSettings(_Section):
+    port: Port | None = None
+    """A further port with `/hooks/` alone, so that an Ingress need not expose the API. It uses the server's TLS."""
+    public_url: str | None = Field(default=None, max_length=1000, pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")
+    """Where senders reach this server, as `https://hooks.example.com`. It is only for showing the hooks' URLs."""
+
+
 class StartSettings(_Section):
     idempotency_ttl: Duration = timedelta(minutes=10)
     """How long an `Idempotency-Key` is remembered after its run has ended."""
@@ -223,6 +230,7 @@ class Settings(_Section):
     limits: SizeSettings = Field(default_factory=SizeSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
+    hooks: HooksSettings = Field(default_factory=HooksSettings)
     start: StartSettings = Field(default_factory=StartSettings)
     tracker: TrackerSettings = Field(default_factory=TrackerSettings)
     execution_log: ExecutionLogSettings = Field(default_factory=ExecutionLogSettings)

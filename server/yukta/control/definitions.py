@@ -9,6 +9,7 @@ from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput, Conflict, NotFound
 from yukta.control.compiling import Compiling
+from yukta.nodes.hook_paths import hooks_of
 from yukta.nodes.calls import calls_of
 from yukta.nodes.compiler import Compiler, Steps
 from yukta.store.interface import Store
@@ -29,7 +30,7 @@ def key_of(session_id: str, version: int) -> str:
 class Definition:
     """Empty until `Definitions.load`, so that a takeover does not wait for every session to compile."""
 
-    __slots__ = ("__weakref__", "loaded", "lock", "outlines", "plans", "problems", "session_id", "version")
+    __slots__ = ("__weakref__", "hooks", "loaded", "lock", "outlines", "plans", "problems", "session_id", "version")
 
     def __init__(self, session_id: str, version: int) -> None:
         self.session_id = session_id
@@ -39,6 +40,8 @@ class Definition:
         self.plans: Mapping[str, Plan] = {}
         self.outlines: Mapping[str, Sequence[tuple[str, str]]] = {}
         """Each workflow's node ids and types, known even when it does not compile."""
+        self.hooks: Mapping[str, tuple[str, str]] = {}
+        """The workflow and node of each webhook, by its path."""
         self.problems: Mapping[str, str] = {}
         """Why this server cannot run a workflow that another could."""
 
@@ -47,6 +50,7 @@ class Definition:
             workflow_id: [(node.node_id, node.type) for node in workflow.nodes]
             for workflow_id, workflow in document.workflows.items()
         }
+        self.hooks = {path: (workflow_id, node_id) for path, workflow_id, node_id in hooks_of(document)}
         self.plans, self.problems, self.loaded = plans, problems, True
 
     def levels(self, workflow_id: str) -> int:

@@ -33,7 +33,7 @@ FILES = key_owner("session files")
 """The folder of session files takes its turns as a key does."""
 _WIDE_NODES = 32
 _NEW_OPTIONS = {"slot", "throttle", "repeat", "compensate"}
-_NEW_TYPES = {"SCHEDULE_TRIGGER", "SLEEP", "WAIT_FOR_SIGNAL", "FAIL"}
+_NEW_TYPES = {"SCHEDULE_TRIGGER", "SLEEP", "WAIT_FOR_SIGNAL", "WEBHOOK_TRIGGER", "FAIL"}
 
 
 @dataclass(slots=True)

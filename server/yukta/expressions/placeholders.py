@@ -51,6 +51,17 @@ class _Text:
     parts: tuple[str | _Reference, ...]
 
 
+def read_secret(name: str) -> str:
+    variable = "YUKTA_SECRET_" + re.sub(r"[.-]", "_", name).upper()
+    if (secret := os.environ.get(variable)) is None:
+        raise NodeError(f"the secret {name} is not set: define {variable} where the node runs")
+    try:
+        secret.encode()
+    except UnicodeError:
+        raise NodeError(f"the secret {name} is not UTF-8 text") from None
+    return secret
+
+
 class Scope:
     """The values for one attempt. It remembers the secrets that it gave out, to strike them from what comes back."""
 
@@ -90,13 +101,7 @@ class Scope:
         return value
 
     def _secret(self, name: str) -> str:
-        variable = "YUKTA_SECRET_" + re.sub(r"[.-]", "_", name).upper()
-        if (secret := os.environ.get(variable)) is None:
-            raise NodeError(f"the secret {name} is not set: define {variable} where the node runs")
-        try:
-            secret.encode()
-        except UnicodeError:
-            raise NodeError(f"the secret {name} is not UTF-8 text") from None
+        secret = read_secret(name)
         self.conceal(secret)
         return secret
 
@@ -167,6 +172,11 @@ class Fillable:
         self.is_constant = not self._references
         self.is_one_placeholder = isinstance(self._parsed, _Reference)
         self.has_secrets = any(reference.root == "secret" for reference in self._references)
+
+    @property
+    def secret_name(self) -> str | None:
+        """Set if the whole value is one secret."""
+        return self._references[0].path[0] if self.is_one_placeholder and self.has_secrets else None
 
     def fill(self, scope: Scope) -> Any:
         return _fill(self._parsed, scope)

@@ -19,6 +19,7 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from yukta.contracts.schedules import TickOutcome
+from yukta.contracts.hooks import DeliveryOutcome
 from yukta.contracts.statuses import UNFINISHED, Compensation, RefusalReason, Status
 from yukta.metrics.readings import MAX_LABEL_VALUES, Amounts, AmountsByKind, Ceilings, Reading, RecentRates, Totals
 from yukta.metrics.readings import OTHER as OTHER
@@ -145,6 +146,11 @@ class Metrics:
         keys_refused = self.counter("keys_refused", "Requests and workers refused for their key or token", "reason")
         self.wrong_keys = keys_refused.labels("wrong_key")
         self.throttled_keys = keys_refused.labels("too_many_wrong_keys")
+        deliveries = self.counter("hook_deliveries", "Requests to webhooks", "outcome")
+        self._deliveries = {outcome: deliveries.labels(outcome) for outcome in DeliveryOutcome}
+        self._session_deliveries = Series(
+            self.counter("session_hook_deliveries", "Requests to webhooks, by session", _SESSION, "outcome")
+        )
         self.queue_wait = self._histogram("execution_queue_wait_seconds", "From acceptance to start", _RUN_BUCKETS_S)
         self.timer_lateness = self._histogram(
             "timer_lateness_seconds", "From a parked run's due time until it runs", _RUN_BUCKETS_S
@@ -217,6 +223,10 @@ class Metrics:
 
     def _histogram(self, name: str, description: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
         return Histogram(f"yukta_{name}", description, labels, registry=self.registry, buckets=buckets)
+
+    def count_delivery(self, session_id: str, outcome: DeliveryOutcome) -> None:
+        self._deliveries[outcome].inc()
+        self._session_deliveries[session_id, outcome].inc()
 
     def count_refusal(self, reason: RefusalReason, session_id: str) -> None:
         self.rejected[reason].inc()

@@ -14,6 +14,7 @@ from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.problems import MAX_PROBLEMS, place
 from yukta.nodes.builtin.evaluation import Evaluator
 from yukta.nodes.builtin.formulas import Formula
+from yukta.nodes.hook_paths import path_problems
 from yukta.nodes.calls import call_problems
 from yukta.nodes.demands import ThrottleDemands
 from yukta.nodes.environment import NodeEnvironment
@@ -75,6 +76,7 @@ class Compiler:
                     break
         yield sum(len(workflow.nodes) for workflow in document.workflows.values()) > _SMALL_GRAPH
         problems += islice(call_problems(document), MAX_PROBLEMS)
+        problems += islice(path_problems(document), MAX_PROBLEMS)
         if problems:
             raise BadInput(problems[:MAX_PROBLEMS])
         return plans

@@ -14,7 +14,7 @@ from typing import Any
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
-from yukta.nodes.builtin import basic, children, flow, http, processes, schedule, shaping, signals, waits
+from yukta.nodes.builtin import basic, children, flow, http, processes, schedule, shaping, signals, waits, webhook
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import functions
 from yukta.nodes.python.declaration import Declaration, declarations
@@ -63,6 +63,7 @@ BUILT_IN_TYPES = (
     _built_in("API_TRIGGER", basic.ApiTrigger, basic.NoOptions),
     _built_in("SCHEDULE_TRIGGER", schedule.ScheduleTrigger, schedule.ScheduleTriggerOptions),
     _built_in("CONSTANT_SOURCE", basic.ConstantSource, basic.ConstantSourceOptions),
+    _built_in("WEBHOOK_TRIGGER", webhook.WebhookTrigger, webhook.WebhookTriggerOptions),
     _built_in("MAPPER", shaping.Mapper, shaping.MapperOptions),
     _built_in("FILTER", shaping.Filter, shaping.FilterOptions),
     _built_in("BRANCH", flow.Branch, flow.BranchOptions),

@@ -47,14 +47,14 @@ class StartRequest:
     start_at_ms: int | None = None
     rule: StartRule | None = None
     """In place of the workflow's."""
-    on_accepted: Callable[[str], None] | None = None
+    on_accepted: Callable[[str], object] | None = None
     """Is given the run's id, unless the start is skipped. What it writes is committed with the run."""
 
 
 class Accepted(NamedTuple):
     run_id: str
-    status: Status
-    """A committed one."""
+    status: Status | None
+    """A committed one. None for a replay whose run is no longer stored."""
     replayed: bool
     skipped: bool = False
 

@@ -35,10 +35,10 @@ def bind(host: str, port: int) -> socket.socket:
 
 class Listener(uvicorn.Server):
     def __init__(
-        self, app: ASGIApp, bound: socket.socket, tls: ssl.SSLContext | None = None, max_frame_bytes: int = 0
+        self, app: ASGIApp, bound: socket.socket, tls: ssl.SSLContext | None = None, max_frame_bytes: int = 0, share: float = 1
     ) -> None:
         """Without `max_frame_bytes` it takes no WebSocket."""
-        self._limits = PortLimits()
+        self._limits = PortLimits(share)
 
         def protocol(**options: Any) -> asyncio.Protocol:
             http = HttpConnection(self._limits, **options)

@@ -17,7 +17,7 @@ HEAD_TIMEOUT_S = 30
 STALLED_READER_S = 60
 
 _FILES_PER_CONNECTION = 3
-"""Each of the two ports may use a third of the open files. The rest is for the database, nodes and programs."""
+"""The API port may use a third of the open files, and the other ports another. The rest is for the store and nodes."""
 _LIGHT_BYTES = 8 * 1024
 _EVICTION_CANDIDATES = 100
 
@@ -40,8 +40,9 @@ def _connection_limit() -> int:
 
 
 class PortLimits:
-    def __init__(self) -> None:
-        self._limit = _connection_limit()
+    def __init__(self, share: float = 1) -> None:
+        """`share` is its part of the connections that one port may have."""
+        self._limit = int(_connection_limit() * share)
         self._open: dict[Connection, _Progress] = {}
         self._received_bytes = 0
 

@@ -31,7 +31,7 @@ from yukta.store.interface import RunFilter, StoreUnavailable
 
 routes = Routes("runs")
 
-_SMALL_BODY_BYTES = 2**14
+SMALL_BODY_BYTES = 2**14
 _large_starts = Backlog("starts", 64 * 2**20)
 _parsed_starts = Resource("parsed starts", 2, {})
 """Once parsed, a body takes many times its size."""
@@ -96,10 +96,10 @@ class PriorityQuery(Model):
 async def start_run(call: Call, query: WaitQuery) -> Response:
     """Answers once the run is stored. A repeated Idempotency-Key gets the first run, and Idempotency-Replayed."""
     processor = call.term.processor
-    accepted, owner = await (_accept_large if len(call.body) > _SMALL_BODY_BYTES else _accept_small)(call)
+    accepted, owner = await (_accept_large if len(call.body) > SMALL_BODY_BYTES else _accept_small)(call)
     if owner is None:
-        return await _answer_start(call, query, accepted)
-    return await processor.run(owner, partial(_answer_start, call, query, accepted))
+        return await answer_start(call, query, accepted)
+    return await processor.run(owner, partial(answer_start, call, query, accepted))
 
 
 async def _accept_small(call: Call) -> tuple[Accepted, str | None]:
@@ -119,7 +119,7 @@ async def _accept_large(call: Call) -> tuple[Accepted, str | None]:
         return await term.processor.run(owner, partial(term.starts.start, request)), owner
 
 
-async def _answer_start(call: Call, query: WaitQuery, accepted: Accepted) -> Response:
+async def answer_start(call: Call, query: WaitQuery, accepted: Accepted) -> Response:
     data = _accepted_view(accepted)
     if query.wait:
         call.body = b""  # Thousands of starts may wait for minutes, and must not keep their bodies.

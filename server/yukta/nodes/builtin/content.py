@@ -38,7 +38,7 @@ def read(data: bytes, charset: str, encoding: OutputEncoding, scope: Scope, *, c
     scope.conceal_in(charset)
     if encoding != "BASE64":
         with suppress(UnicodeError):
-            return Content(redact(_decode(data, charset, cut)), False)
+            return Content(redact(decode(data, charset, cut)), False)
     data = redact(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     if encoding == "TEXT":
         return Content(redact(data.decode(charset, "replace").encode(errors="replace").decode()), False)
@@ -74,7 +74,8 @@ def from_base64(place: str, value: object, scope: Scope) -> bytes:
     raise NodeError(f"{place}: it must be base64 text")
 
 
-def _decode(data: bytes, charset: str, cut: bool) -> str:
+def decode(data: bytes, charset: str, cut: bool = False) -> str:
+    """Raises UnicodeError."""
     try:
         text = data.decode(charset)
     except UnicodeDecodeError as error:

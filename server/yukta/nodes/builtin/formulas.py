@@ -1,7 +1,9 @@
 """Single expressions that options other than a mapper's have: a key, a condition, a time."""
 
 from collections.abc import Sequence
-from typing import Any
+from contextlib import nullcontext
+from types import SimpleNamespace
+from typing import Any, cast
 
 from yukta.contracts import payloads
 from yukta.contracts.base import MAX_ID_LENGTH
@@ -39,3 +41,13 @@ def key_of(option: str, value: object) -> str:
         wanted = f"a whole number, or 1 to {MAX_ID_LENGTH} printable characters"
         raise NodeError(f"{option}: it must give {wanted}, but gave {repr(value)[:80]}")
     return key
+
+
+def before_run(session_id: str, workflow_id: str) -> Attempt:
+    """What a formula needs of an attempt, for one that decides on a start."""
+    metadata = {"sessionId": session_id, "workflowId": workflow_id}
+    return cast(Attempt, SimpleNamespace(session_id=session_id, metadata=metadata, waiting=nullcontext, hold=_hold))
+
+
+async def _hold(size_bytes: int, on_wait: object = None) -> None:
+    """There is no run yet whose memory it could be."""

@@ -14,7 +14,7 @@ from yukta.expressions.placeholders import Escape, Fillable, Scope, as_text
 from yukta.nodes.builtin import content
 from yukta.workflow.protocol import NodeError
 
-_FORM = "application/x-www-form-urlencoded"
+FORM = "application/x-www-form-urlencoded"
 _JSON_STRING = re.compile(r'\\.|"', re.DOTALL)
 _XML_SECTION = re.compile(r"<!\[CDATA\[|\]\]>")
 _XML_DECLARATION = re.compile(rb"""<\?xml\s[^>]*?encoding\s*=\s*["']([\w.-]+)""")
@@ -76,7 +76,7 @@ def write_request(
         if kind.name == "multipart/form-data" and isinstance(value, dict):
             boundary = secrets.token_hex(16)
             text, header = _multipart(value, boundary), f"{kind.name}; boundary={boundary}"
-        elif kind.name == _FORM and isinstance(value, dict | list):
+        elif kind.name == FORM and isinstance(value, dict | list):
             escape = _escape_for(kind)
             text = "&".join(f"{escape('', name)}={escape('', item)}" for name, item in _fields(value))
         else:
@@ -107,7 +107,7 @@ def _multipart(form: dict[str, Any], boundary: str) -> str:
 
 
 def _escape_for(kind: ContentType) -> Escape:
-    if kind.name == _FORM:
+    if kind.name == FORM:
         return lambda _, value: quote_plus(as_text(value), encoding=kind.charset())
     if kind.is_json or kind.name.endswith("ndjson"):
         return _JsonEscape()

@@ -8,9 +8,10 @@ import { facts, refill, showJson } from "../runs/parts.js";
 import { startForm } from "./start.js";
 
 export default async function (main, { id, query, me, signal }) {
-  const [{ data: session }, { data: config, text }] = await Promise.all([
+  const [{ data: session }, { data: config, text }, { data: hooks }] = await Promise.all([
     get(path`/api/sessions/${id}`, { signal }),
     get(path`/api/sessions/${id}/config`, { signal }),
+    get(path`/api/sessions/${id}/hooks`, { signal }),
   ]);
   const chosen = query.get("workflow") ?? session.workflowIds[0];
   const tags = Object.entries(session.tags ?? {});
@@ -40,6 +41,7 @@ export default async function (main, { id, query, me, signal }) {
   }
   main.append(
     workflowCard(id, chosen, config.workflows[chosen], textAt(text, "data", "workflows", chosen, "nodes")),
+    ...hooks.filter(({ workflowId }) => workflowId === chosen).map(hookCard),
     may(me, "OPERATOR") ? startForm(id, chosen, me, signal) : h("p", { class: "muted" }, "Starting a run needs the role OPERATOR."),
   );
 }
@@ -62,6 +64,19 @@ function workflowCard(sessionId, workflowId, { description, nodes, edges }, node
     description && h("p", { class: "page-description muted" }, description),
     graph.element,
     detail,
+  );
+}
+
+function hookCard({ nodeId, url, scheme, problem }) {
+  return h(
+    "section",
+    { class: "card page-card hook" },
+    h("h2", {}, `Webhook ${nodeId}`),
+    facts([
+      ["POST to", h("code", {}, url)],
+      ["Needs", scheme ? `Its secret (${scheme})` : !problem && "An OPERATOR key"],
+      ["Problem", problem],
+    ]),
   );
 }
 
