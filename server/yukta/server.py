@@ -76,7 +76,9 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
     if metrics_socket:
         listeners.append(Listener(monitoring_app(settings, leadership, services), metrics_socket, share=share))
     if hooks_socket:
-        listeners.append(Listener(hooks_app(settings, keyring, leadership, services), hooks_socket, context, share=share))
+        listeners.append(
+            Listener(hooks_app(settings, keyring, leadership, services), hooks_socket, context, share=share)
+        )
 
     _stop_on_signals(leadership)
     try:

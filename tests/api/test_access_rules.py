@@ -41,6 +41,7 @@ RULES = {
     "GET /api/sessions/{session_id}": ("VIEWER", HIDDEN, 200),
     "DELETE /api/sessions/{session_id}": ("ADMIN", HIDDEN, 409),
     "GET /api/sessions/{session_id}/config": ("VIEWER", HIDDEN, 200),
+    "GET /api/sessions/{session_id}/hooks": ("VIEWER", HIDDEN, 200),
     "GET /api/plugins": ("VIEWER", SAME, 200),
     "POST /api/workflow/start": ("OPERATOR", HIDDEN, 202),
     "GET /api/workflow/{session_id}/history": ("VIEWER", HIDDEN, 200),
@@ -95,6 +96,8 @@ RULES = {
     "GET /ui/{name}": (None, SAME, 200),
     "GET /ui/{folder}/{name}": (None, SAME, 404),
 }
+DELIVERY = "POST /hooks/{session_id}/{path}"
+"""Each hook has its own rule, which test_hooks.py covers."""
 ON_THE_METRICS_PORT = {"GET /metrics", "GET /actuator/prometheus", "GET /actuator/health", "GET /livez", "GET /readyz"}
 
 ASK = {"type": "WAIT_FOR_SIGNAL"}
@@ -184,7 +187,8 @@ async def test_every_route_has_a_rule_and_turns_away_those_without_its_role(scen
     paths = (await scene.api.get("/openapi.json")).json["paths"]
     described = {f"{method.upper()} {path}": it.get("x-role") for path in paths for method, it in paths[path].items()}
     served = {f"{route.method} {route.path}" for topic in TOPICS for route in topic}
-    assert served | described.keys() | {"GET /openapi.json"} == RULES.keys()
+    assert served | described.keys() | {"GET /openapi.json"} == RULES.keys() | {DELIVERY}
+    assert described.pop(DELIVERY) is None
     assert described == {route: RULES[route][0] for route in described}
 
     before = await scene.state()

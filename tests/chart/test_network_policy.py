@@ -4,7 +4,7 @@ import pytest
 
 from tests.chart.test_templates import operator_pod, render
 from tests.support.network_policy import admits, in_namespace, pod
-from yukta.contracts.labels import API_PORT, METRICS_PORT
+from yukta.contracts.labels import API_PORT, HOOKS_PORT, METRICS_PORT
 from yukta_operator.manifests import names
 
 
@@ -24,7 +24,7 @@ def open_ports(operator=True, **options):
         "beside the operator": pod("platform", {}),
         "prometheus": pod("monitoring", {}),
     }
-    listeners = [("server", API_PORT), ("server", METRICS_PORT), ("worker", METRICS_PORT)]
+    listeners = [("server", API_PORT), ("server", HOOKS_PORT), ("server", METRICS_PORT), ("worker", METRICS_PORT)]
     listeners += [("operator", METRICS_PORT)] if operator else []
     return {
         (caller, callee, port)
@@ -49,6 +49,7 @@ def test_there_is_no_policy_unless_it_is_asked_for():
         ({"clients": []}, api_for()),
         ({"clients": None, "scrapers": None}, api_for()),
         ({"clients": [in_namespace("shop")]}, api_for("shop")),
+        ({"clients": [], "hookSenders": [in_namespace("shop")]}, api_for() | {("shop", "server", HOOKS_PORT)}),
         ({"clients": [], "operator": False, "operatorNamespace": "platform"}, api_for()),
         (
             {"clients": [], "scrapers": [in_namespace("monitoring")]},

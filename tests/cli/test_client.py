@@ -4,6 +4,7 @@ import typing
 
 import pytest
 
+from tests.support.hooks import hooked
 from tests.support.ledger import NODES
 from tests.support.relay import relay_to
 from tests.support.server import chain, eventually, session
@@ -70,6 +71,8 @@ async def test_both_clients_give_answers_of_the_declared_types(call, gated, work
     await typed(
         "apply_session", session("quick", greet=chain(), nap=chain({"type": "SLEEP", "config": {"duration": "3d"}}))
     )
+    await typed("apply_session", session("ci", push=hooked()))
+    assert (await typed("hooks", "ci"))[0]["url"] == f"{server.url}/hooks/ci/push"
     await typed("validate_workflow", chain({"type": "NO_SUCH"}))
     await typed("start", "shop", "work")
     waiting = await typed("start", "quick", "greet", {"name": "Ada"})

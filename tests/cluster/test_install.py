@@ -3,7 +3,9 @@
 import pytest
 
 from tests.support.cluster import wait_for
+from tests.support.hooks import hooked
 from tests.support.release import package_chart
+from tests.support.server import session
 from tests.support.tools import REPOSITORY
 
 SESSION = REPOSITORY / "examples/worker/session.yaml"
@@ -27,7 +29,7 @@ def test_the_defaults_give_a_ready_server_that_keeps_its_runs_on_sqlite(release)
 
 
 def test_a_database_gives_a_leader_and_a_standby(release, database_url):
-    release.install(database_url=database_url, limits={"spec": {"maxConcurrent": 7}})
+    release.install(database_url=database_url, spec={"hooks": {"enabled": True}}, limits={"spec": {"maxConcurrent": 7}})
     release.wait_until_ready("schedulerlimits")
     release.cluster.kubectl("wait", "--for=condition=Ready", "pod/main-0", "pod/main-1", "--timeout=240s")
     client = release.client()
@@ -40,6 +42,30 @@ def test_a_database_gives_a_leader_and_a_standby(release, database_url):
     assert client.limits()["maxConcurrent"] == 7
     refusal = client.request("GET", "/api/scheduler/limits", address=f"{pods[standby]['status']['podIP']}:9858")
     assert (refusal.status, refusal.body["reason"]) == (503, "not_leader")
+    check_the_hooks_service(release, client, pods[standby])
+
+
+def check_the_hooks_service(release, client, standby):
+    cluster, address = release.cluster, f"main-hooks.{release.cluster.namespace}.svc:9860"
+    assert [port["port"] for port in cluster.get("service", "main-hooks")["spec"]["ports"]] == [9860]
+    assert client.request("POST", "/api/sessions", session("ci", push=hooked())).status == 200
+
+    def deliver(to=address):
+        return client.request("POST", "/hooks/ci/push?wait=5s", {}, address=to)
+
+    wait_for(lambda: deliver().status == 202, "the Service to reach the leader")
+    assert deliver().data["status"] == "SUCCESS"
+    assert deliver(f"{standby['status']['podIP']}:9860").status == 503
+    for path in ("/api/sessions", "/metrics", "/readyz", "/actuator/health", "/ui/", "/openapi.json", "/peer/vigil/a"):
+        assert client.request("GET", path, address=address).status == 404, path
+    start = {"sessionId": "ci", "workflowId": "push"}
+    assert client.request("POST", "/api/workflow/start", start, address=address).status == 404
+
+    leader, _ = release.wait_for_pair()
+    cluster.kubectl("delete", "pod", leader["metadata"]["name"])
+    wait_for(lambda: deliver().status == 202, "the Service to reach the next leader")
+    release.upgrade(hooks=None)
+    wait_for(lambda: len(cluster.list("services")) == 2, "the Service to be removed")
 
 
 def test_an_upgrade_renews_the_crds_and_an_uninstall_keeps_them_and_the_data(release, tmp_path):

@@ -9,9 +9,9 @@ from yukta.contracts import payloads
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput, Conflict, NotFound
 from yukta.control.compiling import Compiling
-from yukta.nodes.hook_paths import hooks_of
 from yukta.nodes.calls import calls_of
 from yukta.nodes.compiler import Compiler, Steps
+from yukta.nodes.hook_paths import hooks_of
 from yukta.store.interface import Store
 from yukta.workflow.plan import Plan
 from yukta.workflow.protocol import MAX_CHILD_DEPTH

@@ -14,10 +14,10 @@ from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.problems import MAX_PROBLEMS, place
 from yukta.nodes.builtin.evaluation import Evaluator
 from yukta.nodes.builtin.formulas import Formula
-from yukta.nodes.hook_paths import path_problems
 from yukta.nodes.calls import call_problems
 from yukta.nodes.demands import ThrottleDemands
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.hook_paths import path_problems
 from yukta.nodes.python.functions import AnyOptions
 from yukta.nodes.registry import NodeRegistry
 from yukta.nodes.start_rules import start_rule

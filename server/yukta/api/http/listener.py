@@ -35,7 +35,12 @@ def bind(host: str, port: int) -> socket.socket:
 
 class Listener(uvicorn.Server):
     def __init__(
-        self, app: ASGIApp, bound: socket.socket, tls: ssl.SSLContext | None = None, max_frame_bytes: int = 0, share: float = 1
+        self,
+        app: ASGIApp,
+        bound: socket.socket,
+        tls: ssl.SSLContext | None = None,
+        max_frame_bytes: int = 0,
+        share: float = 1,
     ) -> None:
         """Without `max_frame_bytes` it takes no WebSocket."""
         self._limits = PortLimits(share)

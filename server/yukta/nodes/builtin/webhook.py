@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from yukta.contracts.base import Id, Model
-from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.hooks import Scheme
 from yukta.expressions.placeholders import Fillable, read_secret
@@ -70,7 +69,10 @@ class WebhookTrigger(PassThrough):
         passed = {name: headers[name.encode()].decode(errors="replace") for name in wanted if name.encode() in headers}
         query = read_fields("query", query_string)
         query.pop("wait", None)
-        return read_body(body, headers.get(b"content-type", b"").decode("latin-1")) | {"headers": passed, "query": query}
+        return read_body(body, headers.get(b"content-type", b"").decode("latin-1")) | {
+            "headers": passed,
+            "query": query,
+        }
 
 
 def _secret_name(text: str) -> str:
