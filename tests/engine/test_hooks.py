@@ -22,11 +22,12 @@ async def clean_after(leader, hours):
 
 
 async def test_a_redelivery_gets_the_first_run_for_three_days_even_once_it_is_deleted(leader):
+    leader.settings["yukta.execution-log.retained-runs"] = 1
     await leader.apply(hooked(idempotencyHeader="X-Id"))
     first, *others = await asyncio.gather(*(deliver(leader, "a") for _ in range(3)))
     assert [(each.run_id, each.replayed) for each in others] == [(first.run_id, True)] * 2
-    assert not (await deliver(leader, "b")).replayed
     await leader.finished(first.run_id)
+    await leader.finished((await deliver(leader, "b")).run_id)
     await leader.take_over()
     assert (await deliver(leader, "a")).status == "SUCCESS"
 

@@ -10,7 +10,5 @@ async def test_a_workflow_shows_its_hook_s_url_and_what_is_wrong_with_it(serve, 
     await page.goto(f"{server.url}/ui/#/sessions/shop")
     await expect(page.locator(".hook")).to_contain_text(f"{server.url}/hooks/shop/a-path-that")
     await expect(page.locator(".hook")).to_contain_text("define YUKTA_SECRET_HOOK")
-    await page.screenshot(path="/tmp/w/hooks-wide.png")
     await page.set_viewport_size({"width": 360, "height": 800})
-    await page.screenshot(path="/tmp/w/hooks-narrow.png", full_page=True)
     assert await page.evaluate("document.documentElement.scrollWidth") <= 360

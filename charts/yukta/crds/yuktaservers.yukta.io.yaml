@@ -197,6 +197,14 @@ spec:
                 - secretName
                 type: object
                 description: Serve HTTPS. A renewed certificate needs no restart.
+              hooks:
+                properties:
+                  enabled:
+                    description: Serve webhooks on port 9860 of the Service NAME-hooks, which serves nothing else. A change
+                      replaces the pods.
+                    type: boolean
+                type: object
+                description: A Service for webhooks alone, at which to point an Ingress.
               resources:
                 properties:
                   requests:
