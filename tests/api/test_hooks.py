@@ -90,7 +90,7 @@ async def test_a_delivery_is_answered_as_a_start_is(start):
     assert (await api.with_key(SECRET).post("/hooks/shop/token?wait=30s")).data["status"] == "SUCCESS"
 
     await api.set_limits(maxConcurrent=1, queueCapacity=1)
-    *_, full = [await hooks.post("/hooks/shop/slow", **from_github({}))for _ in range(3)]
+    *_, full = [await hooks.post("/hooks/shop/slow", **from_github({})) for _ in range(3)]
     assert (full.status, full.json["reason"], "Retry-After" in full.headers) == (429, "queue_full", True)
     assert (await hooks.post(PUSH, **from_github({"n": 1}, "d1"))).data["executionId"] == run["executionId"]
     assert (await hooks.post(PUSH, **from_github({"n": 1}, "d2"))).status == 429
@@ -101,7 +101,10 @@ async def test_a_delivery_is_answered_as_a_start_is(start):
     assert {name: await api.metric("yukta_hook_deliveries_total", outcome=name) for name in counts} == counts
     assert await api.metric("yukta_session_hook_deliveries_total", session="shop", outcome="unknown") == 4
     listed = {hook["path"]: hook for hook in (await api.get("/api/sessions/shop/hooks")).data}
-    assert (listed["by-key"]["url"], listed["by-key"]["scheme"]) == ("https://hooks.example.com/hooks/shop/by-key", None)
+    assert (listed["by-key"]["url"], listed["by-key"]["scheme"]) == (
+        "https://hooks.example.com/hooks/shop/by-key",
+        None,
+    )
     assert "YUKTA_SECRET_UNSET" in listed["unset"]["problem"] and listed["push"]["problem"] is None
     assert SECRET not in server.log
 

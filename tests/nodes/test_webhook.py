@@ -62,7 +62,12 @@ def standard(*keys, family="webhook"):
 
 @pytest.mark.parametrize(
     ("scheme", "sign"),
-    [("STRIPE", stripe), ("SLACK", slack), ("STANDARD", standard), ("STANDARD", lambda *k: standard(*k, family="svix"))],
+    [
+        ("STRIPE", stripe),
+        ("SLACK", slack),
+        ("STANDARD", standard),
+        ("STANDARD", lambda *k: standard(*k, family="svix")),
+    ],
 )
 def test_a_maker_s_signature_holds_for_its_body_secret_and_time_alone(verify, scheme, sign):
     other = "whsec_" + base64.b64encode(b"an earlier secret").decode()
