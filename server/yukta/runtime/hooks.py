@@ -54,7 +54,11 @@ class Hooks:
         async with self._receipts.holding(("hook", target.session_id, target.path, delivery_id)) as receipt:
             if receipt.value is None:
                 request.on_accepted = lambda run_id: self._receipts.write(receipt, run_id, KEEP_MS)
-                return await self._start(target, request)
+                accepted = await self._start(target, request)
+                if accepted is not None and accepted.skipped:
+                    self._receipts.write(receipt, accepted.run_id, KEEP_MS)
+                    await self._host.writer.confirm(self._host.writer.latest)
+                return accepted
         first = await self._host.store.run(receipt.value)
         return Accepted(receipt.value, Status(first.status) if first else None, True)
 
