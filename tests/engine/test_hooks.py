@@ -3,6 +3,7 @@
 import asyncio
 
 from tests.support.hooks import hooked
+from tests.support.term import wait_for_signal
 from yukta.runtime.hooks import target_of
 
 HOUR_MS = 3_600_000
@@ -37,3 +38,12 @@ async def test_a_redelivery_gets_the_first_run_for_three_days_even_once_it_is_de
     await clean_after(leader, 2)
     assert await leader.store.documents("receipt", 9) == []
     assert not (await deliver(leader, "a")).replayed
+
+
+async def test_a_delivery_that_was_skipped_starts_no_run_when_it_comes_again(leader):
+    await leader.apply(hooked(wait_for_signal(), idempotencyHeader="X-Id") | {"start": {"onConflict": "SKIP"}})
+    first, second = await deliver(leader, "a"), await deliver(leader, "b")
+    assert (second.run_id, second.skipped) == (first.run_id, True)
+    await leader.stop(first.run_id, "KILL")
+    await leader.finished(first.run_id)
+    assert (await deliver(leader, "b")).run_id == first.run_id

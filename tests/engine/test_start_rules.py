@@ -144,7 +144,11 @@ async def test_a_held_start_counts_as_parked_and_not_as_queued_until_it_is_due(l
     now = await start(leader, concurrency_key="k", start_at_ms=1)
     assert await ends(leader, now) == ["SUCCESS"]
     run = await leader.parked(held.run_id)
-    assert (run["status"], run["waiting"]["limit"], ms(run["waiting"]["until"])) == ("QUEUED", "start_at", at["start_at_ms"])
+    assert (run["status"], run["waiting"]["limit"], ms(run["waiting"]["until"])) == (
+        "QUEUED",
+        "start_at",
+        at["start_at_ms"],
+    )
     for sessions in (None, ["shop"]):
         for statuses, parked, count in [
             (None, True, 3),

@@ -87,7 +87,9 @@ class Database:
         return sorted(parked, key=lambda row: (row.wake_at_ms, row.id))
 
     def oldest_definition_in_use(self, session_id):
-        return min((row.definition_version for row in self._runs.values() if row.session_id == session_id), default=None)
+        return min(
+            (row.definition_version for row in self._runs.values() if row.session_id == session_id), default=None
+        )
 
     def newest_run_id(self):
         return max(self._runs, default=None)

@@ -1,6 +1,7 @@
 """Passes requests on to the successor of a leader that hands over."""
 
 import asyncio
+from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
 import aiohttp
@@ -38,7 +39,7 @@ async def forward(call: Call) -> Response:
     return await _pass_on(call, call.method, call.path, call.body)
 
 
-async def follow(call: Call, run_id: str) -> object | None:
+async def follow(call: Call, run_id: str) -> dict[str, Any] | None:
     """The run as the successor shows it after the rest of the call's `?wait`; None if it does not."""
     response = await _pass_on(call, "GET", f"/api/executions/{run_id}", b"")
     return payloads.decode(bytes(response.body))["data"] if response.status_code == 200 else None

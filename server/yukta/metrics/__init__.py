@@ -18,8 +18,8 @@ from prometheus_client import (
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from yukta.contracts.schedules import TickOutcome
 from yukta.contracts.hooks import DeliveryOutcome
+from yukta.contracts.schedules import TickOutcome
 from yukta.contracts.statuses import UNFINISHED, Compensation, RefusalReason, Status
 from yukta.metrics.readings import MAX_LABEL_VALUES, Amounts, AmountsByKind, Ceilings, Reading, RecentRates, Totals
 from yukta.metrics.readings import OTHER as OTHER
