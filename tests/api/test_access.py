@@ -103,7 +103,7 @@ def test_the_request_rate_holds_in_any_minute():
 async def test_bad_session_files_are_shown_only_to_a_key_that_sees_every_session(serve, tmp_path):
     (tmp_path / "broken.json").write_text("{")
     api = (await serve(KEYS, arguments=["--sessions", tmp_path])).api
-    assert "line 1" in (await api.get("/actuator/health")).json["sessionFiles"]["broken.json"]
+    assert "broken.json:1:" in (await api.get("/actuator/health")).json["sessionFiles"]["broken.json"]
     for key in (None, "wrong", "tenant-secret"):
         assert (await api.with_key(key).get("/actuator/health")).json == {"status": "UP"}
 

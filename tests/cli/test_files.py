@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 
 from tests.support.server import chain, eventually, session
 
@@ -62,7 +63,9 @@ async def test_each_command_names_the_file_the_place_and_the_cause(serve, yukta,
     ]
 
     async def check(file, words, text, expected):
-        assert (await yukta(words, saved(file, text))).error.startswith(f"yukta: {file}: {expected}")
+        place = r":1:\d+" if words.startswith("session") else ""
+        error = (await yukta(words, saved(file, text))).error
+        assert re.match(f"yukta: {re.escape(str(file))}{place}: {re.escape(expected)}", error), error
 
     await asyncio.gather(*(check(tmp_path / f"{number}.yaml", *case) for number, case in enumerate(cases)))
     flagged = await yukta("scheduler limits set --queue-timeout soon -f", saved(tmp_path / "good.yaml", MANIFESTS))

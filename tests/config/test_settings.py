@@ -92,7 +92,7 @@ def test_an_empty_file_name_is_named():
         ("a.yaml", "yukta.limits.max-body: 5M", "yukta.limits.max-body", "4MB or 4Mi"),
         ("a.yaml", "yukta.execution.max-concurrent: off", "yukta.execution.max-concurrent", "0 means no limit"),
         ("a.yaml", "yukta.api-keys: [{key-file: a, keyFile: b}]", "yukta.api-keys[0].key-file", "given twice"),
-        ("a.yaml", "yukta.api-key: “hunter2”", "line 1", "curly quotes"),
+        ("a.yaml", "yukta.api-key: “hunter2”", "a.yaml:1:16", "curly quotes"),
         ("a.properties", '\nyukta.api-key="hunter2"', "line 2", "remove the quotes"),
         ("a.properties", "yukta.api-keys[0].keyFile=a\nyukta.api-keys[0].key-file=b", "[0].key-file", "given twice"),
     ],

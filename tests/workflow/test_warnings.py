@@ -24,10 +24,11 @@ async def test_warnings_reach_the_answers_the_command_line_and_the_log(serve, tm
     [warning] = (await server.api.get("/api/sessions/filed")).data["warnings"]
     assert warning["field"].endswith(".config.concurrency")
     line = f"{warning['field']}: {warning['message']}"
-    assert f"filed.json is applied, but check {line}" in server.log
+    column = file.read_text().index('"concurrency"') + 1
+    assert f"filed.json is applied, but check {folder}/filed.json:1:{column + 1}: {line}" in server.log
     for command in ("session validate", "session apply"):
         outcome = await yukta(command, file)
-        assert (outcome.code, outcome.err) == (0, f"Warning: {line}\n")
+        assert (outcome.code, outcome.err) == (0, f"Warning: {file}:1:{column}: {line}\n")
 
 
 async def test_a_stored_definition_runs_though_applying_it_is_refused(leader):

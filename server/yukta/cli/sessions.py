@@ -1,14 +1,16 @@
 """`yukta session`."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from yukta.cli.output import note, pairs, print_fields, print_json, print_table, say
-from yukta.cli.shared import SessionId, command, connect, group, naming_file, show
-from yukta.client import Client
-from yukta.client.answers import FieldError, Hook, Session, Validation
+from yukta.cli.serve import NodeModules
+from yukta.cli.shared import Format, SessionId, command, connect, group, show
+from yukta.client import InvalidRequest
+from yukta.client.answers import Hook, Session
 from yukta.contracts.errors import BadInput, Problem
 
 session = group("Apply and inspect sessions.", "session apply shop.yaml", "session get shop")
@@ -19,56 +21,41 @@ File = Annotated[Path, Argument(metavar="FILE", help="JSON or YAML.")]
 @command(session, "apply", "session apply shop.yaml")
 def apply(context: Context, file: File) -> None:
     """Create or replace a session."""
-    client = connect(context)
-    with naming_file(file):
-        show(context, client.apply_session(_read_object(file)), _print_session)
+    from yukta.cli.checking import refusal_of, reported
+    from yukta.control.session_source import SessionSource
 
-
-@command(session, "validate", "session validate shop.yaml")
-def validate(context: Context, file: File) -> None:
-    """Check a workflow, or each workflow of a session."""
-    client, document = connect(context), _read_object(file)
-    is_session = "workflows" in document or "sessionId" in document
-    with naming_file(file):
-        result = _validate_session(client, document) if is_session else client.validate_workflow(document)
-    show(context, result, _print_if_valid)
-    if not result["valid"]:
-        raise BadInput.at(str(file), result["message"])
-
-
-def _names_throttles(workflow: dict[str, Any]) -> bool:
-    engines = ((node.get("config") or {}).get("engine") for node in workflow.get("nodes", ()))
-    return any(isinstance(engine, dict) and "throttle" in engine for engine in engines)
-
-
-def _validate_session(client: Client, document: dict[str, Any]) -> Validation:
-    """The server checks one workflow at a time, so what holds between them is checked here."""
-    from pydantic import ValidationError
-
-    from yukta.contracts.documents import SessionDocument
-    from yukta.contracts.problems import problems_of
-    from yukta.nodes.calls import call_problems
-    from yukta.nodes.hook_paths import path_problems
-
-    errors: list[FieldError] = []
-    warnings: list[FieldError] = []
+    client, source = connect(context), SessionSource(file)
     try:
-        parsed = SessionDocument.model_validate(document)
-        problems = [*call_problems(parsed), *path_problems(parsed)]
-    except ValidationError as error:
-        problems = problems_of(error)
-    else:
-        for name, workflow in document["workflows"].items():
-            if workflow.get("workflowId") not in (None, name):
-                problems.append(Problem(f"workflows.{name}.workflowId", "it differs from its key"))
-            # Release 0.1.0 refuses the parameter, which only throttles need.
-            session_id = document["sessionId"] if _names_throttles(workflow) else None
-            verdict = client.validate_workflow(workflow | {"workflowId": name}, session_id=session_id)
-            errors += verdict["errors"]
-            warnings += verdict.get("warnings", ())
-    errors += ({"field": problem.field, "message": problem.message} for problem in problems)
-    message = "; ".join(f"{error['field']}: {error['message']}" for error in errors)
-    return {"valid": not errors, "message": message or "The session is valid", "errors": errors, "warnings": warnings}
+        applied = client.apply_session(source.value)
+    except InvalidRequest as error:
+        raise BadInput(source.placed(refusal_of(error))) from None
+    show(context, applied, lambda _: _print_session(applied | {"warnings": []}))
+    if context.meta.get("yukta.output") != Format.JSON:
+        _warn(source.placed(reported(applied.get("warnings", ()))))
+
+
+@command(session, "validate", "session validate shop.yaml", "session validate --offline --nodes shop sessions/*.yaml")
+def validate(
+    context: Context,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="JSON or YAML.")],
+    offline: Annotated[bool, Option("--offline", help="Check here, with no server.")] = False,
+    nodes: NodeModules = None,
+) -> None:
+    """Check sessions, or single workflows, and change nothing."""
+    from yukta.cli.checking import Findings, offline_check, online_check
+
+    if nodes and not offline:
+        raise BadInput.at("--nodes", "it needs --offline: a server checks with the node types that it has loaded")
+    findings = Findings(files, offline_check(nodes or ()) if offline else online_check(connect(context)))
+
+    def print_findings(_: object) -> None:
+        for line in findings.passed:
+            say(line)
+        _warn(findings.warnings)
+
+    show(context, findings.as_json(), print_findings)
+    if findings.errors:
+        raise BadInput(findings.errors)
 
 
 @command(session, "hooks", "session hooks shop")
@@ -110,21 +97,6 @@ def delete(context: Context, session: SessionId) -> None:
     show(context, connect(context).delete_session(session), lambda _: say(f"Deleted {session}"))
 
 
-def _read_object(file: Path) -> dict[str, Any]:
-    from yukta.config.documents import read_document
-
-    document = read_document(file)
-    if not isinstance(document, dict):
-        raise BadInput.at(str(file), "expected an object with named fields")
-    return document
-
-
-def _print_if_valid(result: Validation) -> None:
-    if result["valid"]:
-        say(result["message"])
-        _warn(result)
-
-
 def _print_session(details: Session) -> None:
     print_fields(
         {
@@ -137,9 +109,9 @@ def _print_session(details: Session) -> None:
             "File": details["file"],
         }
     )
-    _warn(details)
+    _warn(Problem(each["field"], each["message"]) for each in details.get("warnings", ()))
 
 
-def _warn(answer: Session | Validation) -> None:
-    for warning in answer.get("warnings", ()):
-        note(f"Warning: {warning['field']}: {warning['message']}")
+def _warn(warnings: Iterable[Problem]) -> None:
+    for warning in warnings:
+        note(f"Warning: {warning}")

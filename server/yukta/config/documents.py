@@ -30,15 +30,20 @@ class Document(NamedTuple):
 
 
 class _Fault(Exception):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: {cause}")
+    def __init__(self, offset: int, cause: str) -> None:
+        super().__init__(cause)
+        self.offset = offset
 
 
 def read_document(path: Path, if_empty: object = None) -> object:
     """The one document of a file. An empty file, as a failed export leaves, is an error unless `if_empty` is given."""
-    documents = read_documents(path)
+    return parse_document(path, read_text(path), if_empty)
+
+
+def parse_document(path: Path, text: str, if_empty: object = None) -> object:
+    documents = _parse(path, text)
     if len(documents) > 1:
-        raise BadInput.at(str(path), f"line {documents[1].line}: a second document begins here; a file holds one")
+        raise BadInput.at(f"{path}:{documents[1].line}:1", "a second document begins here; a file holds one")
     if not documents and if_empty is None:
         raise BadInput.at(str(path), "it is empty")
     return documents[0].value if documents else if_empty
@@ -46,12 +51,31 @@ def read_document(path: Path, if_empty: object = None) -> object:
 
 def read_documents(path: Path) -> list[Document]:
     """A `.json` file is JSON, with comments and trailing commas; any other is YAML. Raises BadInput that names it."""
-    text = read_text(path)
+    return _parse(path, read_text(path))
+
+
+def is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def position(text: str, offset: int) -> tuple[int, int]:
+    """The line and the column, both from 1."""
+    return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+
+
+def _bad_at(path: Path, text: str, offset: int, cause: str) -> BadInput:
+    line, column = position(text, offset)
+    return BadInput.at(f"{path}:{line}:{column}", cause)
+
+
+def _parse(path: Path, text: str) -> list[Document]:
     try:
-        documents = _parse_json(text) if path.suffix.lower() == ".json" else _parse_yaml(text)
+        documents = _parse_json(text) if is_json(path) else _parse_yaml(text)
         if sum(len(payloads.encode(document.value)) for document in documents) > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than {MAX_FILE_BYTES} bytes")
-    except (_Fault, ValueError) as error:
+    except _Fault as fault:
+        raise _bad_at(path, text, fault.offset, str(fault)) from None
+    except ValueError as error:
         raise BadInput.at(str(path), str(error)) from None
     except RecursionError:
         raise BadInput.at(str(path), f"it is nested deeper than {payloads.MAX_NESTING} levels") from None
@@ -72,32 +96,37 @@ def read_text(path: Path) -> str:
     try:
         text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise BadInput.at(str(path), f"line {line}: it is not UTF-8 text; save it as UTF-8") from None
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        raise _bad_at(path, before, len(before), "it is not UTF-8 text; save it as UTF-8") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise BadInput.at(str(path), f"line {line}: it contains a NUL character; save it as UTF-8 text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise _bad_at(path, text, text.index("\0"), "it contains a NUL character; save it as UTF-8 text")
+    return text
 
 
-def _syntax_fault(text: str, line: int, cause: str) -> _Fault:
-    lines = text.split("\n")
+def _syntax_fault(text: str, offset: int, cause: str) -> _Fault:
+    lines, (line, _) = text.split("\n"), position(text, offset)
     # A parser often notices a typo only on the next line.
     for number in (line, line - 1):
         if 0 < number <= len(lines) and (typo := typo_in_line(lines[number - 1])):
-            return _Fault(line, f"{cause} (on line {number}, {typo})")
-    return _Fault(line, cause)
+            return _Fault(offset, f"{cause} (on line {number}, {typo})")
+    return _Fault(offset, cause)
+
+
+def bare_json(text: str) -> str:
+    """With spaces for its comments and trailing commas, so that everything else stays in its place."""
+    bare = _JSON_STRING_OR_COMMENT.sub(lambda m: m[0] if m[0][0] == '"' else re.sub(r"[^\n]", " ", m[0]), text)
+    return _JSON_STRING_OR_LAST_COMMA.sub(lambda m: " " if m[0] == "," else m[0], bare)
 
 
 def _parse_json(text: str) -> list[Document]:
-    bare = _JSON_STRING_OR_COMMENT.sub(lambda m: m[0] if m[0][0] == '"' else re.sub(r"[^\n]", " ", m[0]), text)
-    bare = _JSON_STRING_OR_LAST_COMMA.sub(lambda m: " " if m[0] == "," else m[0], bare)
+    bare = bare_json(text)
     if not bare.strip():
         return []
     try:
         document = json.loads(bare)
     except json.JSONDecodeError as error:
-        raise _syntax_fault(bare, error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}") from None
+        raise _syntax_fault(bare, error.pos, error.msg.removesuffix(" at")) from None
     open_objects: list[set[str]] = []
     for token in _JSON_TOKEN.finditer(bare):
         if token[0] == "{":
@@ -107,10 +136,10 @@ def _parse_json(text: str) -> list[Document]:
         elif token[2]:
             key = json.loads(token[1])
             if key in open_objects[-1]:
-                raise _Fault(bare.count("\n", 0, token.start()) + 1, f"the key {key[:80]!r} is repeated")
+                raise _Fault(token.start(), f"the key {key[:80]!r} is repeated")
             open_objects[-1].add(key)
         elif token[3] and not token[3].isdecimal() and not math.isfinite(float(token[3])):
-            raise _not_a_number(token[3], bare.count("\n", 0, token.start()) + 1)
+            raise _not_a_number(token[3], token.start())
     keep_spelling(document, json.loads(bare, parse_float=lambda text: _spelled(text, float(text))))
     return [Document(1, document)]
 
@@ -135,16 +164,20 @@ for _name, _pattern in {
     _Composer.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)
 
 
+def yaml_roots(text: str) -> list[yaml.Node]:
+    return [root for root in yaml.compose_all(text, _Composer) if root.value != ""]
+
+
 def _parse_yaml(text: str) -> list[Document]:
     try:
-        roots = [root for root in yaml.compose_all(text, _Composer) if root.value != ""]
+        roots = yaml_roots(text)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        offset = error.problem_mark.index if error.problem_mark else 0
         if "'\\t'" in (error.problem or ""):
-            raise _Fault(line, "YAML takes no tab here: use spaces") from None
-        raise _syntax_fault(text, line, ", ".join(filter(None, [error.context, error.problem]))) from None
+            raise _Fault(offset, "YAML takes no tab here: use spaces") from None
+        raise _syntax_fault(text, offset, ", ".join(filter(None, [error.context, error.problem]))) from None
     except yaml.reader.ReaderError as error:
-        raise _Fault(text.count("\n", 0, error.position) + 1, "it contains a control character") from None
+        raise _Fault(error.position, "it contains a control character") from None
     builder, speller = _Builder(), _Speller()
     documents = [Document(root.start_mark.line + 1, builder.build(root, depth=0)) for root in roots]
     for document, root in zip(documents, roots, strict=True):
@@ -160,13 +193,13 @@ class _Builder:
         self._characters = 0
 
     def build(self, node: yaml.Node, depth: int) -> object:
-        line = node.start_mark.line + 1
+        offset = node.start_mark.index
         self._values += 1
         self._characters += len(node.value)
         if self._values > MAX_VALUES or self._characters > MAX_FILE_BYTES:
-            raise _Fault(line, f"the document expands to more than {MAX_VALUES} values or {MAX_FILE_BYTES} bytes")
+            raise _Fault(offset, f"the document expands to more than {MAX_VALUES} values or {MAX_FILE_BYTES} bytes")
         if depth > payloads.MAX_NESTING:
-            raise _Fault(line, f"it contains itself, or is nested deeper than {payloads.MAX_NESTING} levels")
+            raise _Fault(offset, f"it contains itself, or is nested deeper than {payloads.MAX_NESTING} levels")
         match node, node.tag.removeprefix(_TAG):
             case yaml.MappingNode(), "map":
                 return self._mapping(node, depth)
@@ -179,25 +212,25 @@ class _Builder:
             case yaml.ScalarNode(), "bool" if node.value.lower() in ("true", "false"):
                 return node.value.lower() == "true"
             case yaml.ScalarNode(), "int" | "float" as kind:
-                return _number(node.value, kind, line)
-        raise _Fault(line, f"the tag {node.tag[:80]!r} has no meaning in JSON")
+                return _number(node.value, kind, offset)
+        raise _Fault(offset, f"the tag {node.tag[:80]!r} has no meaning in JSON")
 
     def _mapping(self, node: yaml.Node, depth: int) -> dict[str, object]:
         merged: dict[str, object] = {}
         own: dict[str, object] = {}
         for key, value_node in node.value:
-            line = key.start_mark.line + 1
+            offset = key.start_mark.index
             if not isinstance(key, yaml.ScalarNode):
-                raise _Fault(line, "a key must be text; quote a value that begins with '{' or '['")
+                raise _Fault(offset, "a key must be text; quote a value that begins with '{' or '['")
             self._characters += len(key.value)
             value = self.build(value_node, depth + 1)
             if key.tag == f"{_TAG}merge":
                 for source in value if isinstance(value, list) else [value]:
                     if not isinstance(source, dict):
-                        raise _Fault(line, "'<<' takes a mapping or a list of mappings")
+                        raise _Fault(offset, "'<<' takes a mapping or a list of mappings")
                     merged = source | merged
             elif key.value in own:
-                raise _Fault(line, f"the key {key.value[:80]!r} is repeated")
+                raise _Fault(offset, f"the key {key.value[:80]!r} is repeated")
             else:
                 own[_text(key)] = value
         return merged | own
@@ -211,11 +244,11 @@ class _Speller(_Builder):
 
 def _text(node: yaml.Node) -> str:
     if isinstance(node, yaml.ScalarNode) and node.style is None and (typo := typo_in_bare_text(node.value)):
-        raise _Fault(node.start_mark.line + 1, f"{typo}, or put the text in straight quotes to keep it as it is")
+        raise _Fault(node.start_mark.index, f"{typo}, or put the text in straight quotes to keep it as it is")
     return str(node.value)
 
 
-def _number(text: str, kind: str, line: int) -> int | float:
+def _number(text: str, kind: str, offset: int) -> int | float:
     try:
         if kind == "int":
             return int(text)
@@ -223,8 +256,8 @@ def _number(text: str, kind: str, line: int) -> int | float:
             return number
     except ValueError:
         pass
-    raise _not_a_number(text, line)
+    raise _not_a_number(text, offset)
 
 
-def _not_a_number(text: str, line: int) -> _Fault:
-    return _Fault(line, f"{text[:40]!r} is not a number that JSON can hold; quote it if it is text")
+def _not_a_number(text: str, offset: int) -> _Fault:
+    return _Fault(offset, f"{text[:40]!r} is not a number that JSON can hold; quote it if it is text")

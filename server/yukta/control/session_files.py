@@ -9,12 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from yukta.config.documents import read_document
-from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput, Conflict, NotFound, Refused
-from yukta.contracts.problems import problems_of
+from yukta.control.session_source import SessionSource
 from yukta.control.sessions import FILES, Sessions
 from yukta.workflow.limits import printable
 
@@ -89,17 +85,23 @@ class SessionFiles:
         self._settled = True
 
     async def _apply(self, path: Path, name: str, file: _File) -> _File:
+        in_thread = self._sessions.compiling.in_thread
         try:
-            document = await self._sessions.compiling.in_thread(FILES, partial(_read_session, path))
+            source = await in_thread(FILES, partial(SessionSource, path))
+            document = await in_thread(FILES, source.session)
             owner = self._sessions.stored.get(document.session_id)
             rival = self._files.get(owner.file) if owner and owner.file and owner.file != name else None
             if owner and rival and rival.session_id in (None, document.session_id):
                 file.waits_for = owner.file
                 raise Conflict(f"session {document.session_id!r} is already defined by {owner.file!r}")
-            session = await self._sessions.apply(document, f"file:{name}", name)
+            try:
+                session = await self._sessions.apply(document, f"file:{name}", name)
+            except BadInput as error:
+                raise BadInput(await in_thread(FILES, partial(source.placed, error.problems))) from None
             file.session_id = document.session_id
-            for warning in self._sessions.warnings(session.definition.plans.values(), document.session_id):
-                log.warning("The session file %s is applied, but check %s", name, printable(str(warning), 2000))
+            if warnings := self._sessions.warnings(session.definition.plans.values(), document.session_id):
+                for warning in await in_thread(FILES, partial(source.placed, warnings)):
+                    log.warning("The session file %s is applied, but check %s", name, printable(str(warning), 2000))
         except (BadInput, Conflict) as error:
             file.problem = printable(str(error), 2000)
             log.error("The session file %s is not applied: %s", name, file.problem)
@@ -133,10 +135,3 @@ def _stamp(entry: os.DirEntry[str]) -> _Stamp:
         stat = entry.stat(follow_symlinks=False)
     # Unlike the time of modification, this one also moves when permissions are mended or `cp -p` overwrites the file.
     return stat.st_ino, stat.st_ctime_ns, stat.st_size
-
-
-def _read_session(path: Path) -> SessionDocument:
-    try:
-        return SessionDocument.model_validate(read_document(path))
-    except ValidationError as error:
-        raise BadInput(problems_of(error)) from None
