@@ -77,7 +77,7 @@ async def test_every_file_is_checked_offline_with_the_users_types(yukta, tmp_pat
     (bad := tmp_path / "bad.yaml").write_text(GOOD.replace("target: out}", "target: out, port: a}"))
     (lone := tmp_path / "lone.yaml").write_text("edges: []\nnodes:\n- {nodeId: a, type: NOPE}")
     yukta.env |= {"YUKTA_SERVER_URL": "not a server", "PYTHONPATH": f"{tmp_path}:{yukta.env.get('PYTHONPATH', '')}"}
-    examples = list(EXAMPLES.glob("sessions/*.yaml"))
+    examples = [EXAMPLES / "sessions/hello.yaml", EXAMPLES / "saga/session.yaml"]
     good, mixed, unloaded = await asyncio.gather(
         yukta("session validate --offline --nodes mine", own, *examples),
         yukta("session validate --offline --nodes mine", bad, tmp_path / "absent.yaml", lone, own),

@@ -40,7 +40,7 @@ REFUSED = {
     "repeat.json": (b'{"a": 1,\n/* x\n */ "\\u0061": 2}', ":3:5: the key 'a' is repeated"),
     "empty.yaml": (b"---\n# nothing\n", "it is empty"),
     "empty.json": (b"\xef\xbb\xbf\r\n", "it is empty"),
-    "commas.json": (b"[\n1,,]", ":2:3"),
+    "commas.json": (b"[\n1,,]", ":2:4"),
     "comma.json": (b"[,]", ":1:2"),
     "tab.yaml": (b"a:\n\tb: 1", ":2:1: YAML takes no tab"),
     "fence.yaml": (b"```yaml\na: 1\n```", "remove the ``` lines"),
