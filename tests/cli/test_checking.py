@@ -68,7 +68,9 @@ def test_json_with_comments_and_tabs_has_places_too(tmp_path):
     file.write_text(text.replace("timeoutSeconds", "timeoutSecs"))
     [(number, line)] = [each for each in enumerate(text.split("\n"), 1) if "timeoutSeconds" in each[1]]
     [problem] = problems(file)
-    assert problem.startswith(f"{file}:{number}:{line.count(chr(9)) + 1}: workflows.v1.order.nodes[0].config.timeoutSecs")
+    assert problem.startswith(
+        f"{file}:{number}:{line.count(chr(9)) + 1}: workflows.v1.order.nodes[0].config.timeoutSecs"
+    )
 
 
 async def test_every_file_is_checked_offline_with_the_users_types(yukta, tmp_path):
