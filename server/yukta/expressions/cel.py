@@ -1,4 +1,4 @@
-"""CEL expressions over `payload` and `metadata`."""
+"""CEL expressions over the names of `workflow.names`."""
 
 import re
 from base64 import b64encode
@@ -8,9 +8,11 @@ from typing import Any
 from cel_expr_python import cel  # type: ignore[import-untyped]
 from cel_expr_python.ext import ext_strings  # type: ignore[import-untyped]
 
-from yukta.expressions.loops import with_mended_loops
-from yukta.expressions.syntax import VARIABLES, tree_of
+from yukta.expressions import numbers
+from yukta.expressions.loops import runnable, with_mended_loops
+from yukta.expressions.syntax import VARIABLES, paths_in, tree_of
 from yukta.expressions.weights import type_parts, weight_of
+from yukta.workflow.names import NAMES, narrowed, shape_of
 from yukta.workflow.protocol import NodeError
 
 MAX_EXPRESSION_CHARACTERS = 10_000
@@ -19,21 +21,22 @@ _LOOP_WEIGHT = 64
 """A turn of a loop costs far more than reading a byte, however little it does."""
 _MAX_ERROR_CHARACTERS = 300
 
-_CEL = cel.NewEnv(variables=dict.fromkeys(VARIABLES, cel.Type.DYN), extensions=[ext_strings.ExtStrings()])
+_TYPES = dict.fromkeys(VARIABLES, cel.Type.DYN)
+_CEL = cel.NewEnv(variables=_TYPES, extensions=[ext_strings.ExtStrings()])
+_UNTYPED_CEL = cel.NewEnv(config=numbers.UNTYPED_OPERATORS, variables=_TYPES, extensions=[ext_strings.ExtStrings()])
 
 # These read the source as text. A match inside a string literal only costs a shortcut, never a right answer.
-_NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
-_USE = re.compile(rf"\b(payload|metadata)\b(?:\.({_NAME})(?!\s*[(/]))?")
-_PATH = re.compile(rf"(payload|metadata)(\.{_NAME})*")
+_PATH = re.compile(rf"({'|'.join(NAMES)})(\.[A-Za-z_][A-Za-z0-9_]*+)*")
 _LOOP = re.compile(r"\b(all|exists|exists_one|map|filter)\s*[(/]")
 
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$")
-_ARITHMETIC = re.compile(r"_[-+*/%<>]=?_")
 _SCALARS = (cel.Type.STRING, cel.Type.BOOL, cel.Type.INT, cel.Type.DOUBLE, cel.Type.NULL, cel.Type.UINT)
 
 
 class Expression:
     """Raises ValueError if the source does not compile."""
+
+    warning = None
 
     def __init__(self, source: str, max_result_bytes: int) -> None:
         if len(source) > MAX_EXPRESSION_CHARACTERS:
@@ -43,7 +46,8 @@ class Expression:
             if type_parts(tree, {}) > _MAX_TYPE_PARTS:
                 raise ValueError("the expression builds values that are nested too deeply")
             self.weight = weight_of(tree) + _LOOP_WEIGHT * len(_LOOP.findall(source))
-            self._program = _CEL.compile(source)
+            self.paths = frozenset(paths_in(tree))
+            checked = _checked(source)
         except RecursionError:
             raise ValueError("the expression is nested too deeply") from None
         except RuntimeError as error:
@@ -51,21 +55,18 @@ class Expression:
         self._source = source
         self._max_result_bytes = max_result_bytes
         self._path = source.strip().split(".") if _PATH.fullmatch(source.strip()) else None
-        self._fields_used = _fields_used(source)
-        self.uses_metadata = "metadata" in self._fields_used
+        self._shape = shape_of(self.paths)
+        self.may_be_boolean = checked.return_type() in (cel.Type.BOOL, cel.Type.DYN)
         self.objection: str | None = None
-        if _LOOP.search(source):
-            try:
-                self._program = with_mended_loops(self._program)
-            except (RuntimeError, RecursionError):
+        try:
+            self._program = with_mended_loops(checked) if _LOOP.search(source) else runnable(checked)
+        except (RuntimeError, RecursionError):
+            self._program = checked
+            if _LOOP.search(source):
                 self.objection = "the expression is nested too deeply"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Expression, (self._source, self._max_result_bytes)
-
-    @property
-    def may_be_boolean(self) -> bool:
-        return self._program.return_type() in (cel.Type.BOOL, cel.Type.DYN)
 
     def evaluate(self, variables: dict[str, Any]) -> Any:
         if self._path is not None:
@@ -79,11 +80,7 @@ class Expression:
                 return value
 
         # CEL converts all that it is given, so it is given only what the expression names.
-        data = {}
-        for name, fields in self._fields_used.items():
-            whole = variables[name]
-            narrow = fields is not None and isinstance(whole, dict)
-            data[name] = {field: whole[field] for field in fields or () if field in whole} if narrow else whole
+        data = narrowed(variables, self._shape)
         _refuse_nul(data)
         try:
             result = self._program.eval(data=data)
@@ -94,11 +91,13 @@ class Expression:
             raise NodeError(_explain(str(error))) from None
 
 
-def _fields_used(source: str) -> dict[str, set[str] | None]:
-    """For each variable in use, the fields that are read from it, or None if it is used whole."""
-    uses = _USE.findall(source)
-    fields = {variable: {field for name, field in uses if name == variable} for variable in VARIABLES}
-    return {variable: None if "" in used else used for variable, used in fields.items() if used}
+def _checked(source: str) -> cel.Expression:
+    try:
+        return _CEL.compile(source)
+    except RuntimeError as error:
+        if not numbers.are_mixed(str(error)):
+            raise
+    return _UNTYPED_CEL.compile(source)
 
 
 def _refuse_nul(data: dict[str, Any]) -> None:
@@ -151,12 +150,10 @@ class _Conversion:
 def _explain(cel_error: str) -> str:
     message = _STATUS.sub("", cel_error.partition("\n")[0])[:_MAX_ERROR_CHARACTERS]
     lowered = message.lower()
-    if "overload" in lowered and _ARITHMETIC.search(message) and "int" in lowered and "double" in lowered:
-        return f"{message}; CEL does not mix int and double: convert with double(x)"
     if "overload" in lowered and "_+_" in message and "string" in lowered:
         return f"{message}; to join text with another value, convert it with string(x)"
     if "undeclared reference" in lowered:
-        return f"{message}; the variables are payload and metadata, and text needs quotes, as in \"'text'\""
+        return f"{message}; the variables are {', '.join(NAMES)}, and text needs quotes, as in \"'text'\""
     if "key not found" in lowered or "no_such_field" in lowered:
         return f"{message}; test for an optional field with has(payload.field)"
     if "select to non-message" in lowered:

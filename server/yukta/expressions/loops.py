@@ -1,4 +1,4 @@
-"""Rewrites the loops of a compiled expression, to mend two things for which the library has no option.
+"""Makes a checked expression ready to run. Its loops are rewritten, to mend two things that have no option.
 
 Its order of a map's keys differs between processes, and a node that runs again must give the same bytes. So a loop is
 given the sorted keys in place of the map.
@@ -12,6 +12,7 @@ from typing import Any
 from cel_expr_python import cel  # type: ignore[import-untyped]
 from cel_expr_python.ext import ext_bindings, ext_lists, ext_strings  # type: ignore[import-untyped]
 
+from yukta.expressions.numbers import MIXED_ARITHMETIC
 from yukta.expressions.syntax import VARIABLES, LoopParts, with_loop_parts
 
 
@@ -24,14 +25,15 @@ _TEXT_KEYS = cel.Overload("text_keys", cel.Type.DYN, [cel.Type.Map(cel.Type.DYN,
 _CEL = cel.NewEnv(
     variables=dict.fromkeys(VARIABLES, cel.Type.DYN),
     extensions=[ext_strings.ExtStrings(), ext_bindings.ExtBindings(), ext_lists.ExtLists()],
-    functions=[cel.FunctionDecl("textKeys", [_TEXT_KEYS])],
+    functions=[cel.FunctionDecl("textKeys", [_TEXT_KEYS]), *MIXED_ARITHMETIC],
 )
+_PARSER = cel.NewEnv(extensions=[ext_bindings.ExtBindings()])
 _OTHER_KEYS = " + ".join(f"r.filter(k, type(k) == type({like})).sort()" for like in ("true", "0", "0u", "''"))
 _IN_ORDER = f"cel.bind(keys, textKeys(r), keys != null ? keys : {_OTHER_KEYS})"
 
 
 def _parsed(source: str) -> bytes:
-    return bytes(_CEL.compile(source, disable_check=True).serialize())
+    return bytes(_PARSER.compile(source, disable_check=True).serialize())
 
 
 _PARTS = LoopParts(
@@ -44,6 +46,10 @@ _PARTS = LoopParts(
 )
 _SHALLOW_PARTS = _PARTS._replace(empty=_parsed("[]"), append=_parsed("SO_FAR + ADDED"), result=_parsed("SO_FAR"))
 """For an expression that has no room for another level in each loop. It gives the same results."""
+
+
+def runnable(program: cel.Expression) -> cel.Expression:
+    return _CEL.deserialize(program.serialize())
 
 
 def with_mended_loops(program: cel.Expression) -> cel.Expression:

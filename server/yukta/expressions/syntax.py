@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-VARIABLES = ("payload", "metadata")
+from yukta.workflow.names import NAMES, Path
+
+VARIABLES = (*NAMES, "error")
 SO_FAR = "@result"
 """The variable in which a loop keeps its result."""
 
@@ -71,6 +73,33 @@ Term = Constant | Variable | Select | Call | Collection | Loop
 def tree_of(serialized: bytes) -> Term:
     """Takes what the library serializes: the message inside a google.protobuf.Any."""
     return _term(_root(serialized))
+
+
+def paths_in(term: Term, hidden: frozenset[str] = frozenset()) -> Iterator[Path]:
+    """What it reads of the variables. A loop's own variable hides one of the same name."""
+    if (path := _path_of(term)) is not None:
+        if path[0] in VARIABLES and path[0] not in hidden:
+            yield path
+        return
+    match term:
+        case Select(operand, _):
+            yield from paths_in(operand, hidden)
+        case Call(_, parts):
+            yield from (path for part in parts for path in paths_in(part, hidden))
+        case Collection(keys, values):
+            yield from (path for part in keys + values for path in paths_in(part, hidden))
+        case Loop(variable, over, step):
+            yield from paths_in(over, hidden)
+            yield from paths_in(step, hidden | {variable})
+
+
+def _path_of(term: Term) -> Path | None:
+    match term:
+        case Variable(name):
+            return (name,)
+        case Select(operand, field) | Call("_[_]", [operand, Constant(str(field))]):
+            return (path := _path_of(operand)) and (*path, field)
+    return None
 
 
 def _may_be_map(term: Term) -> bool:
