@@ -1,5 +1,5 @@
 """Yukta: a workflow server that stays fair, bounded and up under overload."""
 
-from yukta.nodes.python.declaration import Context, Throttled, node
+from yukta.nodes.python.declaration import Context, PermanentError, Throttled, node
 
-__all__ = ["Context", "Throttled", "node"]
+__all__ = ["Context", "PermanentError", "Throttled", "node"]

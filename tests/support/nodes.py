@@ -20,6 +20,8 @@ class FakeAttempt:
     message_id = "message-1"
     epoch = 7
     start_json = b'{"tenant":"acme"}'
+    nodes_json = run_json = b"{}"
+    progress_json = None
 
     throttled = False
 

@@ -120,10 +120,11 @@ class Leader:
                 if live.execution is not None:
                     live.execution.handle(Tick())
 
-    def step(self, function, pure=False, **engine):
+    def step(self, function, pure=False, model=None, **engine):
         """A node that runs `function`. Make them all before the first `apply`."""
         name = f"F{len(self._types)}"
-        self._types.append(replace(function_type(Declaration(name, function, pure, __name__)), blocking=False))
+        declared = Declaration(name, function, pure, __name__, model, model is not None)
+        self._types.append(replace(function_type(declared), blocking=False))
         return {"type": name, "config": {"engine": engine | ({"placement": {}} if self.places else {})}}
 
     async def lead(self):

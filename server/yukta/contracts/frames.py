@@ -33,6 +33,9 @@ Name = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 Count = Annotated[int, Field(ge=0)]
 Overload = Literal["pushed_back", "timed_out"]
 _Detail = Annotated[int, Field(ge=-(2**63), lt=2**63)] | Annotated[str, Field(max_length=2000)]
+MAX_PROGRESS_BYTES = 4096
+_Progress = Annotated[str, Field(max_length=MAX_PROGRESS_BYTES)]
+"""JSON."""
 
 
 class ProtocolError(YuktaError):
@@ -60,6 +63,8 @@ class Hello:
     capacity: Annotated[int, Field(ge=1, le=MAX_CAPACITY)]
     holding: Annotated[list[Held], Field(max_length=100_000)] = field(default_factory=list)
     leaving: bool = False
+    reads_start: Annotated[list[Name], Field(max_length=10_000)] = field(default_factory=list)
+    """The types whose code reads the start payload, which the leader cannot know of a type that it lacks."""
     kind: Literal["hello"] = "hello"
 
 
@@ -70,7 +75,17 @@ class Emitted:
     work: Name
     place: Count
     port: Name
+    progress: _Progress | None = None
     kind: Literal["emitted"] = "emitted"
+
+
+@dataclass(slots=True)
+class Progressed:
+    """Only for an order that has a `progress`."""
+
+    work: Name
+    progress: _Progress
+    kind: Literal["progressed"] = "progressed"
 
 
 @dataclass(slots=True)
@@ -102,6 +117,8 @@ class Ended:
     retry_after_ms: Count = 0
     overload: Overload | None = None
     error_metadata: Annotated[dict[Name, _Detail], Field(max_length=16)] = field(default_factory=dict)
+    error_kind: Name = "NodeError"
+    permanent: bool = False
     kind: Literal["ended"] = "ended"
 
 
@@ -129,7 +146,7 @@ class Welcome:
 
 @dataclass(slots=True)
 class Order:
-    """Payloads: the node's own options, the message, its metadata, and the start payload or `null`."""
+    """Payloads: the node's own options, the message, its metadata, and the start payload if the node reads it."""
 
     key: str
     """Names the message at its node, in every term."""
@@ -145,6 +162,13 @@ class Order:
     weight: int = 1
     """Its session's."""
     throttled: bool = False
+    reads_start: bool = False
+    run_json: str = "{}"
+    nodes_json: str = "{}"
+    progress: str | None = None
+    """JSON, or empty if none is kept. None from a leader that keeps none."""
+    first: int = 0
+    """The place of the attempt's first output."""
     kind: Literal["order"] = "order"
 
 
@@ -181,7 +205,7 @@ class Refusal:
     kind: Literal["refusal"] = "refusal"
 
 
-FromWorker = Hello | Emitted | Logged | Waits | Ended | Leaving | Heartbeat
+FromWorker = Hello | Emitted | Progressed | Logged | Waits | Ended | Leaving | Heartbeat
 FromLeader = Welcome | Order | Committed | Cancel | Forget | Refusal | Heartbeat
 
 _Header = TypeVar("_Header")

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pydantic_core import from_json
@@ -11,16 +13,17 @@ MAX_NESTING = 100
 _MAY_OVERFLOW = re.compile(rb"[0-9](?:[eE]|[0-9]{20})")
 """A number such as 1e999 is read as infinity."""
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")).encode
+encoder = partial(json.JSONEncoder, ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":"))
+_encode = encoder().encode
 
 
 class NotJson(ValueError):
     pass
 
 
-def encode(value: object) -> bytes:
+def encode(value: object, as_text: Callable[[object], str] = _encode) -> bytes:
     try:
-        text = _encode(value).encode()
+        text = as_text(value).encode()
     except RecursionError:
         raise NotJson(f"it contains itself, or is nested deeper than {MAX_NESTING} levels") from None
     except UnicodeEncodeError:
@@ -62,9 +65,19 @@ def decode_checked(text: bytes) -> Any:
     return value
 
 
+def check_json_nesting(text: bytes) -> None:
+    """For JSON that was put together from pieces."""
+    if _may_be_too_deep(text):
+        check_nesting(decode(text), text)
+
+
+def _may_be_too_deep(text: bytes) -> bool:
+    return len(text) >= 2 * MAX_NESTING and text.count(b"[") + text.count(b"{") >= MAX_NESTING
+
+
 def check_nesting(value: object, text: bytes) -> None:
     """`text` is the value's JSON; counting its brackets spares most values the walk."""
-    if len(text) < 2 * MAX_NESTING or text.count(b"[") + text.count(b"{") < MAX_NESTING:
+    if not _may_be_too_deep(text):
         return
     level = [value]
     for _ in range(MAX_NESTING + 1):

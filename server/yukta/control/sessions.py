@@ -24,7 +24,7 @@ from yukta.engine.host import Host
 from yukta.nodes.compiler import Steps
 from yukta.sharing.turns import key_owner
 from yukta.store.interface import PARKING_VERSION
-from yukta.workflow.plan import Plan
+from yukta.workflow.plan import Plan, PlannedNode
 
 KIND = "session"
 MAX_SESSIONS = 100_000
@@ -32,8 +32,8 @@ _PAGE = 2000
 FILES = key_owner("session files")
 """The folder of session files takes its turns as a key does."""
 _WIDE_NODES = 32
-_NEW_OPTIONS = {"slot", "throttle", "repeat", "compensate"}
-_NEW_TYPES = {"SCHEDULE_TRIGGER", "SLEEP", "WAIT_FOR_SIGNAL", "WEBHOOK_TRIGGER", "FAIL"}
+_NEW_OPTIONS = {"slot", "throttle", "repeat", "compensate", "into", "concurrency", "needs"}
+_NEW_TYPES = {"JOIN", "SCHEDULE_TRIGGER", "SLEEP", "WAIT_FOR_SIGNAL", "WEBHOOK_TRIGGER", "FAIL"}
 
 
 @dataclass(slots=True)
@@ -198,6 +198,10 @@ class Sessions:
 
 def _is_new_in_version_2(plan: Plan) -> bool:
     """The first release could not compile it, and so would fail its runs."""
-    options = (node.options.model_fields_set for node in plan.nodes)
-    has_new_option = bool(plan.finally_id or plan.start) or any(names & _NEW_OPTIONS for names in options)
-    return has_new_option or any(node.type in _NEW_TYPES or node.attempt_timeout_ms > MAX_INT32 for node in plan.nodes)
+    return bool(plan.finally_id or plan.start) or any(map(_is_new_node, plan.nodes))
+
+
+def _is_new_node(node: PlannedNode) -> bool:
+    has_new_option = node.options.model_fields_set & _NEW_OPTIONS or node.retry_when
+    reads_more = node.reach.names & ({"start", "nodes", "run"} if node.processor.instant else {"nodes", "run"})
+    return bool(has_new_option or reads_more) or node.type in _NEW_TYPES or node.attempt_timeout_ms > MAX_INT32

@@ -198,7 +198,7 @@ class Dispatcher:
 
     def hear(self, worker: Worker, frame: frames.FromWorker, bodies: Sequence[bytes]) -> None:
         match frame:
-            case frames.Ended() | frames.Emitted() | frames.Logged() | frames.Waits() if frame.work not in worker.work:
+            case frames.Ended() | frames.Emitted() | frames.Logged() | frames.Waits() | frames.Progressed() if frame.work not in worker.work:
                 if frame.work not in worker.brought:
                     raise ProtocolError(f"this worker was not given the work {frame.work!r}")
             case frames.Ended():
@@ -212,6 +212,8 @@ class Dispatcher:
                     self._fill(worker)
             case frames.Emitted():
                 worker.work[frame.work].add(frame, bodies)
+            case frames.Progressed():
+                worker.work[frame.work].progressed(frame)
             case frames.Logged():
                 worker.work[frame.work].logged(frame)
             case frames.Waits():

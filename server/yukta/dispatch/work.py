@@ -59,6 +59,8 @@ class Work:
         self._next_place = next_place
         self._log: Callable[[str, str], None] | None = None
         self._unclaimed_lines: list[frames.Logged] = []
+        self._progress: bytes | None = None
+        self._on_progress: Callable[[bytes], None] | None = None
         self._waiters: list[asyncio.Future[None]] = []
 
     def change(self) -> asyncio.Future[None]:
@@ -71,6 +73,16 @@ class Work:
         self._log = log
         while self._unclaimed_lines:
             self.logged(self._unclaimed_lines.pop(0))
+
+    def report_progress_to(self, on_progress: Callable[[bytes], None]) -> None:
+        self._on_progress = on_progress
+        if self._progress is not None:
+            on_progress(self._progress)
+
+    def progressed(self, frame: frames.Progressed) -> None:
+        self._progress = _progress(frame.progress)
+        if self._on_progress is not None:
+            self._on_progress(self._progress)
 
     def assign(self, worker: Holder) -> None:
         self.worker = worker
@@ -95,6 +107,8 @@ class Work:
         if frame.place > self._next_place or frame.place >= self.committed_place + frames.WINDOW:
             raise ProtocolError(f"output {frame.place} of work {self.id} is out of turn")
         (output,) = _outputs([frame.port], bodies)
+        if frame.progress is not None:
+            output = output._replace(progress=_progress(frame.progress))
         self._next_place += 1
         self.emitted.append((frame.place, output))
         wake(self._waiters)
@@ -103,13 +117,21 @@ class Work:
         self.results, self.dropped_lines = _outputs(frame.ports, bodies), frame.dropped_lines
         if frame.error is not None:
             self.error = NodeError(
-                frame.error, retry_after_ms=frame.retry_after_ms, metadata=frame.error_metadata, overload=frame.overload
+                frame.error, retry_after_ms=frame.retry_after_ms, metadata=frame.error_metadata, overload=frame.overload, kind=frame.error_kind, permanent=frame.permanent
             )
         self.end(Outcome.HANDED_BACK if frame.handed_back else Outcome.DONE)
 
     def end(self, outcome: Outcome) -> None:
         self.outcome = self.outcome or outcome
         wake(self._waiters)
+
+
+def _progress(text: str) -> bytes:
+    try:
+        payloads.decode_checked(text.encode())
+    except payloads.NotJson as error:
+        raise ProtocolError(f"malformed frame: the progress is not JSON: {error}") from None
+    return text.encode()
 
 
 def _outputs(ports: Sequence[str], bodies: Sequence[bytes]) -> list[Output]:

@@ -14,6 +14,7 @@ class Worker:
         self.name = hello.name
         self.pool = hello.pool
         self.types = frozenset(hello.types)
+        self._reads_start = frozenset(hello.reads_start)
         self.capacity = hello.capacity
         self.joined_at_ms = now_ms
         self.leaving = False
@@ -33,6 +34,8 @@ class Worker:
 
     def send(self, header: frames.FromLeader, bodies: Sequence[bytes] = ()) -> None:
         """What cannot be sent now is made up for when it reconnects."""
+        if type(header) is frames.Order and not (header.reads_start or header.type in self._reads_start):
+            bodies = (*bodies[:-1], b"")
         if self.outbox is not None:
             self.outbox.put(frames.encode(header, bodies))
 

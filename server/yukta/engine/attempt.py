@@ -8,6 +8,16 @@ from contextlib import AbstractContextManager, aclosing, contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
+import orjson
+
+from yukta.contracts import payloads
+from yukta.contracts.times import format_time
+from yukta.engine.errand import Errand, Owner
+from yukta.eventloop.latest import Latest
+from yukta.run.carrying import path_of
+from yukta.run.effects import Judge
+from yukta.workflow.fields import set_into, target_of
+from yukta.workflow.names import narrowed_json, object_json
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal, read_all
 from yukta.engine.permits import AttemptPermit
@@ -19,146 +29,29 @@ from yukta.run.progress import THROTTLE
 from yukta.run.record import Run
 from yukta.run.state import RunState
 from yukta.workflow import ids
-from yukta.workflow.limits import FLOOD_LINES, FLOODED, check_size
+from yukta.workflow.limits import FLOOD_LINES, FLOODED, MAX_ERROR_CHARS, check_size, printable
 from yukta.workflow.plan import PlannedNode
 from yukta.workflow.protocol import ChildOutcome, Demands, NodeError, Output
 
 log = logging.getLogger(__name__)
 
+_LARGEST_KEPT_START_BYTES = 16 * 1024
+
 AT_WORK: ContextVar[PlannedNode | None] = ContextVar("node at work", default=None)
 """The last that this task has made an attempt of."""
-
-
-class Owner(Protocol):
-    host: Host
-    supervisor: Supervisor
-    run: Run
-    payload: bytes
-    journal: Journal
-    state: RunState
-
-    def handle(self, event: events.Event) -> None: ...
-
-
-class Errand(ABC):
-    """Something that the engine does for a job, in a task."""
-
-    task: asyncio.Task[None]
-    permit: AttemptPermit | None = None
-
-    def __init__(self, owner: Owner, job: Job) -> None:
-        self.job = job
-        self.over = False
-        """It has ended or been cancelled, so whatever it still does no longer counts."""
-        self.held_bytes = 0
-        """Beside its message."""
-        self._owner = owner
-        self._room: asyncio.Future[None] | None = None
-
-    @abstractmethod
-    async def run(self) -> events.JobEvent | None:
-        """Returns how it ended, if the run does not know that already."""
-
-    def cancel(self) -> None:
-        self.over = True
-        self.task.cancel()
-
-    def park(self) -> None:
-        """Its run is about to leave memory, but keeps its place at its throttles."""
-        if self.permit is not None and self._owner.host.permits.park(self.permit):
-            self.permit = None
-
-    def time_out(self) -> None:
-        if self.permit is not None:
-            self._owner.host.permits.report(self.permit, overloaded=True)
-
-    def go_on(self) -> None:
-        if self._room is not None and not self._room.done():
-            self._room.set_result(None)
-
-    @contextmanager
-    def waiting(self, lack: tuple[str, str]) -> Iterator[None]:
-        if not self.over:
-            self._owner.handle(events.Lacks(self.job, lack))
-        try:
-            yield
-        finally:
-            if not self.over:
-                self._owner.handle(events.Lacks(self.job, None))
-
-    async def _wait_for_shares(self, on_wait: Callable[[], object] | None = None) -> None:
-        """For the store to catch up, and for memory."""
-
-        def waiting(lack: tuple[str, str]) -> AbstractContextManager[None]:
-            if on_wait is not None:
-                on_wait()
-            return self.waiting(lack)
-
-        host, session_id = self._owner.host, self._owner.run.session_id
-        if host.shares.writes.room(session_id) <= 0:
-            await host.shares.writes.wait_for_room(session_id)
-        if host.shares.memory.room(session_id) <= 0:
-            await self._without_permit(host.memory_gate.wait(self._owner, self.job, waiting))
-
-    async def _without_permit(self, room: Awaitable[None]) -> None:
-        """Those who could make room may need the same throttle."""
-        permits, permit = self._owner.host.permits, self.permit
-        if permit is None or not permit.granted:
-            await room
-            return
-        permits.give_back(permit)
-        await room
-        permit.is_new_call = False
-        if not permits.ask(permit) and permit.decided is not None:
-            with self.waiting((THROTTLE, f"it waits to go on under throttle {permit.demands[0].name!r}")):
-                await permit.decided
-        permits.begin(permit)
-
-    async def _send(self, event: events.Emitted | events.Replayed) -> None:
-        """It waits for room behind the node and for its shares, and lets others run."""
-        owner = self._owner
-        owner.handle(event)
-        if self.job.phase == "suspended" and not self.over:
-            self._room = asyncio.get_running_loop().create_future()
-            await self._without_permit(self._room)
-        if not self.over and owner.host.shares.is_tight():
-            await self._wait_for_shares()
-        if self.over or owner.host.shares.processor.step_is_long():
-            await asyncio.sleep(0)
-        if self.over:
-            raise asyncio.CancelledError
-
-
-class JournalReplay(Errand):
-    def __init__(self, owner: Owner, order: Replay) -> None:
-        super().__init__(owner, order.job)
-        self._order = order
-
-    async def run(self) -> events.JobEvent | None:
-        place, node_id = 0, self.job.planned.node_id
-        await self._wait_for_shares()
-        async with aclosing(read_all(self._owner.host.store, self._owner.run.id, Kind.STEP)) as entries:
-            async for entry in entries:
-                if entry["node"] != node_id:
-                    continue
-                if place + len(entry["sent"]) > self._order.first and isinstance(step := fact_of(entry), Step):
-                    for number, message in enumerate(step.sent, place):
-                        if number >= self._order.first:
-                            await self._send(events.Replayed(self.job, message._replace(place=number)))
-                place += len(entry["sent"])
-                if place >= self._order.end:
-                    return None
-        return events.Broke(self.job, "its recorded outputs are no longer stored")
 
 
 class Attempt(Errand):
     """The engine's side of `yukta.workflow.protocol.Attempt`."""
 
-    _emitted = _dropped_lines = 0
+    _dropped_lines = 0
+    _progress: Latest | None = None
+    _target: dict[str, Any] | None = None
+    """Its input, for `engine.into`."""
 
     def __init__(self, owner: Owner, order: Begin) -> None:
         Errand.__init__(self, owner, order.job)
-        self.number = order.job.number
+        self.number, self.progress_json, self._emitted = order.job.number, order.progress, order.first
         self._order = order
 
     @property
@@ -170,6 +63,7 @@ class Attempt(Errand):
     def metadata(self) -> dict[str, Any]:
         run, message = self._owner.run, self.job.message
         return {
+            "messageId": self.message_id,
             **(message.metadata or {}),
             "executionId": run.id,
             "sessionId": run.session_id,
@@ -185,7 +79,33 @@ class Attempt(Errand):
 
     @property
     def start_json(self) -> bytes:
-        return self._owner.payload
+        """A large payload is not read again for each message of a fan-out."""
+        owner, planned = self._owner, self.job.planned
+        if planned.processor.is_users_code:
+            return owner.payload
+        if (json := owner.narrowed_starts.get(planned.index)) is None:
+            json = narrowed_json(owner.payload, planned.reach.start)
+            if len(json) <= _LARGEST_KEPT_START_BYTES < len(owner.payload):
+                owner.narrowed_starts[planned.index] = json
+        return json
+
+    @property
+    def nodes_json(self) -> bytes:
+        return object_json(path_of(self.job.inputs, self.job.planned.reach.nodes))
+
+    @property
+    def run_json(self) -> bytes:
+        run = self._owner.run
+        began = format_time(run.started_at_ms or run.submitted_at_ms)
+        return orjson.dumps({"id": run.id, "sessionId": run.session_id, "workflowId": run.workflow_id, "startTime": began})
+
+    def keep_progress(self, json: bytes) -> None:
+        self._progress = self._progress or Latest(self._tell_progress)
+        self._progress.put(json)
+
+    def _tell_progress(self, json: bytes) -> None:
+        if not self.over:
+            self._owner.handle(events.Progressed(self.job, json))
 
     @property
     def session_id(self) -> str:
@@ -218,8 +138,10 @@ class Attempt(Errand):
             raise asyncio.CancelledError  # It ignored its cancellation.
         if self.job.planned.until is not None:
             raise NodeError("a node with engine.repeat must return its output, and cannot stream")
+        if self.job.planned.concurrency > 1:
+            raise NodeError("a node with engine.concurrency must return its output, and cannot stream")
         self._emitted += 1
-        await self._send(events.Emitted(self.job, self._emitted - 1, check_size(output, self._max_bytes)))
+        await self._send(events.Emitted(self.job, self._emitted - 1, self._checked(output)))
 
     async def run_child(self, workflow_id: str, payload: bytes, earlier_id: str | None = None) -> ChildOutcome:
         supervisor, origin = self._owner.supervisor, f"{self.message_id}/{self.job.planned.node_id}"
@@ -243,6 +165,8 @@ class Attempt(Errand):
             await self._wait_for_shares()
         AT_WORK.set(planned)
         try:
+            if planned.options.into is not None:
+                self._target = target_of(self.job.message.json)
             event = await (self._process() if planned.demands is None else self._process_throttled(planned.demands))
             if planned.until is None or not isinstance(event, events.Succeeded):
                 return event
@@ -258,10 +182,14 @@ class Attempt(Errand):
         except Exception as error:
             log.exception("A %s node raised an unexpected error", planned.type)
             return events.Failed(self.job, NodeError(f"{type(error).__name__}: {error}"))
+        finally:
+            if self._progress is not None:
+                self._progress.flush()
 
-    @property
-    def _max_bytes(self) -> int:
-        return self._owner.host.max_message_bytes
+    def _checked(self, output: Output) -> Output:
+        if self._target is not None and (field := self.job.planned.options.into) is not None:
+            output = output._replace(json=set_into(self._target, field, output.json))
+        return check_size(output, self._owner.host.max_message_bytes)
 
     @property
     def _job_key(self) -> str:
@@ -322,6 +250,24 @@ class Attempt(Errand):
         if planned.listener is not None:
             return events.Asked(job, *await planned.listener.ask(job.message.json, self))
         outputs = await planned.processor.process(job.message.json, self)
-        for output in outputs:
-            check_size(output, owner.host.max_message_bytes)
-        return events.Succeeded(job, outputs)
+        return events.Succeeded(job, [*map(self._checked, outputs)])
+
+
+class Judgement(Attempt):
+    """Asks `retry.when`, which sees what the attempt saw, and `error`."""
+
+    def __init__(self, owner: Owner, order: Judge) -> None:
+        super().__init__(owner, Begin(order.job))
+        error = self._error = order.error
+        status, body = error.metadata.get("httpStatus", error.metadata.get("exitCode", 0)), error.metadata.get("httpBody", "")
+        # An expression cannot read the NUL character.
+        texts = {"message": printable(str(error), MAX_ERROR_CHARS), "type": error.kind, "body": str(body)}
+        self.error_json = payloads.encode({name: text.replace("\0", "") for name, text in texts.items()} | {"status": status})
+
+    async def run(self) -> events.JobEvent:
+        when, error = self.job.planned.retry_when, self._error
+        assert when is not None
+        try:
+            return events.Judged(self.job, error, await when.holds(self.job.message.json, self))
+        except NodeError as fault:
+            return events.Judged(self.job, NodeError(f"{error}; not retried: {fault}", metadata=error.metadata), False)

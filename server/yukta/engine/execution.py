@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from functools import partial
 
 from yukta.contracts.times import NEVER_MS
-from yukta.engine.attempt import Attempt, Errand, JournalReplay
+from yukta.engine.attempt import Attempt, Judgement
+from yukta.engine.errand import Errand, JournalReplay
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal
 from yukta.engine.placement import PlacedAttempt
 from yukta.run import events
-from yukta.run.effects import BARRIER, Begin, Cancel, Continue, Count, Finish, Log, Need, Replay
+from yukta.run.effects import BARRIER, Begin, Cancel, Continue, Count, Finish, Judge, Log, Need, Replay
 from yukta.run.facts import entry_of
 from yukta.run.job import Job
 from yukta.run.progress import RETRY, NodeProgress
@@ -45,6 +46,7 @@ class Execution:
         self.run = run
         self.payload = payload
         self.journal = journal
+        self.narrowed_starts: dict[int, bytes] = {}
         self._errands: dict[Job, Errand] = {}
         self.state = RunState(run, plan, progress, host.max_message_bytes, partial(_shortage, host, self._errands))
         self.unwinding: set[asyncio.Task[None]] = set()
@@ -132,7 +134,7 @@ class Execution:
             asyncio.get_running_loop().call_soon(self._look_for_idleness)
         return following
 
-    def _carry_out_rare(self, effect: Need | Finish | Continue | Cancel | Log | Replay | Count | Begin) -> None:
+    def _carry_out_rare(self, effect: Need | Finish | Continue | Cancel | Log | Replay | Count | Begin | Judge) -> None:
         match effect:
             case Count():
                 counts = self.host.metrics.node_retries if effect.what == RETRY else self.host.metrics.edge_dropped
@@ -152,6 +154,8 @@ class Execution:
             case Log():
                 self.journal.log(effect.node_id, effect.line, effect.level)
                 self.supervisor.changed()
+            case Judge():
+                self._launch(Judgement(self, effect))
             case Replay():
                 self._launch(JournalReplay(self, effect))
 

@@ -43,7 +43,7 @@ class PlacedAttempt(Attempt):
             self._owner.host.metrics.dropped_log_lines.inc(work.dropped_lines)
         if work.error is not None:
             raise work.error
-        return events.Succeeded(self.job, [check_size(output, self._max_bytes) for output in work.results])
+        return events.Succeeded(self.job, [*map(self._checked, work.results)])
 
     async def _find_worker(self) -> Work:
         owner, job, placed, dispatcher = self._owner, self.job, self._placed, self._owner.host.dispatcher
@@ -54,9 +54,8 @@ class PlacedAttempt(Attempt):
             await dispatcher.next_return()
             work = dispatcher.claim(key, self._order.streamed)
         if work is None:
-            order = frames.Order(key, owner.run.id, job.planned.type, self.message_id, self.number, self.epoch, 0)
-            start_json = self.start_json if placed.reads_start else b"null"
-            bodies = (placed.options_json, job.message.json, payloads.encode_stored(self.metadata), start_json)
+            order = self._order_for(key)
+            bodies = (placed.options_json, job.message.json, payloads.encode_stored(self.metadata), self._start_to_send)
             if self.permit is None and job.planned.options.compensate is None:
                 work = dispatcher.submit(placed.pool, self.session_id, order, bodies)
             else:
@@ -68,7 +67,22 @@ class PlacedAttempt(Attempt):
         else:
             self._began()
         work.log_to(self.log)
+        work.report_progress_to(self._tell_progress)
         return work
+
+    def _order_for(self, key: str) -> frames.Order:
+        planned, first = self.job.planned, self._order.first
+        order = frames.Order(key, self._owner.run.id, planned.type, self.message_id, self.number, self.epoch, first)
+        order.first, order.progress = first, (self.progress_json or b"").decode()
+        order.reads_start, order.run_json = "start" in planned.reach.names, self.run_json.decode()
+        if planned.reach.nodes:
+            order.nodes_json = self.nodes_json.decode()
+        return order
+
+    @property
+    def _start_to_send(self) -> bytes:
+        planned = self.job.planned
+        return self.start_json if planned.processor.is_users_code or "start" in planned.reach.names else b""
 
     async def _submit_after_commit(
         self, permit: AttemptPermit | None, order: frames.Order, bodies: Sequence[bytes]

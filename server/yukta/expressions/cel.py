@@ -12,7 +12,7 @@ from yukta.expressions import numbers
 from yukta.expressions.loops import runnable, with_mended_loops
 from yukta.expressions.syntax import VARIABLES, paths_in, tree_of
 from yukta.expressions.weights import type_parts, weight_of
-from yukta.workflow.names import NAMES, narrowed, shape_of
+from yukta.workflow.names import NAMES, RUN_FIELDS, narrowed, shape_of
 from yukta.workflow.protocol import NodeError
 
 MAX_EXPRESSION_CHARACTERS = 10_000
@@ -37,8 +37,9 @@ class Expression:
     """Raises ValueError if the source does not compile."""
 
     warning = None
+    is_certain = True
 
-    def __init__(self, source: str, max_result_bytes: int) -> None:
+    def __init__(self, source: str, max_result_bytes: int, names: tuple[str, ...] = NAMES) -> None:
         if len(source) > MAX_EXPRESSION_CHARACTERS:
             raise ValueError(f"an expression has at most {MAX_EXPRESSION_CHARACTERS} characters")
         try:
@@ -52,7 +53,11 @@ class Expression:
             raise ValueError("the expression is nested too deeply") from None
         except RuntimeError as error:
             raise ValueError(f"the expression does not compile: {_explain(str(error))}") from None
-        self._source = source
+        if unknown := sorted({path[0] for path in self.paths} - set(names)):
+            raise ValueError(f"{unknown[0]!r} cannot be read here; the variables are {', '.join(names)}")
+        if unknown := sorted({path[1] for path in self.paths if path[0] == "run" and path[1:]} - set(RUN_FIELDS)):
+            raise ValueError(f"run has no field {unknown[0][:80]!r}; it has {', '.join(RUN_FIELDS)}")
+        self._source, self._names = source, names
         self._max_result_bytes = max_result_bytes
         self._path = source.strip().split(".") if _PATH.fullmatch(source.strip()) else None
         self._shape = shape_of(self.paths)
@@ -66,7 +71,7 @@ class Expression:
                 self.objection = "the expression is nested too deeply"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Expression, (self._source, self._max_result_bytes)
+        return Expression, (self._source, self._max_result_bytes, self._names)
 
     def evaluate(self, variables: dict[str, Any]) -> Any:
         if self._path is not None:

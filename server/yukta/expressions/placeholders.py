@@ -1,4 +1,4 @@
-"""`${payload.a}`, `${metadata.k}`, `${start.a}` and `${secret.name}` in a node's options.
+"""`${payload.a}`, the other names of `workflow.names`, and `${secret.name}` in a node's options.
 
 An option is parsed once, when its workflow is applied. What is filled in is never scanned, so a payload cannot name
 a secret.
@@ -15,9 +15,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote, quote_plus
 
+from yukta.workflow.names import RUN_FIELDS
 from yukta.contracts import payloads
 from yukta.contracts.errors import Problem
 from yukta.expressions.allowance import Allowance
@@ -29,6 +30,7 @@ MAX_FILLED_BYTES = 16 * 2**20
 _ROOTS = ("payload", "metadata", "start", "secret")
 _SECRET_PREFIX = "decrypted:"
 _PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]{0,1024})\}")
+_TAG = re.compile(r"\{\{\s*([A-Za-z_][\w.]{0,80})\s*\}\}")
 _STEPS = re.compile(r"(\.[^.\[\]]+|\[[0-9]{1,9}\])*+")
 _SECRET_NAME = re.compile(r"[A-Za-z0-9_.-]{1,256}")
 _XML_NAMES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
@@ -82,6 +84,18 @@ class Scope:
     @cached_property
     def start(self) -> Any:
         return payloads.decode(self._attempt.start_json)
+
+    @cached_property
+    def nodes(self) -> Any:
+        return payloads.decode(self._attempt.nodes_json)
+
+    @cached_property
+    def run(self) -> Any:
+        return payloads.decode(self._attempt.run_json)
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._secret_patterns)
 
     def look_up(self, reference: _Reference) -> Any:
         if reference.root == "secret":
@@ -166,9 +180,13 @@ def _redact(value: Any, secrets: re.Pattern[str]) -> Any:
 class Fillable:
     """A JSON value with placeholders at any depth. Raises ValueError if one is malformed."""
 
+    is_certain = True
+
     def __init__(self, value: Any) -> None:
         self._references: list[_Reference] = []
+        self.warning: str | None = None
         self._parsed = self._parse(value)
+        self.paths = [(reference.root, *reference.path) for reference in self._references]
         self.is_constant = not self._references
         self.is_one_placeholder = isinstance(self._parsed, _Reference)
         self.has_secrets = any(reference.root == "secret" for reference in self._references)
@@ -177,6 +195,11 @@ class Fillable:
     def secret_name(self) -> str | None:
         """Set if the whole value is one secret."""
         return self._references[0].path[0] if self.is_one_placeholder and self.has_secrets else None
+
+    @property
+    def constant(self) -> Any:
+        """What it stands for, if it has no placeholders."""
+        return _fill(self._parsed, cast(Scope, None))
 
     def fill(self, scope: Scope) -> Any:
         return _fill(self._parsed, scope)
@@ -216,6 +239,9 @@ class Fillable:
             return [self._parse(item) for item in value]
         if not isinstance(value, str):
             return value
+        if tag := _TAG.search(value):
+            path = tag[1] if tag[1].partition(".")[0] in (*_ROOTS, "nodes", "run") else f"payload.{tag[1]}"
+            self.warning = self.warning or f"{tag[0]} is left as it stands; a placeholder is written ${{{path}}}"
         parts = tuple(part for part in _parts(value) if part)
         self._references += [part for part in parts if isinstance(part, _Reference)]
         return parts[0] if len(parts) == 1 else _Text(parts)
@@ -267,7 +293,8 @@ def _reference(body: str) -> _Reference | None:
     steps = body.removeprefix(root)
     if root == "secret":
         return _secret_reference(steps.removeprefix("."))
-    if root in _ROOTS:
+    # Other tools have `${run}` and `${nodes[0]}` too, and those stay text.
+    if root in _ROOTS or body.startswith("nodes.") or (root == "run" and steps[1:] in RUN_FIELDS):
         if not _STEPS.fullmatch(steps):
             raise ValueError(f"${{{body[:80]}}} is malformed: write it as ${{{root}.items[0].name}}")
         return _Reference(root, tuple(re.findall(r"[^.\[\]]+", steps)))

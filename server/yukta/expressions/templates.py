@@ -1,9 +1,11 @@
-"""Handlebars templates over `payload` and `metadata`."""
+"""Handlebars templates over the names of `workflow.names`."""
 
 import re
+from collections.abc import Iterator
 from math import inf
 from typing import Any
 
+from yukta.workflow.names import Path
 from yukta.expressions.handlebars.rendering import Rendering
 from yukta.expressions.handlebars.tags import Call, Literal, place
 from yukta.expressions.handlebars.tree import Tree
@@ -12,10 +14,16 @@ from yukta.workflow.protocol import NodeError
 
 MAX_TEMPLATE_CHARACTERS = 65_536
 _LOOP_WEIGHT = 16
+_PLACEHOLDER = re.compile(r"\$\{([A-Za-z_][^{}]{0,80})\}")
+_AFTER_THE_PAYLOAD = ("start", "nodes", "run")
+"""A field of the payload hides these."""
 
 
 class Template:
     """Raises ValueError if the source does not compile."""
+
+    is_certain = False
+    """`{{nodes.x}}` may be a field of the payload, or of an item in a loop."""
 
     def __init__(self, source: str, max_result_bytes: int) -> None:
         if len(source) > MAX_TEMPLATE_CHARACTERS:
@@ -27,7 +35,10 @@ class Template:
         self._source = source
         self._body = tree.body
         self._max_result_bytes = max_result_bytes
-        self.uses_metadata = "metadata" in source or any(path.parts in ((), ("root",)) for path in tree.paths)
+        self.paths = frozenset(_paths(tree, source))
+        self.warning: str | None = None
+        if found := _PLACEHOLDER.search(source):
+            self.warning = f"{found[0]} is printed as it stands; a template has " + "{{" + found[1] + "}}"
         self.weight = _weight(tree, source)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -35,7 +46,8 @@ class Template:
 
     def evaluate(self, variables: dict[str, Any]) -> str:
         # `{{name}}` is short for `{{payload.name}}`; it would otherwise be silently empty.
-        context = {**variables["payload"], **variables} if isinstance(variables["payload"], dict) else variables
+        fields = variables["payload"] if isinstance(variables["payload"], dict) else {}
+        context = {**fields, **variables, **{name: fields[name] for name in _AFTER_THE_PAYLOAD if name in fields}}
         try:
             return Rendering(self._max_result_bytes).render(self._body, context)
         except RecursionError:
@@ -58,6 +70,15 @@ def _read(source: str) -> tuple[Tree, str | None]:
         if misuse := _misuse(call):
             return tree, f"{place(source, call.position)}: {misuse}"
     return tree, None
+
+
+def _paths(tree: Tree, source: str) -> Iterator[Path]:
+    if "metadata" in source or any(path.parts in ((), ("root",)) for path in tree.paths):
+        yield ("metadata",)
+    for path in tree.paths:
+        parts = path.parts[1:] if path.is_data else path.parts
+        if parts and parts[0] in _AFTER_THE_PAYLOAD:
+            yield parts
 
 
 def _misuse(call: Call) -> str | None:

@@ -1,12 +1,17 @@
 """Turns documents into plans, or into the list of all that is wrong with them."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from math import ceil
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
+from yukta.expressions.placeholders import Fillable
+from yukta.nodes.engine_parts import NodeParts, node_parts
+from yukta.workflow.names import Named, Source
+from yukta.workflow.reach import Reaches
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.contracts.documents import NodeDocument, SessionDocument, WorkflowDocument
@@ -85,9 +90,7 @@ class Compiler:
         """A `stored` workflow was accepted once and may have runs, so a mistake that lets it run is only a warning."""
         warnings: list[Problem] = []
         commons: dict[str, _CommonOptions] = {}
-        processors: dict[str, Processor] = {}
-        demands: dict[str, ThrottleDemands | None] = {}
-        untils: dict[str, Formula | None] = {}
+        parts: dict[str, NodeParts] = {}
         start: StartRule | None = None
 
         def check() -> Iterator[Problem | bool]:
@@ -107,16 +110,12 @@ class Compiler:
                 except BadInput as error:
                     yield from _within(f"nodes[{node.node_id}].config", error.problems)
                 try:
-                    processors[node.node_id] = self._processor(node, commons.get(node.node_id))
-                    demands[node.node_id] = self._demands(node, commons.get(node.node_id))
-                    untils[node.node_id] = self._until(node, commons.get(node.node_id), processors[node.node_id])
+                    parts[node.node_id] = self._parts(node, commons.get(node.node_id))
                 except BadInput as error:
                     yield from _within(f"nodes[{node.node_id}]", error.problems)
                     continue
                 config = f"nodes[{node.node_id}].config"
-                yield from _within(config, _unfit_options(node, commons.get(node.node_id), processors[node.node_id]))
-                parts = processors[node.node_id], demands[node.node_id], untils[node.node_id]
-                objections = _within(config, _objections(*parts))
+                objections = _within(config, parts[node.node_id].objections)
                 if stored:
                     warnings.extend(objections)
                 else:
@@ -124,7 +123,7 @@ class Compiler:
                 warnings.extend(_within(config, self._idle_options(node)))
             yield len(document.nodes) + len(document.edges) > _SMALL_GRAPH
             yield from graph_problems(document, self._roles(document))
-            yield from _port_problems(document, processors, commons)
+            yield from _port_problems(document, parts, commons)
 
         problems: list[Problem] = []
         for found in check():
@@ -134,9 +133,13 @@ class Compiler:
             problems.append(found)
             if len(problems) == MAX_PROBLEMS:
                 break
+        if not problems:
+            reaches = Reaches(document, {node_id: each.sources for node_id, each in parts.items()})
+            for problem, is_mistake in islice(reaches.problems(), MAX_PROBLEMS**2):
+                (problems if is_mistake and not stored else warnings).append(problem)
         if problems:
-            raise BadInput(list(_within(f"workflows.{workflow_id}", problems)))
-        nodes = tuple(_planned_nodes(document, processors, commons, demands, untils))
+            raise BadInput(list(_within(f"workflows.{workflow_id}", problems[:MAX_PROBLEMS])))
+        nodes = tuple(_planned_nodes(document, parts, commons, reaches))
         if any(node.releases for node in nodes):
             advice = "once this node has worked, the run keeps its slot until the nodes just behind it have ended"
             unrecorded = (node for node in nodes if not node.recorded and not node.is_trigger)
@@ -152,48 +155,28 @@ class Compiler:
     def _idle_options(self, node: NodeDocument) -> Iterator[Problem]:
         """A built-in type refuses the options that it does not know, but a user's type takes any."""
         node_type = self._registry.get(node.type)
-        if node_type is None or node_type.options is AnyOptions:
+        if node_type is None or (node_type.options is AnyOptions and node_type.config is None):
             for option in _own_options(node):
                 if advice := advice_on(option):
                     yield Problem(option[:300], f"it is only passed to {node.type} in ctx.config: {advice}")
 
-    def _processor(self, node: NodeDocument, common: _CommonOptions | None) -> Processor:
+    def _parts(self, node: NodeDocument, common: _CommonOptions | None) -> NodeParts:
         """`common` is None if it is faulty. Places are relative to the node."""
-        node_type = self._registry.get(node.type)
-        if common and common.engine and common.engine.placement:
-            if node_type is None:
-                return Absent()
-            if not node_type.placeable:
-                cause = "a trigger, a terminal, a batch, a wait or a sub-workflow needs the run's state"
-                raise BadInput.at("config.engine.placement", f"{node.type} cannot run on a worker: {cause}")
-        if node_type is None:
+        node_type, engine = self._registry.get(node.type), (common and common.engine) or _DEFAULT_ENGINE_OPTIONS
+        if node_type is None and engine.placement is None:
             hint = suggestion(node.type, self._registry.names) or "; load your own types with --nodes MODULE"
             raise BadInput.at("type", f"unknown node type {node.type!r}{hint}")
+        placeable = node_type is None or node_type.placeable
+        if engine.placement and not placeable:
+            cause = "a trigger, a terminal, a batch, a join, a wait or a sub-workflow needs the run's state"
+            raise BadInput.at("config.engine.placement", f"{node.type} cannot run on a worker: {cause}")
         try:
-            return node_type.build(_parse(node_type.options, _own_options(node), _COMMON_KEYS), self._environment)
-        except BadInput as error:
-            raise BadInput(list(_within("config", error.problems))) from None
-
-    def _demands(self, node: NodeDocument, common: _CommonOptions | None) -> ThrottleDemands | None:
-        if not (common and common.engine and common.engine.throttle):
-            return None
-        if (node_type := self._registry.get(node.type)) is not None and not node_type.placeable:
-            advice = "put it on the nodes that make the calls"
-            raise BadInput.at(
-                "config.engine.throttle", f"{node.type} calls nothing that a throttle could limit: {advice}"
-            )
-        try:
-            return ThrottleDemands(common.engine.throttle, self._environment)
-        except BadInput as error:
-            raise BadInput(list(_within("config", error.problems))) from None
-
-    def _until(self, node: NodeDocument, common: _CommonOptions | None, processor: Processor) -> Formula | None:
-        if not (common and common.engine and common.engine.repeat):
-            return None
-        if processor.role is not Role.PROCESSOR or processor.batching or isinstance(processor, Waiter | Listener):
-            raise BadInput.at("config.engine.repeat", f"{node.type} would give the same each time, so it cannot repeat")
-        try:
-            return Formula("engine.repeat.until", common.engine.repeat.until, self._environment, is_condition=True)
+            if node_type is None:
+                processor: Processor = Absent(_likely_sources(_own_options(node)))
+            else:
+                options = _parse(node_type.options, _own_options(node), _COMMON_KEYS)
+                processor = node_type.build(options, self._environment)
+            return node_parts(node.type, placeable, processor, engine, self._environment)
         except BadInput as error:
             raise BadInput(list(_within("config", error.problems))) from None
 
@@ -221,16 +204,13 @@ def _at_once(steps: Steps[_Result]) -> _Result:
             return result
 
 
-def _unfit_options(node: NodeDocument, common: _CommonOptions | None, processor: Processor) -> Iterator[Problem]:
-    engine = (common and common.engine) or _DEFAULT_ENGINE_OPTIONS
-    if engine.compensate and (processor.role is not Role.PROCESSOR or isinstance(processor, Waiter | Listener)):
-        yield Problem("engine.compensate", f"{node.type} does nothing that could be undone")
-    if engine.checkpoint is Checkpoint.NONE and (engine.repeat or engine.compensate or isinstance(processor, Listener)):
-        yield Problem("engine.checkpoint", "a node that repeats, compensates or waits for a signal must be recorded")
-
-
-def _objections(*parts: Processor | None) -> Sequence[Problem]:
-    return [objection for part in parts if isinstance(part, Evaluator) for objection in part.objections]
+def _likely_sources(options: dict[str, Any]) -> dict[str, Source]:
+    """Only its workers know whether the type takes placeholders."""
+    sources: dict[str, Source] = {}
+    for name, value in options.items():
+        with suppress(ValueError):
+            sources[name] = Named(Fillable(value).paths, is_certain=False)
+    return sources
 
 
 def _within(prefix: str, problems: Iterable[Problem]) -> Iterator[Problem]:
@@ -282,13 +262,13 @@ def _models_in(annotation: object) -> list[type[BaseModel]]:
 
 
 def _port_problems(
-    document: WorkflowDocument, processors: Mapping[str, Processor], commons: Mapping[str, _CommonOptions]
+    document: WorkflowDocument, parts: Mapping[str, NodeParts], commons: Mapping[str, _CommonOptions]
 ) -> Iterator[Problem]:
     for index, edge in enumerate(document.edges):
         port, field = edge.source_port, f"edges[{index}].sourcePort"
-        if port is None or port == ANY_PORT or edge.source not in processors or edge.source not in commons:
+        if port is None or port == ANY_PORT or edge.source not in parts or edge.source not in commons:
             continue
-        ports = processors[edge.source].ports
+        ports = parts[edge.source].processor.ports
         if port == ERROR_PORT:
             if (commons[edge.source].engine or _DEFAULT_ENGINE_OPTIONS).on_error is not OnError.ROUTE:
                 yield Problem(field, f"{edge.source!r} has the port 'error' only with config.engine.onError: ROUTE")
@@ -299,10 +279,9 @@ def _port_problems(
 
 def _planned_nodes(
     document: WorkflowDocument,
-    processors: Mapping[str, Processor],
+    parts: Mapping[str, NodeParts],
     commons: Mapping[str, _CommonOptions],
-    demands: Mapping[str, ThrottleDemands | None],
-    untils: Mapping[str, Formula | None],
+    reaches: Reaches,
 ) -> Iterator[PlannedNode]:
     index_of = {node.node_id: index for index, node in enumerate(document.nodes)}
     parents: list[set[int]] = [set() for _ in document.nodes]
@@ -311,18 +290,18 @@ def _planned_nodes(
         source, target = index_of[edge.source], index_of[edge.target]
         parents[target].add(source)
         # A rejected message must not reach what waits for an approval along an edge that names no port.
-        unnamed = DEFAULT_PORT if isinstance(processors[edge.source], Listener) else ANY_PORT
+        unnamed = DEFAULT_PORT if isinstance(parts[edge.source].processor, Listener) else ANY_PORT
         ports_by_child[source].setdefault(target, set()).add(edge.source_port or unnamed)
 
     for index, node in enumerate(document.nodes):
-        common = commons[node.node_id]
-        options = common.engine or _DEFAULT_ENGINE_OPTIONS
+        common, own = commons[node.node_id], parts[node.node_id]
+        options = own.options
         timeouts_ms = (options.element_timeout_ms, ceil(common.timeout_seconds * 1000))
         yield PlannedNode(
             index=index,
             node_id=node.node_id,
             type=node.type,
-            processor=processors[node.node_id],
+            processor=own.processor,
             options=options,
             attempt_timeout_ms=min(filter(None, timeouts_ms), default=0),
             parents=tuple(sorted(parents[index])),
@@ -331,6 +310,8 @@ def _planned_nodes(
                 for child, ports in ports_by_child[index].items()
             ),
             placed=Placed(options.placement.pool, payloads.encode(_own_options(node))) if options.placement else None,
-            demands=demands[node.node_id],
-            until=untils[node.node_id],
+            demands=own.demands,
+            until=own.until,
+            retry_when=own.retry_when,
+            reach=reaches.of(node.node_id),
         )

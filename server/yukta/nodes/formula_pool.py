@@ -11,6 +11,7 @@ from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from collections.abc import Mapping
 from yukta.nodes.places import Place
 from yukta.nodes.subprocesses import memory
 from yukta.nodes.subprocesses.child import Child, Died
@@ -50,7 +51,8 @@ class Bounds(NamedTuple):
 class Request(NamedTuple):
     pickled_function: bytes
     json: bytes
-    metadata: dict[str, Any] | None
+    others: Mapping[str, bytes]
+    """The other variables that it reads."""
 
 
 class BoundExceeded(NodeError):

@@ -22,7 +22,7 @@ def _answer(pickled_bounds: bytes, pickled_request: bytes, _: bytes) -> bytes:
     memory.limit_data(bounds.memory_bytes)
     signal.setitimer(signal.ITIMER_PROF, bounds.cpu_s)  # The kernel ends the process, even inside the library.
     try:
-        outcome = _compiled(request.pickled_function)(request.json, request.metadata)
+        outcome = _compiled(request.pickled_function)(request.json, request.others)
     except NodeError as error:
         outcome = NodeError(str(error))
     signal.setitimer(signal.ITIMER_PROF, 0)

@@ -12,6 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from yukta.nodes.python.config import ConfigModel
+from yukta.nodes.python.signature import Signature
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
 from yukta.nodes.builtin import basic, children, flow, http, processes, schedule, shaping, signals, waits, webhook
@@ -21,6 +23,7 @@ from yukta.nodes.python.declaration import Declaration, declarations
 from yukta.workflow.protocol import Processor, Role
 
 ENTRY_POINT_GROUP = "yukta.nodes"
+_OF_THE_RUN = ("AGGREGATE", "JOIN", "SLEEP", "WAIT_FOR_SIGNAL", children.TYPE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +37,18 @@ class NodeType:
     role: Role = Role.PROCESSOR
     blocking: bool = False
     """A plain function: it needs a thread on a server, and a process on a worker."""
+    config: ConfigModel | None = None
+    """Of a user's type that declares one. It checks what `options` lets through."""
+    reads_start: bool = False
+    """Its function does, through `ctx`."""
 
     @property
     def placeable(self) -> bool:
         """It keeps no state between messages, and needs nothing of its run."""
-        return self.role is Role.PROCESSOR and self.name not in ("AGGREGATE", "SLEEP", "WAIT_FOR_SIGNAL", children.TYPE)
+        return self.role is Role.PROCESSOR and self.name not in _OF_THE_RUN
+
+    def options_schema(self) -> dict[str, Any]:
+        return self.options.model_json_schema() if self.config is None else self.config.schema
 
 
 class NodeRegistry:
@@ -69,6 +79,7 @@ BUILT_IN_TYPES = (
     _built_in("BRANCH", flow.Branch, flow.BranchOptions),
     _built_in("SPLITTER", flow.Splitter, flow.SplitterOptions),
     _built_in("AGGREGATE", flow.Aggregate, flow.AggregateOptions),
+    _built_in("JOIN", flow.Join, flow.JoinOptions),
     _built_in(children.TYPE, children.SubWorkflow, children.SubWorkflowOptions),
     _built_in("DELAY", waits.Delay, waits.DelayOptions),
     _built_in("SLEEP", waits.Sleep, waits.SleepOptions),
@@ -106,8 +117,11 @@ def load_registry(modules: Sequence[str]) -> NodeRegistry:
 def function_type(declared: Declaration) -> NodeType:
     description = inspect.getdoc(declared.function) or ""
     blocking = not inspect.iscoroutinefunction(declared.function) and not inspect.isasyncgenfunction(declared.function)
+    signature = Signature.of(declared)
+    build = partial(functions.build, declared, signature)
+    reads_start = ("start",) in signature.paths
     return NodeType(
-        declared.name, description, functions.AnyOptions, partial(functions.build, declared), blocking=blocking
+        declared.name, description, functions.AnyOptions, build, Role.PROCESSOR, blocking, signature.config, reads_start
     )
 
 

@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from zlib import crc32
 
+from yukta.run.carrying import path_of
 from yukta.contracts.durations import format_ms, millis
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS
 from yukta.run import signals
-from yukta.run.effects import BARRIER, Begin, Cancel, Count, Need
+from yukta.run.effects import BARRIER, Begin, Cancel, Count, Judge, Need
 from yukta.run.events import Asked, Began, Called, Emitted, Interrupted, Lacks, PushedBack, Repeats
-from yukta.run.facts import Answer, Child, Held, Message, Step, Undo, Wait
+from yukta.run.facts import MESSAGE_BYTES, Answer, Child, Failure, Held, Message, Step, Undo, Wait
 from yukta.run.job import AT_THE_ENGINE, Job
 from yukta.run.mailbox import Signal
-from yukta.run.node import JOB_BYTES, MESSAGE_BYTES, Node
+from yukta.run.node import JOB_BYTES, Node
 from yukta.run.progress import REPEAT, RETRY, SIGNAL, THROTTLE, Pending
 from yukta.run.streamed import Streamed, digest_of
 from yukta.workflow.ids import message_key
@@ -32,9 +33,11 @@ def open_job(node: Node, message: Message, inputs: Sequence[Message]) -> None:
         job.held_bytes = JOB_BYTES
         node.hold(JOB_BYTES)
     node.jobs.append(job)
+    if node.planned.reach.carries and not _carry(node, job):
+        return
     pending = node.progress.pending.get(message.key)
-    if pending is not None and pending.held is not None:
-        job.phase, job.outputs, job.failure = "done", pending.held.outputs, pending.held.failure
+    if pending is not None and (held := pending.held) is not None:
+        job.phase, job.outputs, job.failure, job.took_ms = "done", held.outputs, held.failure, held.took_ms
     elif pending is not None and pending.wait is not None:
         job.number = pending.wait.failures + 1
         _carry_on_repeating(node, job, pending)
@@ -43,9 +46,20 @@ def open_job(node: Node, message: Message, inputs: Sequence[Message]) -> None:
         attempt(node, job)
 
 
+def _carry(node: Node, job: Job) -> bool:
+    carried, limit = path_of(job.inputs, node.planned.reach.carries), node.shared.max_message_bytes
+    if (size_bytes := sum(map(len, carried.values()))) <= limit:
+        job.carried = carried
+        return True
+    cause = f"later nodes read {size_bytes} bytes of {', '.join(carried)}, and yukta.limits.max-message allows {limit}"
+    fail(node, job, NodeError(f"{cause}: name only the fields that they need"), retries=False)
+    return False
+
+
 def attempt(node: Node, job: Job) -> None:
     planned, shared = node.planned, node.shared
     job.wait = job.timeout_at_ms = None
+    job.began_ms = shared.now_ms
     if planned.processor.passes_through:
         try:
             succeed(node, job, (check_size(Output(job.message.json), shared.max_message_bytes),))
@@ -59,14 +73,16 @@ def attempt(node: Node, job: Job) -> None:
         if (pending := node.progress.pending.get(job.message.key)) is None:
             shared.effects.append(Begin(job))
         else:
-            child_id = pending.child and pending.child.child_id
-            shared.effects.append(Begin(job, pending.streamed.length, child_id, pending.push_backs < MAX_PUSH_BACKS))
+            child_id, streamed = pending.child and pending.child.child_id, pending.streamed
+            patient = pending.push_backs < MAX_PUSH_BACKS
+            shared.effects.append(Begin(job, streamed.length, child_id, patient, streamed.progress, streamed.first))
 
 
 def begin(node: Node, event: Began) -> None:
     job = event.job
     node.shared.changed |= job.awaits is not None
     job.phase, job.awaits, job.since_ms, job.place = "running", None, None, None
+    job.began_ms = node.shared.now_ms
     if event.worker is not None:
         node.notes["worker"], node.status = event.worker, Status.RUNNING
         node.shared.changed = True
@@ -150,7 +166,8 @@ def repeat(node: Node, event: Repeats) -> None:
         return
     fed_json = (event.outputs[-1] if event.outputs else job.message).json.decode() if options.feed else None
     due_ms = node.shared.now_ms + millis(options.every)
-    node.record(wait := Wait(planned.node_id, job.message.key, REPEAT, due_ms, times=job.times + 1, fed_json=fed_json))
+    wait = Wait(planned.node_id, job.message.key, REPEAT, due_ms, times=job.times + 1, fed_json=fed_json)
+    node.record(wait._replace(took_ms=_took_ms(node, job) or None))
     node.shared.effects.append(BARRIER)
     node.shared.changed = True
     job.number, job.workers_lost, job.child_id = 1, 0, None
@@ -184,7 +201,7 @@ def look_at(node: Node, job: Job) -> None:
     if job.timeout_at_ms is not None and job.since_ms is None and shared.has_passed(job.timeout_at_ms):
         _withdraw(node, job, timed_out=True)
         limit = format_ms(node.planned.attempt_timeout_ms)
-        fail(node, job, NodeError(f"timed out: one message took longer than {limit}"))
+        fail(node, job, NodeError(f"timed out: one message took longer than {limit}", kind="Timeout"))
     elif wait is not None and wait.limit == SIGNAL:
         _listen(node, job, wait)
     elif wait is not None and wait.limit in (RETRY, REPEAT):
@@ -244,7 +261,7 @@ def emit(node: Node, event: Emitted) -> None:
     pending = node.progress.pending.get(job.message.key)
     streamed, digest = pending.streamed if pending else Streamed(), None
     if position < streamed.length or planned.options.retry or planned.placed or planned.demands:
-        digest = digest_of(output.port, output.json, _metadata(job, output))
+        digest = digest_of(output.port, output.json, _metadata(job, output), output.progress)
         if streamed.repeats(position, digest):
             return
     _stream(node, job, output, position, digest)
@@ -258,7 +275,9 @@ def _stream(node: Node, job: Job, output: Output, position: int | None, digest: 
     planned, pending = node.planned, node.progress.pending.get(job.message.key)
     number = pending.streamed.total if pending else 0
     message = message_of(node, job, output, number, node.progress.sent, may_differ=True)
-    node.record(Step(planned.node_id, (), (message,), None, job.message.key, position, digest), planned.recorded)
+    key, before = job.message.key, node.last_carried
+    step = Step(planned.node_id, (), (message,), None, key, position, digest, output.progress, 0, before)
+    node.record(step, planned.recorded)
     if planned.recorded and planned.processor.side_effects:
         node.shared.effects.append(BARRIER)
     node.send(message)
@@ -269,7 +288,7 @@ def message_of(node: Node, job: Job, output: Output, number: int, place: int, ma
     metadata, node_id, cause = _metadata(job, output), node.planned.node_id, job.message.key
     if may_differ and not node.planned.recorded and node.shared.names_by_content:
         cause = f"{cause}/{digest_of(output.port, output.json, metadata)}"
-    return Message(message_key(node_id, cause, number), output.json, output.port, metadata, node_id, place)
+    return Message(message_key(node_id, cause, number), output.json, output.port, metadata, node_id, place, job.carried)
 
 
 def _metadata(job: Job, output: Output) -> Mapping[str, Any] | None:
@@ -283,6 +302,8 @@ def succeed(node: Node, job: Job, outputs: Sequence[Output]) -> None:
         # If the node runs again it finds this child, which has ended in time.
         node.record(Child(planned.node_id, job.message.key, job.child_id, None))
     job.phase, job.outputs, job.wait, job.timeout_at_ms = "done", outputs, None, None
+    if job.failure is None:
+        job.took_ms = _took_ms(node, job)
     if planned.options.compensate is not None:
         output_json = outputs[-1].json.decode() if outputs and not job.failure else None
         node.record(Undo(planned.node_id, job.message.key, None, output_json))
@@ -291,24 +312,42 @@ def succeed(node: Node, job: Job, outputs: Sequence[Output]) -> None:
     output_bytes = sum(len(output.json) + MESSAGE_BYTES for output in outputs if output.json is not job.message.json)
     job.held_bytes += output_bytes
     node.hold(output_bytes)
+    # Others can be done again.
     if planned.recorded and (planned.processor.side_effects or job.number > 1 or job.failure):
-        node.record(Held(planned.node_id, job.message.key, outputs, job.failure))  # Others can be done again.
+        node.record(Held(planned.node_id, job.message.key, outputs, job.failure, job.took_ms))
+
+
+def _took_ms(node: Node, job: Job) -> int:
+    """Not known of an attempt that began before its run was last woken."""
+    return max(node.shared.now_ms - job.began_ms, 0) if job.began_ms else 0
 
 
 def fail(node: Node, job: Job, error: NodeError, retries: bool = True) -> None:
+    retry = node.planned.options.retry
+    retries = retries and not error.permanent and retry is not None and job.number < retry.max_attempts
+    job.awaits, job.since_ms, job.took_ms = None, None, _took_ms(node, job)
+    if retries and node.planned.retry_when is not None:
+        job.phase, job.wait, job.timeout_at_ms = "running", None, None
+        node.shared.effects.append(Judge(job, error))
+    else:
+        judged(node, job, error, retries)
+
+
+def judged(node: Node, job: Job, error: NodeError, retries: bool) -> None:
     planned, shared, retry = node.planned, node.shared, node.planned.options.retry
-    cause, job.awaits, job.since_ms = printable(str(error), MAX_ERROR_CHARS), None, None
-    if retries and retry is not None and job.number < retry.max_attempts:
+    cause, took_ms = printable(str(error), MAX_ERROR_CHARS), job.took_ms or None
+    if retries and retry is not None:
         node.log(f"Attempt {job.number} of {retry.max_attempts} failed: {cause}", "WARN")
         backoff_ms = _backoff_ms(retry, job.number, f"{shared.run.id}/{job.message.key}")
         due_ms = shared.now_ms + max(backoff_ms, error.retry_after_ms, 1)
-        wait = Wait(planned.node_id, job.message.key, RETRY, due_ms, None, job.number, cause)
+        wait = Wait(planned.node_id, job.message.key, RETRY, due_ms, None, job.number, cause, took_ms=took_ms)
         node.record(wait)
         shared.effects += BARRIER, Count(planned.type, RETRY)
         job.number, job.workers_lost = job.number + 1, 0
         _wait(node, job, wait)
         return
     job.phase, job.wait, job.timeout_at_ms = "done", None, None
+    node.record(Failure(planned.node_id, job.message.key, cause, job.number, took_ms))
     cause = cause if job.number == 1 else f"{cause} (after {job.number} attempts)"
     if planned.options.on_error is OnError.FAIL:
         node.notes |= error.metadata

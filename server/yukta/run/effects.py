@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from yukta.workflow.protocol import NodeError
 from yukta.contracts.statuses import Status
 from yukta.run.facts import Fact
 from yukta.run.job import Job
@@ -30,6 +31,17 @@ class Begin:
     child_id: str | None = None
     """The child that this attempt had started before the run was interrupted or parked."""
     may_be_pushed_back: bool = True
+    progress: bytes | None = None
+    first: int = 0
+    """The position of its first output."""
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    """Ask `retry.when` about the failure of the job's attempt."""
+
+    job: Job
+    error: NodeError
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,4 +88,4 @@ class Finish:
     unwind: bool
 
 
-Effect = Fact | Need | Begin | Replay | Continue | Cancel | Log | Count | Finish
+Effect = Fact | Need | Begin | Judge | Replay | Continue | Cancel | Log | Count | Finish

@@ -106,6 +106,19 @@ class Failed:
 
 
 @dataclass(frozen=True, slots=True)
+class Judged:
+    job: Job
+    error: NodeError
+    retries: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Progressed:
+    job: Job
+    json: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class Asked:
     job: Job
     key: str | None
@@ -174,6 +187,8 @@ JobEvent = (
     | Succeeded
     | Scheduled
     | Failed
+    | Judged
+    | Progressed
     | Interrupted
     | Replayed
     | Broke

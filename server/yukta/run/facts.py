@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from yukta.workflow.names import Carried
 from yukta.contracts import payloads
 from yukta.contracts.statuses import Status
 from yukta.run.record import Task
@@ -34,9 +35,14 @@ class Kind(IntEnum):
     TIMER = 128
     ANSWER = 256
     UNDO = 512
+    KEPT = 1024
+    FAILURE = 2048
+    MARK = 4096
 
 
 FACTS = sum(Kind) - Kind.LOG
+MESSAGE_BYTES = 400
+"""About what a message takes in memory, beside its contents."""
 
 
 class Message(NamedTuple):
@@ -49,6 +55,12 @@ class Message(NamedTuple):
     """The id of the node that sent it."""
     place: int
     """Its position among all that this node has sent, from 0."""
+    carried: Carried | None = None
+    """What the nodes behind read of those before its sender."""
+
+    @property
+    def size_bytes(self) -> int:
+        return len(self.json) + MESSAGE_BYTES + (sum(map(len, self.carried.values())) if self.carried else 0)
 
 
 class Step(NamedTuple):
@@ -64,6 +76,10 @@ class Step(NamedTuple):
     position: int | None = None
     """Of that output within its attempt."""
     digest: int | None = None
+    progress: bytes | None = None
+    took_ms: int = 0
+    carried_before: Carried | None = None
+    """By the node's last message. What is the same is not stored again, or a fan-out would copy it for each item."""
 
 
 class Result(NamedTuple):
@@ -79,6 +95,7 @@ class Held(NamedTuple):
     key: str
     outputs: Sequence[Output]
     failure: Mapping[str, Any] | None
+    took_ms: int = 0
 
 
 class Child(NamedTuple):
@@ -105,6 +122,34 @@ class Wait(NamedTuple):
     times: int | None = None
     """Of a wait to repeat: how often the node has run for this input."""
     fed_json: str | None = None
+    took_ms: int | None = None
+    """Of the attempt that it follows."""
+
+
+class Failure(NamedTuple):
+    """An input has failed for good. Only those who look at the run read this."""
+
+    node_id: str
+    key: str
+    error: str
+    failures: int
+    took_ms: int | None
+
+
+class Mark(NamedTuple):
+    """The `ctx.progress` of a function that does not stream."""
+
+    node_id: str
+    key: str
+    progress_json: str
+
+
+class Kept(NamedTuple):
+    """A message waits at a join. With None, the oldest of each parent with this key have left."""
+
+    node_id: str
+    join_key: str
+    message: Message | None
 
 
 class Answer(NamedTuple):
@@ -133,7 +178,7 @@ class Timer(NamedTuple):
     due_ms: int
 
 
-Fact = Step | Result | Held | Child | Wait | Answer | Undo | Timer | Task
+Fact = Step | Result | Held | Child | Wait | Failure | Mark | Kept | Answer | Undo | Timer | Task
 """A `Task` is a node's end."""
 
 NAMES_BY_CONTENT = Step("", (), ())
@@ -145,8 +190,10 @@ _PLAIN = {
     Child: (Kind.CHILD, ("node", "key", "child", "timeoutAt")),
     Wait: (
         Kind.WAIT,
-        ("node", "key", "limit", "due", "timeoutAt", "failures", "error", "pushBacks", "question", "times", "fed"),
+        ("node", "key", "limit", "due", "timeoutAt", "failures", "error", "pushBacks", "question", "times", "fed", "ms"),
     ),
+    Failure: (Kind.FAILURE, ("node", "key", "error", "failures", "ms")),
+    Mark: (Kind.MARK, ("node", "key", "progress")),
     Answer: (Kind.ANSWER, ("node", "key", "signal")),
     Undo: (Kind.UNDO, ("node", "key", "input", "output")),
     Timer: (Kind.TIMER, ("node", "name", "due")),
@@ -167,41 +214,61 @@ def entry_of(fact: Fact) -> Entry:
     if type(fact) is Step:
         sent: list[object] = []
         entry: Entry = {"kind": _STEP, "node": fact.node_id, "took": [*map(_name, fact.took)], "sent": sent}
-        for key, json, port, more, _, _ in fact.sent:
+        for key, json, port, more, _, _, _ in fact.sent:
             sent.append((key, port, orjson.Fragment(json), more and exact(more)))
         if fact.failure is not None:
             entry["failure"] = fact.failure
         if fact.working_on is not None:
             entry["workingOn"], entry["position"] = fact.working_on, fact.position
+            if fact.progress is not None:
+                entry["progress"] = fact.progress.decode()
+        if fact.took_ms:
+            entry["ms"] = fact.took_ms
+        if sent and (carried := fact.sent[0].carried):
+            before = fact.carried_before or {}
+            entry["carriedAgain"] = again = [name for name, json in carried.items() if before.get(name) == json]
+            entry["carried"] = {name: orjson.Fragment(json) for name, json in carried.items() if name not in again}
         return entry
     if type(fact) is Result:
         took = [*map(_name, fact.took)]
         return {"kind": _RESULT, "node": fact.node_id, "took": took, "payload": orjson.Fragment(fact.json)}
     if type(fact) is Held:
         outputs = [(each.port, orjson.Fragment(each.json), exact(each.metadata)) for each in fact.outputs]
-        return {"kind": Kind.HELD, "node": fact.node_id, "key": fact.key, "outputs": outputs, "failure": fact.failure}
+        entry = {"kind": Kind.HELD, "node": fact.node_id, "key": fact.key, "outputs": outputs, "failure": fact.failure}
+        return entry | {"ms": fact.took_ms} if fact.took_ms else entry
+    if type(fact) is Kept:
+        entry = {"kind": Kind.KEPT, "node": fact.node_id, "joinKey": fact.join_key}
+        if (kept := fact.message) is not None:
+            entry["message"] = kept.key, kept.source, orjson.Fragment(kept.json), exact(kept.metadata)
+            entry["carried"] = {name: orjson.Fragment(json) for name, json in (kept.carried or {}).items()}
+        return entry
     kind, names = _PLAIN[type(fact)]
     return {"kind": kind, **{name: value for name, value in zip(names, fact, strict=True) if value is not None}}
 
 
 def fact_of(entry: Entry) -> Fact:
-    """A taken message comes back without its content, and a sent one without its place."""
+    """A taken message comes back without its content, and a sent one without its place and what it carries."""
     node_id, encode = entry["node"], payloads.encode_stored
     took = [Message(key, b"", "", None, source, place) for source, place, key in entry.get("took", ())]
     match entry["kind"]:
         case Kind.STEP:
             sent = [Message(key, encode(value), port, more, node_id, 0) for key, port, value, more in entry["sent"]]
-            digest = digest_of(sent[0].port, sent[0].json, sent[0].metadata) if "workingOn" in entry else None
-            return Step(
-                node_id, took, sent, entry.get("failure"), entry.get("workingOn"), entry.get("position"), digest
-            )
+            working_on, progress = entry.get("workingOn"), entry["progress"].encode() if "progress" in entry else None
+            digest = None if working_on is None else digest_of(sent[0].port, sent[0].json, sent[0].metadata, progress)
+            return Step(node_id, took, sent, entry.get("failure"), working_on, entry.get("position"), digest, progress)
         case Kind.RESULT:
             return Result(node_id, took, encode(entry["payload"]))
         case Kind.NODE_END:
             return task_of(entry)
         case Kind.HELD:
             outputs = [Output(encode(value), port, metadata) for port, value, metadata in entry["outputs"]]
-            return Held(node_id, entry["key"], outputs, entry.get("failure"))
+            return Held(node_id, entry["key"], outputs, entry.get("failure"), entry.get("ms", 0))
+        case Kind.KEPT if "message" in entry:
+            key, source, value, metadata = entry["message"]
+            carried = {name: encode(each) for name, each in entry["carried"].items()}
+            return Kept(node_id, entry["joinKey"], Message(key, encode(value), "", metadata, source, 0, carried))
+        case Kind.KEPT:
+            return Kept(node_id, entry["joinKey"], None)
     fact, names = _PLAIN_BY_KIND[entry["kind"]]
     plain: Fact = fact(*map(entry.get, names))
     return plain
@@ -209,3 +276,9 @@ def fact_of(entry: Entry) -> Fact:
 
 def task_of(entry: Entry) -> Task:
     return Task(entry["node"], entry["type"], Status(entry["status"]), entry["began"], entry["at"], entry["metadata"])
+
+
+def carried_by(step: Entry, before: Carried) -> Carried:
+    """Of a step that sends something. `before` is what this gave for the node's last such step."""
+    again = {name: before[name] for name in step.get("carriedAgain", ())}
+    return again | {name: payloads.encode_stored(value) for name, value in step.get("carried", {}).items()}

@@ -1,11 +1,11 @@
 """Moves one node on: sends what is done in the order of the inputs, takes more while there is room, and ends."""
 
 from yukta.contracts.statuses import Status
-from yukta.run import attempts
+from yukta.run import attempts, joins
 from yukta.run.effects import BARRIER, Continue, Replay
 from yukta.run.facts import Message, Result, Step, Wait
 from yukta.run.job import Job
-from yukta.run.node import MESSAGE_BYTES, PENDING, SUCCESS, Node
+from yukta.run.node import PENDING, SUCCESS, Node
 from yukta.workflow.protocol import DEFAULT_PORT, Batching
 
 STEP_BYTES, ATTEMPT_BYTES = 2048, 8192
@@ -34,6 +34,9 @@ def advance(node: Node) -> None:
     if node.done or jobs or (shared.held and not _repeats_the_past(node)):
         return
     if node.closed or not (node.inbox or node.open_inputs or node.batch) or _stops_for_drain(node):
+        joining = node.planned.processor.joining
+        if joining is not None and not (node.closed or shared.draining or joins.end(node, joining)):
+            return
         if node.planned.feeds_terminal and node.progress.sent > sent_before:
             shared.to_advance.append(node.planned.index)  # Clients see a result before the end of its sender.
         else:
@@ -76,7 +79,7 @@ def _take(node: Node) -> bool:
         return False
     if node.status is PENDING:
         node.begin()
-    if len(node.jobs) + bool(node.full_children) >= processor.concurrency:
+    if len(node.jobs) + bool(node.full_children) >= node.planned.concurrency:
         return False
     if processor.batching is not None:
         return _gather(node, processor.batching)
@@ -94,8 +97,8 @@ def _take(node: Node) -> bool:
 def _pass_on(node: Node, message: Message) -> None:
     """What `_send_outputs` would do for a trigger or a terminal, without the cost of a job."""
     node_id = node.planned.node_id
-    node.hold(-len(message.json) - MESSAGE_BYTES)
-    node.shared.allowance -= len(message.json) + MESSAGE_BYTES
+    node.hold(-(size_bytes := message.size_bytes))
+    node.shared.allowance -= size_bytes
     if node.planned.is_terminal:
         node.record(Result(node_id, (message,), message.json))
     else:
@@ -135,17 +138,21 @@ def _gather(node: Node, batching: Batching) -> bool:
 def _send_outputs(node: Node, job: Job) -> None:
     planned, progress, done_bytes = node.planned, node.progress, job.held_bytes
     for message in job.inputs:
-        done_bytes += len(message.json) + MESSAGE_BYTES
+        done_bytes += message.size_bytes
     node.hold(-done_bytes)
     node.shared.allowance -= done_bytes + STEP_BYTES
     if planned.is_terminal and job.outputs:
         node.record(Result(planned.node_id, job.inputs, job.outputs[0].json))
         return
+    if planned.processor.joining is not None and job.failure is None:
+        joins.take(node, job, planned.processor.joining)
+        return
     pending, gathers = progress.pending.get(job.message.key), planned.processor.batching is not None
     first, messages = pending.streamed.total if pending else 0, []
     for number, output in enumerate(job.outputs):
         messages.append(attempts.message_of(node, job, output, first + number, progress.sent + number, gathers))
-    node.record(Step(planned.node_id, job.inputs, messages, job.failure), planned.recorded)
+    step = Step(planned.node_id, job.inputs, messages, job.failure, None, None, None, None, job.took_ms, node.last_carried)
+    node.record(step, planned.recorded)
     if not planned.recorded:
         if pending is not None and pending.wait is not None and (pending.wait.failures or pending.push_backs):
             node.record(Wait(planned.node_id, job.message.key, None))

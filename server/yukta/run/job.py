@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from yukta.workflow.names import Carried
 from yukta.run.facts import Message, Wait
 from yukta.workflow.plan import PlannedNode
 from yukta.workflow.protocol import Output
@@ -50,6 +51,11 @@ class Job:
     held_bytes: int = 0
     """Beside its inputs."""
     failure: Mapping[str, Any] | None = None
+    carried: Carried | None = None
+    """By its outputs."""
+    began_ms: int = 0
+    took_ms: int = 0
+    """Both of its last attempt."""
 
     @property
     def call_key(self) -> str:

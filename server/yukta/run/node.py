@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from yukta.workflow.names import Carried
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS, format_time
 from yukta.run.effects import Cancel, Count, Effect, Log, Need
-from yukta.run.facts import Fact, Message, Timer
+from yukta.run.facts import Fact, Message, Step, Timer
 from yukta.run.job import AT_THE_ENGINE, Job
 from yukta.run.progress import REPEAT, RETRY, SIGNAL, NodeProgress
 from yukta.run.record import Run, Task
@@ -18,7 +19,7 @@ from yukta.workflow.protocol import ERROR_PORT
 
 INBOX_CAPACITY = 32
 CHILDREN = "maxChildrenPerRun"
-NODE_BYTES, MESSAGE_BYTES, JOB_BYTES = 3072, 400, 2048
+NODE_BYTES, JOB_BYTES = 3072, 2048
 """About what each takes in memory, beside payloads."""
 
 
@@ -88,6 +89,8 @@ class Node:
         self.jobs: list[Job] = []
         """In the order of their inputs, which their outputs keep."""
         self.notes: dict[str, Any] = {}
+        self.last_carried: Carried | None = None
+        """By the last message that it has recorded in this process."""
         self._received = self.progress.processed
         self._blocked_parents: list[Node] = []
 
@@ -97,6 +100,8 @@ class Node:
 
     def record(self, fact: Fact, stored: bool = True) -> None:
         self.progress.apply(fact)
+        if self.planned.reach.carries and type(fact) is Step and fact.sent:
+            self.last_carried = fact.sent[0].carried
         if stored:
             self.shared.effects.append(fact)
 
@@ -117,12 +122,12 @@ class Node:
         if self.closed:
             return
         self.inbox.append(message)
-        self.hold(len(message.json) + MESSAGE_BYTES)
+        self.hold(message.size_bytes)
         self.shared.to_advance.append(self.planned.index)
         buffer = self.planned.options.edge_buffer
         if buffer is not None and len(self.inbox) > (buffer.size if self.held_bytes < self.shared.room_bytes else 1):
             dropped = self.inbox.popleft() if buffer.overflow is Overflow.DROP_OLDEST else self.inbox.pop()
-            self.hold(-len(dropped.json) - MESSAGE_BYTES)
+            self.hold(-dropped.size_bytes)
             self.count("dropped")
             self.shared.effects.append(Count(self.planned.type, "drop"))
 
@@ -211,6 +216,8 @@ class Node:
         elif discarded := self._received - progress.processed - self.notes.get("dropped", 0):
             # It had begun or not yet taken these when it ended, or its parents have sent them since.
             metadata["discarded"] = discarded
+        elif not (self._received or progress.sent):
+            metadata["skipped"] = True
         began_at_ms = None if self.status is PENDING else progress.began_at_ms
         ended_at_ms = end.ended_at_ms if end else ended_at_ms
         return Task(self.planned.node_id, self.planned.type, self.status, began_at_ms, ended_at_ms, metadata)

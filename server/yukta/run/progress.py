@@ -9,8 +9,9 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
+from yukta.run.unmatched import Unmatched
 from yukta.contracts.statuses import Status
-from yukta.run.facts import Answer, Child, Entry, Fact, Held, Message, Result, Step, Timer, Undo, Wait, fact_of
+from yukta.run.facts import Answer, Child, Entry, Fact, Held, Kept, Mark, Message, Result, Step, Timer, Undo, Wait, fact_of
 from yukta.run.record import Task
 from yukta.run.streamed import Streamed
 from yukta.workflow.plan import Plan
@@ -38,7 +39,7 @@ class Pending:
 
 
 class NodeProgress:
-    __slots__ = ("began_at_ms", "end", "notes", "pending", "processed", "sent", "taken_below", "taken_keys", "timers")
+    __slots__ = ("began_at_ms", "end", "kept", "notes", "pending", "processed", "sent", "taken_below", "taken_keys", "timers")
 
     def __init__(self, began_at_ms: int | None = None) -> None:
         self.began_at_ms = began_at_ms
@@ -49,6 +50,7 @@ class NodeProgress:
         self.pending: dict[str, Pending] = {}
         self.taken_below: dict[str, int] = {}
         self.taken_keys: dict[str, None] = {}
+        self.kept: Unmatched | None = None
 
     def has_taken(self, message: Message) -> bool:
         return message.place < self.taken_below.get(message.source, 0) or message.key in self.taken_keys
@@ -57,7 +59,7 @@ class NodeProgress:
         if type(fact) is Step:
             self.sent += len(fact.sent)
             if fact.working_on is not None:
-                self._pending(fact.working_on).streamed.add(fact.position, fact.digest)
+                self._pending(fact.working_on).streamed.add(fact.position, fact.digest, fact.progress)
             if fact.failure is not None:
                 self.notes |= {"failed": self.notes.get("failed", 0) + 1, **fact.failure}
             if self.timers:
@@ -82,8 +84,14 @@ class NodeProgress:
                 pending.push_backs = fact.push_backs or pending.push_backs
                 if fact.times is not None:
                     pending.times, pending.fed_json, pending.push_backs = fact.times, fact.fed_json, 0
+                    pending.streamed.progress, pending.streamed.first = None, 0
                 if (note := _NOTES.get(fact.limit)) is not None:
                     self.notes[note] = self.notes.get(note, 0) + 1
+            case Mark():
+                self._pending(fact.key).streamed.progress = fact.progress_json.encode()
+            case Kept():
+                kept = self.kept = self.kept or Unmatched()
+                kept.remove_oldest(fact.join_key) if fact.message is None else kept.add(fact.join_key, fact.message)
             case Answer():
                 self._pending(fact.key).answer = fact
             case Undo():

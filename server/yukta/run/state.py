@@ -7,7 +7,7 @@ from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS
 from yukta.run import attempts, events, flow, parking, signals
 from yukta.run.effects import Effect, Finish, Need
-from yukta.run.facts import NAMES_BY_CONTENT, Message
+from yukta.run.facts import NAMES_BY_CONTENT, Mark, Message
 from yukta.run.job import Job
 from yukta.run.mailbox import Mailbox
 from yukta.run.node import NODE_BYTES, SUCCESS, Node, Shared
@@ -150,6 +150,7 @@ class RunState:
                 node.end, node.status, node.closed, node.ended_earlier = end, end.status, True, True
             elif not node.planned.is_trigger:
                 node.begin()
+                node.hold(node.progress.kept.size_bytes if node.progress.kept else 0)
         for node in resumed:
             flow.start_replay(node)
         if any(node.planned.listener for node in resumed):
@@ -232,6 +233,10 @@ def _hear(node: Node, event: events.JobEvent) -> None:
             flow.replayed(node, event.job, event.message)
         case events.Failed():
             attempts.fail(node, event.job, event.error)
+        case events.Judged():
+            attempts.judged(node, event.job, event.error, event.retries)
+        case events.Progressed():
+            node.record(Mark(node.planned.node_id, event.job.message.key, event.json.decode()), node.planned.recorded)
         case events.Scheduled():
             attempts.schedule(node, event.job, event.due_ms)
         case events.Called():

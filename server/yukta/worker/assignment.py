@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+from yukta.contracts.base import MAX_ID_LENGTH
+from yukta.eventloop.latest import Latest
 from yukta.contracts import frames, payloads
 from yukta.workflow import limits
 from yukta.workflow.protocol import ChildOutcome, NodeError, Output, Processor
@@ -26,13 +28,17 @@ class Assignment:
         self.number, self.message_id, self.epoch = order.attempt, order.message_id, order.epoch
         self.throttled = order.throttled
         self._options_json, self._json, self._metadata_json, self.start_json = bodies
+        self.run_json, self.nodes_json = order.run_json.encode(), order.nodes_json.encode()
+        self.progress_json = order.progress.encode() if order.progress else None
+        self._progress = Latest(self._send_progress)
+        self._progress_frame: bytes | None = None
         self.lack: tuple[str, str] | None = None
         self.on_waiting: Callable[[Assignment], None] = lambda assignment: None
         self._handed_back = False
         self._send = send
         self._max_message_bytes = max_message_bytes
         self._cancelled = False
-        self._emitted = 0
+        self._emitted = order.first
         self._committed_place = order.skip
         self._uncommitted: deque[bytes] = deque()
         self._room: asyncio.Future[None] | None = None
@@ -66,7 +72,7 @@ class Assignment:
         return frames.Held(self.order.work, self.order.key, self.order.run, self._committed_place)
 
     def send_again(self) -> None:
-        for frame in (*self._unsent_lines, *self._uncommitted, *filter(None, [self._end])):
+        for frame in (*self._unsent_lines, *self._uncommitted, *filter(None, [self._progress_frame, self._end])):
             self._send(frame)
         self._unsent_lines.clear()
 
@@ -112,6 +118,14 @@ class Assignment:
         if self._dropped_lines >= limits.FLOOD_LINES:
             raise NodeError(limits.FLOODED)
 
+    def keep_progress(self, json: bytes) -> None:
+        if self.order.progress is not None and self._end is None:
+            self._progress.put(json)
+
+    def _send_progress(self, json: bytes) -> None:
+        self._progress_frame = frames.encode(frames.Progressed(self.order.work, json.decode()))
+        self._send(self._progress_frame)
+
     async def emit(self, output: Output) -> None:
         if self._cancelled or self._end is not None:
             raise asyncio.CancelledError  # It ignored its cancellation.
@@ -119,7 +133,8 @@ class Assignment:
         if place < self.order.skip:
             await asyncio.sleep(0)
             return
-        frame = frames.encode(frames.Emitted(self.order.work, place, output.port), self._bodies([output]))
+        progress = None if output.progress is None else output.progress.decode()
+        frame = frames.encode(frames.Emitted(self.order.work, place, output.port, progress), self._bodies([output]))
         self._uncommitted.append(frame)
         self._send(frame)
         while len(self._uncommitted) >= frames.WINDOW:
@@ -142,6 +157,7 @@ class Assignment:
         return bodies
 
     def _report(self, task: asyncio.Task[Sequence[Output]]) -> None:
+        self._progress.flush()
         ended, bodies = frames.Ended(self.order.work, dropped_lines=self._dropped_lines), []
         try:
             outputs = task.result()
@@ -156,6 +172,7 @@ class Assignment:
                 error.metadata,
                 error.overload,
             )
+            ended.error_kind, ended.permanent = error.kind[:MAX_ID_LENGTH], error.permanent
         except Exception as error:
             log.exception("A %s node raised an unexpected error", self.order.type)
             ended.error = limits.printable(f"{type(error).__name__}: {error}", limits.MAX_ERROR_CHARS)

@@ -22,6 +22,7 @@ class Processors:
         """`isolate` makes a processor that runs a plain function in a child process."""
         self.environment = environment
         self.type_names = [node_type.name for node_type in registry if node_type.placeable]
+        self.reads_start = [node_type.name for node_type in registry if node_type.reads_start]
         self.get = lru_cache(_CACHED)(self._build)
         self._registry = registry
         self._isolate = isolate

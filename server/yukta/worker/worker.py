@@ -34,7 +34,9 @@ class Worker:
         self.outbox, self._leader_hears_waits = Outbox(), False
         holding = [assignment.held() for assignment in self._assignments.values()]
         types = self._processors.type_names
-        self.send(frames.Hello(self._id, self._name, self.pool, types, self._capacity, holding, self._leaving))
+        hello = frames.Hello(self._id, self._name, self.pool, types, self._capacity, holding, self._leaving)
+        hello.reads_start = self._processors.reads_start
+        self.send(hello)
         for assignment in self._assignments.values():
             assignment.send_again()
         return self.outbox

@@ -12,14 +12,14 @@ _PLACES = {
     **{_plain(name): f"engine.retry.{field.alias}" for name, field in Retry.model_fields.items()},
     **dict.fromkeys(("retries", "maxretries"), "engine.retry.maxAttempts"),
     **dict.fromkeys(("timeout", "timeoutms", "timeoutseconds"), "timeoutSeconds"),
+    **dict.fromkeys(("maxconcurrency", "maxconcurrent", "parallelism"), "engine.concurrency"),
     "engine": "engine",
 }
-_CONCURRENCY = ("concurrency", "maxconcurrency", "maxconcurrent", "parallelism")
+_PLAIN_WORDS = ("into", "needs", "when")
+"""Too likely to be a node's own."""
 
 
 def advice_on(option: str) -> str | None:
     """What to do instead, if the option's name is one that the engine might be thought to read."""
     name = _plain(option)
-    if name in _CONCURRENCY:
-        return "a node takes one message at a time in each run; for more, call it in a SUB_WORKFLOW with concurrency"
-    return f"to steer the engine, set config.{_PLACES[name]}" if name in _PLACES else None
+    return f"to steer the engine, set config.{_PLACES[name]}" if name in _PLACES and name not in _PLAIN_WORDS else None

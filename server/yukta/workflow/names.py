@@ -26,12 +26,17 @@ class Source(Protocol):
     def warning(self) -> str | None:
         """What is accepted, but will not do what it seems to."""
 
+    @property
+    def is_certain(self) -> bool:
+        """If not, what looks like the name of a node may be something else."""
+
 
 class Named(NamedTuple):
     """A source that says outright what it reads."""
 
     paths: Iterable[Path]
     warning: str | None = None
+    is_certain: bool = True
 
 
 def shape_of(paths: Iterable[Path]) -> Shape:

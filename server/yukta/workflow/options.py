@@ -38,6 +38,12 @@ class Slot(StrEnum):
     RELEASE = "RELEASE"
 
 
+class OnUnmatched(StrEnum):
+    DROP = "DROP"
+    FAIL = "FAIL"
+    EMIT = "EMIT"
+
+
 class Retry(Model):
     max_attempts: int = Field(default=3, ge=1, le=MAX_INT32, strict=True)
     """Attempts for each message, the first included."""
@@ -45,6 +51,8 @@ class Retry(Model):
     """The wait before the second attempt. It doubles each time, with jitter."""
     max_backoff_ms: Millis = 10_000
     """The longest wait between attempts."""
+    when: str | None = None
+    """CEL over `error` (`message`, `type`, `status`, `body`). A failure of which it is false is not retried."""
 
 
 class EdgeBuffer(Model):
@@ -129,3 +137,11 @@ class EngineOptions(Model):
     """Run the node again for each message, until a condition holds."""
     compensate: Id | None = None
     """A workflow of the session that undoes this node's work on a message, if the run does not succeed."""
+    into: Annotated[str, Field(min_length=1, max_length=256)] | None = None
+    """Set each output as this field of the input, and emit that. Dots in the name nest."""
+    concurrency: int | None = Field(default=None, ge=1, le=256, strict=True)
+    """Messages in progress at once in each run. Outputs keep the order of their inputs."""
+    needs: tuple[Annotated[str, Field(pattern=r"^(start|nodes)(\.[^.]+)*$", max_length=1024)], ...] | None = Field(
+        default=None, max_length=500
+    )
+    """What a Python node reads through `ctx`, as `start` or `nodes.reserve`, where its own code does not show it."""

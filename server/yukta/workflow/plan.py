@@ -1,9 +1,11 @@
 """A validated workflow in the form that the engine runs. All of its runs share it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
+from yukta.workflow.names import Source
+from yukta.workflow.reach import Reach
 from yukta.contracts.errors import Problem
 from yukta.contracts.statuses import OnConflict
 from yukta.workflow.ids import message_key
@@ -43,17 +45,15 @@ class Placed:
     pool: str
     options_json: bytes
 
-    @property
-    def reads_start(self) -> bool:
-        """Otherwise the start payload need not travel with each message."""
-        return b"${" in self.options_json and b"start" in self.options_json
-
 
 class Absent(Processor):
     """Stands for a placed type that only the workers have. It is planned as a user's node with side effects."""
 
-    side_effects = True
+    side_effects = is_users_code = True
     ports = None
+
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self.sources = sources
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         raise NodeError("this node type is not installed on the server")
@@ -77,6 +77,9 @@ class PlannedNode:
     """Set if it repeats."""
     hidden: bool = False
     """It is no node of the workflow, so its end is not recorded."""
+    retry_when: Condition | None = None
+    reach: Reach = field(default_factory=Reach)
+    concurrency: int = field(init=False)
     listener: Listener | None = field(init=False)
     signal: str | None = field(init=False)
     """The name that it listens for."""
@@ -96,6 +99,7 @@ class PlannedNode:
         processor, role = self.processor, self.processor.role
         recorded = role is Role.TERMINAL or (role is Role.PROCESSOR and self.options.checkpoint is Checkpoint.ALL)
         object.__setattr__(self, "recorded", recorded)
+        object.__setattr__(self, "concurrency", self.options.concurrency or processor.concurrency)
         object.__setattr__(self, "is_trigger", role is Role.TRIGGER)
         object.__setattr__(self, "is_terminal", role is Role.TERMINAL)
         object.__setattr__(self, "first_key", message_key(self.node_id, "", 0))

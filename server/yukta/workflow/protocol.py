@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum, auto
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
 from yukta.contracts import payloads
 from yukta.contracts.frames import Overload
 from yukta.contracts.limits import Demand
-from yukta.workflow.options import OnError, Slot
+from yukta.workflow.names import Source
+from yukta.workflow.options import OnError, OnUnmatched, Slot
 
 DEFAULT_PORT = "default"
 ERROR_PORT, TIMEOUT_PORT, REJECTED_PORT = "error", "timeout", "rejected"
@@ -26,8 +28,14 @@ class NodeError(Exception):
         retry_after_ms: int = 0,
         metadata: Mapping[str, int | str] | None = None,
         overload: Overload | None = None,
+        kind: str = "NodeError",
+        permanent: bool = False,
     ) -> None:
         super().__init__(*args)
+        self.kind = kind
+        """What `retry.when` sees as `error.type`."""
+        self.permanent = permanent
+        """Another attempt would be of no use."""
         self.overload = overload
         """Set if the failure says that what was called has too much to do."""
         self.retry_after_ms = min(retry_after_ms, MAX_RETRY_AFTER_MS)
@@ -43,6 +51,8 @@ class Output(NamedTuple):
     port: str = DEFAULT_PORT
     metadata: Mapping[str, Any] | None = None
     """Added to the metadata of the input."""
+    progress: bytes | None = None
+    """What a generator's `ctx.progress` was when it yielded this."""
 
 
 def output(payload: object, port: str = DEFAULT_PORT, metadata: Mapping[str, Any] | None = None) -> Output:
@@ -80,7 +90,21 @@ class Attempt(Protocol):
 
     @property
     def start_json(self) -> bytes:
-        """The run's start payload."""
+        """The run's start payload, or as much of it as the node reads. Empty if a worker was not sent it."""
+
+    @property
+    def nodes_json(self) -> bytes:
+        """What the node reads of earlier nodes' outputs on this message's path."""
+
+    @property
+    def run_json(self) -> bytes: ...
+
+    @property
+    def progress_json(self) -> bytes | None:
+        """What an earlier attempt at this message has kept."""
+
+    def keep_progress(self, json: bytes) -> None:
+        """For the next attempt, if this one does not succeed. Call it where `log` may be called."""
 
     @property
     def session_id(self) -> str:
@@ -141,6 +165,11 @@ class Batching(NamedTuple):
     """An input that ends with no message at all gives one empty batch."""
 
 
+class Joining(NamedTuple):
+    on_unmatched: OnUnmatched
+    max_waiting: int
+
+
 class Processor(ABC):
     """A configured node. All runs of its workflow share it, so it keeps no state between messages."""
 
@@ -157,11 +186,17 @@ class Processor(ABC):
     slot: Slot | None = None
     """Its default for `engine.slot`."""
     concurrency = 1
-    """Messages in progress at once. Above 1, the processor may not use `Attempt.emit`."""
+    """Its default for `engine.concurrency`."""
+    streams = False
+    """It uses `Attempt.emit`, and so takes one message at a time."""
+    sources: Mapping[str, Source] = MappingProxyType({})
+    """Its options that read something, by their places in `config`."""
     ports: frozenset[str] | None = frozenset({DEFAULT_PORT})
     """Where it may emit, or None if that is not known in advance."""
     batching: Batching | None = None
     """If set, the engine gathers messages, and the payload is the JSON array of theirs."""
+    joining: Joining | None = None
+    """If set, its one output is the key by which the engine matches the message with those of other parents."""
 
     @abstractmethod
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:

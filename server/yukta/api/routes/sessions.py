@@ -122,7 +122,7 @@ async def list_node_types(call: Call, query: PageQuery) -> Response:
             "type": node_type.name,
             "category": node_type.role.name,
             "description": node_type.description,
-            "optionsSchema": node_type.options.model_json_schema(),
+            "optionsSchema": node_type.options_schema(),
         }
         for node_type in call.services.registry
         if node_type.name in names

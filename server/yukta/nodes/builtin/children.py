@@ -38,6 +38,7 @@ class SubWorkflow(Processor):
         if self._payload.has_secrets:
             raise BadInput.at("payload", "a start payload is stored: name the secret in the child's node that needs it")
         self.calls = self._workflow_id = options.workflow_id
+        self.sources = {"payload": self._payload}
         self._max_bytes = environment.max_message_bytes
         self.concurrency = options.concurrency
 
@@ -51,5 +52,5 @@ class SubWorkflow(Processor):
         child = await attempt.run_child(self._workflow_id, payload)
         if child.status != Status.SUCCESS:
             cause = f": {child.error}" if child.error else ""
-            raise NodeError(f"the child run {child.run_id} of {self._workflow_id!r} ended {child.status}{cause}")
+            raise NodeError(f"the child run {child.run_id} of {self._workflow_id!r} ended {child.status}{cause}", kind="ChildError")
         return (output({"executionId": child.run_id, "status": child.status, "results": child.results}),)

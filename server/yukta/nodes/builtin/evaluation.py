@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from yukta.workflow.names import NAMES
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput, Problem
 from yukta.expressions.cel import Expression
@@ -36,24 +37,27 @@ class Evaluator(Processor):
         """Mistakes with which it still runs. They refuse a definition that is applied, but not one that is stored."""
         self._place = f"{next(iter(by_option))[:300]}: " if len(by_option) == 1 else ""
         self._pool = environment.formula_pool
-        self._uses_metadata = any(formula.uses_metadata for formula in by_option.values())
+        self.sources = by_option
+        self._names = sorted({path[0] for formula in by_option.values() for path in formula.paths} - {"payload"})
         weight = sum(formula.weight for formula in by_option.values())
         self._max_inline_bytes = min(MAX_INLINE_BYTES, MAX_INLINE_WORK / max(weight, 1))
         self._max_message_bytes = environment.max_message_bytes
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
-        metadata = attempt.metadata if self._uses_metadata else None
-        size_bytes = len(json) + (len(payloads.encode_stored(metadata)) if metadata else _MIN_INPUT_BYTES)
-        if size_bytes <= self._max_inline_bytes:
-            return self.evaluate(json, metadata)
+        others = {name: _json_of(name, attempt) for name in self._names}
+        if len(json) + _MIN_INPUT_BYTES + sum(map(len, others.values())) <= self._max_inline_bytes:
+            return self.evaluate(json, others)
         try:
-            request = Request(self._pickled, json, metadata)
+            request = Request(self._pickled, json, others)
             return await self._pool.run(attempt, request, self._max_message_bytes)
         except BoundExceeded as error:
             raise NodeError(f"{self._place}{error}") from None
 
-    def evaluate(self, json: bytes, metadata: dict[str, Any] | None) -> Sequence[Output]:
-        return self._evaluate(json, {"payload": payloads.decode(json), "metadata": metadata})
+    def evaluate(self, json: bytes, others: Mapping[str, bytes]) -> Sequence[Output]:
+        variables = {"payload": payloads.decode(json)}
+        for name, other in others.items():
+            variables[name] = payloads.decode(other)
+        return self._evaluate(json, variables)
 
     @cached_property
     def _pickled(self) -> bytes:
@@ -67,15 +71,21 @@ class Evaluator(Processor):
     def _evaluate(self, json: bytes, variables: dict[str, Any]) -> Sequence[Output]: ...
 
 
-def compile_expression(option: str, source: str, environment: NodeEnvironment) -> Expression:
+def _json_of(name: str, attempt: Attempt) -> bytes:
+    return payloads.encode_stored(attempt.metadata) if name == "metadata" else getattr(attempt, f"{name}_json")
+
+
+def compile_expression(
+    option: str, source: str, environment: NodeEnvironment, names: tuple[str, ...] = NAMES
+) -> Expression:
     try:
-        return Expression(source, environment.max_message_bytes)
+        return Expression(source, environment.max_message_bytes, names)
     except ValueError as error:
         raise BadInput.at(option, str(error)) from None
 
 
-def compile_condition(option: str, source: str, environment: NodeEnvironment) -> Expression:
-    condition = compile_expression(option, source, environment)
+def compile_condition(option: str, source: str, environment: NodeEnvironment, names: tuple[str, ...] = NAMES) -> Expression:
+    condition = compile_expression(option, source, environment, names)
     if not condition.may_be_boolean:
         raise BadInput.at(option, "it must give true or false")
     return condition

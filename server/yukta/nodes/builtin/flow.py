@@ -1,4 +1,4 @@
-"""The types that route, split and gather messages: BRANCH, SPLITTER and AGGREGATE."""
+"""The types that route, split and gather messages: BRANCH, SPLITTER, AGGREGATE and JOIN."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from yukta.nodes.builtin.formulas import Formula
+from yukta.workflow.options import OnUnmatched
 from yukta.contracts import payloads
 from yukta.contracts.base import MAX_INT32, Model
 from yukta.contracts.documents import Name
@@ -16,7 +18,7 @@ from yukta.contracts.errors import BadInput, Problem
 from yukta.expressions.cel import Expression
 from yukta.nodes.builtin.evaluation import Evaluator, Source, compile_condition, compile_expression, holds, value_of
 from yukta.nodes.environment import NodeEnvironment
-from yukta.workflow.protocol import ERROR_PORT, Attempt, Batching, NodeError, Output, Processor, output
+from yukta.workflow.protocol import ERROR_PORT, Attempt, Batching, Joining, NodeError, Output, Processor, output
 
 MAX_CASES = 1000
 MAX_BATCH_SIZE = 100_000
@@ -125,6 +127,8 @@ class SplitterOptions(Model):
 class Splitter(Evaluator):
     """Emits each item of a list as a message, with `index` and `count` in its metadata."""
 
+    streams = True
+
     def __init__(self, options: SplitterOptions, environment: NodeEnvironment) -> None:
         self._items = compile_expression("itemsPath", options.items_path, environment)
         super().__init__({"itemsPath": self._items}, environment)
@@ -170,3 +174,29 @@ class Aggregate(Processor):
         except payloads.NotJson as error:
             raise NodeError(f"the node's output is not JSON: {error}") from None
         return (Output(b'{"items":%b,"count":%d}' % (json, len(items))),)
+
+
+class JoinOptions(Model):
+    key: Source | None = None
+    """CEL that gives a text or a whole number. Only messages with the same key are joined."""
+    on_unmatched: OnUnmatched = OnUnmatched.DROP
+    """What becomes of messages that still wait when all parents have ended."""
+    max_waiting: int = Field(default=10_000, ge=1, le=MAX_BATCH_SIZE, strict=True)
+    """The node fails when more messages than this wait for their partners."""
+
+
+class Join(Processor):
+    """Waits for one message from each parent, and emits them as one object, by parent id."""
+
+    instant = True
+
+    def __init__(self, options: JoinOptions, environment: NodeEnvironment) -> None:
+        self.joining = Joining(options.on_unmatched, options.max_waiting)
+        self._key = None if options.key is None else Formula("key", options.key, environment)
+        if self._key is not None:
+            if self._key.objections:
+                raise BadInput(self._key.objections)
+            self.sources = self._key.sources
+
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
+        return (output(await self._key.key(json, attempt) if self._key else ""),)

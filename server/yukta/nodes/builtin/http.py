@@ -103,6 +103,7 @@ class HttpRequest(Processor):
         if problems:
             raise BadInput(problems)
         self._url, self._headers, self._body = fillables.values()
+        self.sources = fillables
         self._options = options
         self._environment = environment
         self.concurrency = options.concurrency
@@ -123,7 +124,10 @@ class HttpRequest(Processor):
             error = f"{request.method} to {target} {reason}"
             if self._options.failure_mode is FailureMode.ERROR:
                 overload: Overload | None = "timed_out" if isinstance(reason, _TimedOut) else None
-                raise NodeError(error, metadata={"httpStatus": 0, "httpBody": ""}, overload=overload) from None
+                kind_name = "Timeout" if overload else "ConnectionError"
+                raise NodeError(
+                    error, metadata={"httpStatus": 0, "httpBody": ""}, overload=overload, kind=kind_name
+                ) from None
             return self._outputs({"status": 0, "success": False, "headers": {}, "body": None, "error": error})
 
         kind = ContentType(_header_text(response.headers.get("Content-Type", "")))
@@ -276,9 +280,8 @@ def _failure(subject: str, response: aiohttp.ClientResponse, body_start: str) ->
     if line := " ".join(_CONTROL_CHARACTER.sub(" ", body_start).split()):
         text += f": {line}"
     metadata: dict[str, int | str] = {"httpStatus": response.status, "httpBody": body_start}
-    return NodeError(
-        text, retry_after_ms=wait_ms, metadata=metadata, overload="pushed_back" if _pushes_back(response) else None
-    )
+    overload: Overload | None = "pushed_back" if _pushes_back(response) else None
+    return NodeError(text, retry_after_ms=wait_ms, metadata=metadata, overload=overload, kind="HttpError")
 
 
 def _conceal_parts(url: URL, scope: Scope) -> None:

@@ -38,6 +38,7 @@ class _Message:
             raise BadInput.at("message", str(error)) from None
         if self._text.has_secrets:
             raise BadInput.at("message", "it is stored and shown, so it cannot hold a secret")
+        self.sources = {"message": self._text}
 
     def fill(self, json: bytes, attempt: Attempt) -> str:
         value = self._text.fill(Scope(json, attempt))
@@ -69,6 +70,7 @@ class WaitForSignal(Listener):
         self.ports = frozenset({DEFAULT_PORT, *(port for port, way in routes.items() if way is OnError.ROUTE)})
         self._key = None if options.key is None else Formula("key", options.key, environment)
         self._message = None if options.message is None else _Message(options.message)
+        self.sources = {name: each for part in (self._key, self._message) if part for name, each in part.sources.items()}
         if self._key is not None and self._key.objections:
             raise BadInput(self._key.objections)
 
@@ -90,6 +92,7 @@ class Fail(Processor):
 
     def __init__(self, options: FailOptions, environment: NodeEnvironment) -> None:
         self._message = _Message(options.message)
+        self.sources = self._message.sources
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         raise NodeError(self._message.fill(json, attempt))

@@ -77,6 +77,10 @@ class Sleep(Waiter):
                 raise BadInput.at("", "give either duration, such as 3d, or until, such as payload.dueAt")
         except ValueError as error:
             raise BadInput.at("until" if options.duration is None else "duration", str(error)) from None
+        if isinstance(self._until, Formula):
+            self.sources = self._until.sources
+        elif self._duration is not None:
+            self.sources = {"duration": self._duration}
 
     async def due_ms(self, json: bytes, attempt: Attempt, now_ms: int) -> int:
         try:

@@ -12,7 +12,7 @@ from yukta.expressions.placeholders import Fillable, read_secret
 from yukta.nodes.builtin.basic import PassThrough
 from yukta.nodes.builtin.content import ANY_CASE
 from yukta.nodes.builtin.evaluation import Source
-from yukta.nodes.builtin.formulas import Formula
+from yukta.nodes.builtin.formulas import BEFORE_A_RUN, Formula
 from yukta.nodes.builtin.signatures import OWN_HEADERS, Headers, Verifier, key_of
 from yukta.nodes.builtin.webhook_bodies import read_body, read_fields
 from yukta.nodes.environment import NodeEnvironment
@@ -51,7 +51,7 @@ class WebhookTrigger(PassThrough):
         self.verifier = _verifier(options) if self._secret_name else None
         self.condition = None
         if options.condition is not None:
-            self.condition = Formula("condition", options.condition, environment, is_condition=True)
+            self.condition = Formula("condition", options.condition, environment, is_condition=True, names=BEFORE_A_RUN)
         if problems := [*_problems(options), *(self.condition.objections if self.condition else ())]:
             raise BadInput(problems)
 

@@ -1,16 +1,42 @@
-"""`@node`: all that a user's module imports. It needs only the standard library."""
+"""`@node`: all that a user's module imports. It loads nothing of the server."""
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
+
+from typing_extensions import TypeVar
+
+_Config_co = TypeVar("_Config_co", covariant=True, default=Any)
 
 
-class Context(Protocol):
-    """The second argument of a node's function: one attempt at one message."""
+class Context(Protocol[_Config_co]):
+    """The second argument of a node's function: one attempt at one message. `Context[Options]` types its `config`."""
+
+    progress: Any
+    """A small value, such as a cursor, that the next attempt at this message reads. At first it is None.
+
+    A generator's is stored together with its next output.
+    """
 
     @property
-    def config(self) -> dict[str, Any]:
-        """A copy of the node's own options."""
+    def config(self) -> _Config_co:
+        """The node's own options: an instance of its config model, or else a dict."""
+
+    @property
+    def payload(self) -> Any:
+        """A copy of the message, as plain JSON values."""
+
+    @property
+    def start(self) -> Any:
+        """A copy of the run's start payload."""
+
+    @property
+    def nodes(self) -> Mapping[str, Any]:
+        """What earlier nodes emitted on this message's own path, by node id."""
+
+    @property
+    def run(self) -> Mapping[str, str]:
+        """Its `id`, `sessionId`, `workflowId` and `startTime`."""
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -33,6 +59,10 @@ class Context(Protocol):
 
     def output(self, payload: object, *, port: str = "default", metadata: Mapping[str, Any] | None = None) -> object:
         """Return or yield this to choose a port, to add metadata, or to emit `None` itself."""
+
+
+class PermanentError(Exception):
+    """Raise it when another attempt would fail too. The message fails at once, whatever `engine.retry` says."""
 
 
 class Throttled(Exception):
@@ -59,6 +89,8 @@ class Declaration(NamedTuple):
     function: Callable[[Any, Context], Any]
     pure: bool
     module: str
+    config: type | None = None
+    placeholders: bool = False
 
 
 declarations: list[Declaration] = []
@@ -67,11 +99,13 @@ declarations: list[Declaration] = []
 _Function = TypeVar("_Function", bound=Callable[[Any, Any], Any])
 
 
-def node(name: str, *, pure: bool = False) -> Callable[[_Function], _Function]:
+def node(name: str, *, pure: bool = False, config: type | None = None, placeholders: bool = False) -> Callable[[_Function], _Function]:
     """Make `function(payload, ctx)` a node type. What it returns or yields is emitted, unless that is `None`.
 
     It may be plain, async, or a generator of either kind, and stays callable as it was.
     `pure` promises that it has no side effects, so that it need not wait for a commit.
+    `config` is a pydantic model or a dataclass for its options. With that, or with `placeholders`, they take
+    placeholders and secrets. A payload that is annotated with a model or a dataclass is validated.
     """
     if not isinstance(name, str):
         raise TypeError('@node needs the name of the type, as in @node("RESIZE")')
@@ -79,7 +113,7 @@ def node(name: str, *, pure: bool = False) -> Callable[[_Function], _Function]:
         raise ValueError(f"{name!r} cannot name a node type: use letters, digits and _ . : - (at most 256)")
 
     def declare(function: _Function) -> _Function:
-        declarations.append(Declaration(name, function, pure, function.__module__))
+        declarations.append(Declaration(name, function, pure, function.__module__, config, placeholders or config is not None))
         return function
 
     return declare

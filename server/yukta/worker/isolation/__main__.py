@@ -16,7 +16,7 @@ from yukta.nodes.python import functions
 from yukta.nodes.registry import load_registry
 from yukta.nodes.subprocesses import memory
 from yukta.nodes.subprocesses.channel import Parent
-from yukta.worker.isolation.calls import Call, Kind, Setup, overload_part, parts_of
+from yukta.worker.isolation.calls import Call, Kind, Setup, error_part, parts_of
 from yukta.workflow import limits
 from yukta.workflow.protocol import ChildOutcome, NodeError, Output, Processor
 
@@ -28,11 +28,11 @@ _CUT_LINE_CHARS = limits.MAX_LINE_CHARS - 64
 class _Attempt:
     """The child's side of `yukta.workflow.protocol.Attempt`, as far as a function's `ctx` uses it."""
 
-    start_json = b"null"
-
     def __init__(self, call: Call, worker: Parent) -> None:
         self.number, self.message_id, self.epoch = call.number, call.message_id, call.epoch
         self.metadata: dict[str, Any] = call.metadata
+        self.start_json, self.nodes_json = call.start_json.encode(), call.nodes_json.encode()
+        self.run_json, self.progress_json = call.run_json.encode(), call.progress_json.encode() or None
         self.throttled = False
         self._worker = worker
         self._ended = False
@@ -44,6 +44,11 @@ class _Attempt:
         with self._sending:
             if not self._ended:  # A thread that was left behind must not write to the next attempt's log.
                 self._worker.send(Kind.LOGGED, line.encode(), level[: limits.MAX_LINE_CHARS].encode())
+
+    def keep_progress(self, json: bytes) -> None:
+        with self._sending:
+            if not self._ended:
+                self._worker.send(Kind.PROGRESSED, json)
 
     def end(self, kind: Kind, *parts: bytes) -> None:
         with self._sending:
@@ -92,13 +97,16 @@ class _Runner:
             if _is_out_of_memory(error):
                 attempt.end(Kind.OUT_OF_MEMORY)
             else:
-                attempt.end(Kind.FAILED, _text(error), overload_part(error))
+                attempt.end(Kind.FAILED, _text(error), error_part(error))
 
     def _build(self, type_name: str, options_json: bytes) -> Processor:
         node_type = self._registry.get(type_name)
         if node_type is None or not node_type.blocking:
             raise NodeError(f"the worker's modules have changed since it started: {type_name} is no plain function")
-        return node_type.build(node_type.options.model_validate(payloads.decode(options_json)), self._environment)
+        try:
+            return node_type.build(node_type.options.model_validate(payloads.decode(options_json)), self._environment)
+        except BadInput as error:
+            raise NodeError(f"the worker refuses the node's options: {error}") from None
 
     def _parts(self, output: Output) -> tuple[bytes, ...]:
         limits.check_size(output, self._environment.max_message_bytes)

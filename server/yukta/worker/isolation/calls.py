@@ -27,10 +27,12 @@ class Kind(IntEnum):
     RETURNED = 7
     """An output, or nothing."""
     FAILED = 8
-    """The error, and what it says of overload."""
+    """The error, and its other fields."""
     UNFIT = 9
     """Why the child can run nothing."""
     OUT_OF_MEMORY = 10
+    PROGRESSED = 11
+    """Its `ctx.progress`."""
 
 
 class Setup(NamedTuple):
@@ -46,6 +48,10 @@ class Call(NamedTuple):
     message_id: str
     epoch: int
     metadata: dict[str, object]
+    start_json: str
+    nodes_json: str
+    run_json: str
+    progress_json: str
 
 
 class FunctionProcess(Child):
@@ -66,7 +72,8 @@ class FunctionProcess(Child):
         if not self._is_set_up:
             self._is_set_up = True
             await self.send(Kind.SETUP, payloads.encode_stored(self._setup))
-        call = Call(type_name, attempt.number, attempt.message_id, attempt.epoch, attempt.metadata)
+        texts = map(bytes.decode, (attempt.start_json, attempt.nodes_json, attempt.run_json, attempt.progress_json or b""))
+        call = Call(type_name, attempt.number, attempt.message_id, attempt.epoch, attempt.metadata, *texts)
         await self.send(Kind.CALL, payloads.encode_stored(call), options_json, json)
         while True:
             kind, parts = await self.receive()
@@ -75,6 +82,8 @@ class FunctionProcess(Child):
                     self.began = True
                 case Kind.LOGGED:
                     attempt.log(parts[0].decode(errors="replace"), parts[1].decode(errors="replace"))
+                case Kind.PROGRESSED:
+                    attempt.keep_progress(parts[0])
                 case Kind.YIELDED:
                     await attempt.emit(_output_of(*parts))
                     await self.send(Kind.CONTINUE)
@@ -83,15 +92,14 @@ class FunctionProcess(Child):
                     return (_output_of(*parts),) if parts[0] else ()
                 case Kind.FAILED:
                     self.in_call = False
-                    overload, retry_after_ms = payloads.decode(parts[1] or b"[null, 0]")
-                    raise NodeError(parts[0].decode(), retry_after_ms=retry_after_ms, overload=overload)
+                    raise NodeError(parts[0].decode(), **payloads.decode(parts[1] or b"{}"))
                 case Kind.UNFIT:
                     raise NodeError(f"the node's process cannot start: {parts[0].decode()}")
                 case Kind.OUT_OF_MEMORY:
                     raise NodeError(self._out_of_memory)
 
     def _check_header(self, kind: int, size_bytes: int) -> None:
-        if not Kind.BEGUN <= kind <= Kind.OUT_OF_MEMORY:
+        if not Kind.BEGUN <= kind <= Kind.PROGRESSED:
             raise NodeError("the node's process wrote to a file descriptor that belongs to the worker")
         if size_bytes > self._setup.max_message_bytes + frames.FRAME_OVERHEAD_BYTES:
             raise NodeError(
@@ -100,14 +108,16 @@ class FunctionProcess(Child):
             )
 
 
-def overload_part(error: Exception) -> bytes:
-    return payloads.encode([error.overload, error.retry_after_ms]) if isinstance(error, NodeError) else b""
+def error_part(error: Exception) -> bytes:
+    fields = ("overload", "retry_after_ms", "kind", "permanent") if isinstance(error, NodeError) else ()
+    return payloads.encode({name: getattr(error, name) for name in fields})
 
 
 def parts_of(output: Output) -> tuple[bytes, bytes, bytes]:
     metadata = b"" if output.metadata is None else payloads.encode_stored(output.metadata)
-    return output.json, output.port.encode(), metadata
+    return output.json, output.port.encode(), metadata + b"\t" + (output.progress or b"")
 
 
-def _output_of(json: bytes, port: bytes, metadata: bytes) -> Output:
-    return Output(json, port.decode(), payloads.decode(metadata) if metadata else None)
+def _output_of(json: bytes, port: bytes, rest: bytes) -> Output:
+    metadata, _, progress = rest.partition(b"\t")
+    return Output(json, port.decode(), payloads.decode(metadata) if metadata else None, progress or None)

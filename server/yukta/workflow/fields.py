@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from yukta.contracts import payloads
 from yukta.contracts.errors import Problem
+from yukta.workflow.protocol import NodeError, output
 
 MAX_FIELDS = 1000
 MAX_FIELD_DEPTH = 32
@@ -27,3 +29,15 @@ def put(target: dict[str, Any], path: list[str], value: object) -> None:
         target[key] = copy = dict(inner) if isinstance(inner, dict) else {}
         target = copy
     target[path[-1]] = value
+
+
+def target_of(input_json: bytes) -> dict[str, Any]:
+    """For `engine.into`. It is asked for first, so that a node has no effects whose output could go nowhere."""
+    if input_json != b"null" and not input_json.startswith(b"{"):
+        raise NodeError("engine.into needs an input that is an object", permanent=True)
+    return payloads.decode(input_json) or {}
+
+
+def set_into(target: dict[str, Any], field: str, json: bytes) -> bytes:
+    put(result := dict(target), field.split("."), payloads.decode(json))
+    return output(result).json
