@@ -47,7 +47,9 @@ async def test_each_message_of_a_fan_out_has_its_own_path_even_after_a_crash(lea
         double=mapper(n="payload * 2"),
         slow=leader.step(valve.step),
         look=leader.step(look),
-        last=mapper({"placement": {}} if leader.places else {}, seen="payload", double="nodes.double.n", who="start.who"),
+        last=mapper(
+            {"placement": {}} if leader.places else {}, seen="payload", double="nodes.double.n", who="start.who"
+        ),
     )
     run_id = await leader.start(work, {"items": list(range(100)), "who": "ada"})
     valve.allow(40)
@@ -56,7 +58,9 @@ async def test_each_message_of_a_fan_out_has_its_own_path_even_after_a_crash(lea
     await leader.take_over()
     valve.allow(100)
     assert (await leader.finished(run_id))["status"] == "SUCCESS"
-    assert await leader.results(run_id) == [{"seen": [n, 7, "ada", "work"], "double": 2 * n, "who": "ada"} for n in range(100)]
+    assert await leader.results(run_id) == [
+        {"seen": [n, 7, "ada", "work"], "double": 2 * n, "who": "ada"} for n in range(100)
+    ]
 
 
 async def test_only_what_is_named_is_stored_and_a_fan_out_stores_it_once(leader):
@@ -70,14 +74,21 @@ async def test_only_what_is_named_is_stored_and_a_fan_out_stores_it_once(leader)
     )
     run, results = await results_of(leader, work)
     assert results == [{"n": 6, "x": {}}] * 3
-    carried = [(step["node"], step["carried"]) for step in await steps(leader, run["executionId"]) if step.get("carried")]
+    carried = [
+        (step["node"], step["carried"]) for step in await steps(leader, run["executionId"]) if step.get("carried")
+    ]
     assert sorted(carried) == [("a", {"big": {"wanted": "needle"}}), ("split", {"big": {"wanted": "needle"}})]
 
 
 async def test_templates_and_placeholders_see_the_same_names_and_the_payload_s_own_field_wins(leader):
     text = "{{nodes.a.n}} {{start.who}} {{run}} {{metadata.messageId}}"
-    child = {"type": "SUB_WORKFLOW", "config": {"workflowId": "echo", "payload": ["${nodes.a.n}", "${run.id}", "${run}"]}}
-    work = graph("in>a>b>c>out", "b>d>out", a=mapper(n="1"), b=mapper(run="'mine'"), c=mapper(mode="TEMPLATE", t=text), d=child)
+    child = {
+        "type": "SUB_WORKFLOW",
+        "config": {"workflowId": "echo", "payload": ["${nodes.a.n}", "${run.id}", "${run}"]},
+    }
+    work = graph(
+        "in>a>b>c>out", "b>d>out", a=mapper(n="1"), b=mapper(run="'mine'"), c=mapper(mode="TEMPLATE", t=text), d=child
+    )
     run = await leader.finished(await leader.start(work, {"who": "ada"}, echo=graph("in>out")))
     template, placeholders = await leader.results(run["executionId"])
     assert template["t"].startswith("1 ada mine ") and len(template["t"].split()[-1]) == 36
@@ -88,7 +99,9 @@ async def test_what_is_carried_outlasts_parking_and_a_batch_keeps_what_its_membe
     last = mapper(who="nodes.a.who", item="has(nodes.split)")
     gather = {"type": "AGGREGATE"}
     a = mapper(who="'ada'", items="[1, 2]")
-    run_id = await leader.start(graph("in>a>split>nap>all>last>out", a=a, split=SPLIT, nap=sleep("1h"), all=gather, last=last))
+    run_id = await leader.start(
+        graph("in>a>split>nap>all>last>out", a=a, split=SPLIT, nap=sleep("1h"), all=gather, last=last)
+    )
     await leader.parked(run_id)
     await leader.take_over()
     leader.step_clock(3_600_000)
@@ -155,7 +168,10 @@ async def test_into_sets_each_output_on_the_input_and_checks_that_first(leader):
 async def test_arithmetic_does_not_care_how_a_number_was_written(leader):
     work = graph("in>split>a>out", split=SPLIT, a=mapper(total="payload.qty * payload.price", half="payload.qty / 2"))
     items = [{"qty": 3, "price": 10}, {"qty": 3, "price": 9.5}]
-    assert (await results_of(leader, work, {"items": items}))[1] == [{"total": 30, "half": 1}, {"total": 28.5, "half": 1}]
+    assert (await results_of(leader, work, {"items": items}))[1] == [
+        {"total": 30, "half": 1},
+        {"total": 28.5, "half": 1},
+    ]
 
 
 async def test_a_join_pairs_its_parents_messages_across_a_crash(leader):

@@ -37,7 +37,12 @@ class Options(BaseModel):
 @both_ways
 async def test_a_payload_is_validated_and_what_is_returned_becomes_json(leader):
     async def total(order: Order, ctx):
-        return {"order": order, "at": datetime(2030, 1, 2, tzinfo=UTC), "id": UUID(int=1), "sum": order.items[0].unit_price}
+        return {
+            "order": order,
+            "at": datetime(2030, 1, 2, tzinfo=UTC),
+            "id": UUID(int=1),
+            "sum": order.items[0].unit_price,
+        }
 
     work = graph("in>a>out", a=leader.step(total, retry=QUICK))
     order = {"items": [{"unitPrice": "9.50"}]}

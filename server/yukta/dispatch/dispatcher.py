@@ -198,7 +198,9 @@ class Dispatcher:
 
     def hear(self, worker: Worker, frame: frames.FromWorker, bodies: Sequence[bytes]) -> None:
         match frame:
-            case frames.Ended() | frames.Emitted() | frames.Logged() | frames.Waits() | frames.Progressed() if frame.work not in worker.work:
+            case frames.Ended() | frames.Emitted() | frames.Logged() | frames.Waits() | frames.Progressed() if (
+                frame.work not in worker.work
+            ):
                 if frame.work not in worker.brought:
                     raise ProtocolError(f"this worker was not given the work {frame.work!r}")
             case frames.Ended():

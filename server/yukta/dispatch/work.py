@@ -117,7 +117,12 @@ class Work:
         self.results, self.dropped_lines = _outputs(frame.ports, bodies), frame.dropped_lines
         if frame.error is not None:
             self.error = NodeError(
-                frame.error, retry_after_ms=frame.retry_after_ms, metadata=frame.error_metadata, overload=frame.overload, kind=frame.error_kind, permanent=frame.permanent
+                frame.error,
+                retry_after_ms=frame.retry_after_ms,
+                metadata=frame.error_metadata,
+                overload=frame.overload,
+                kind=frame.error_kind,
+                permanent=frame.permanent,
             )
         self.end(Outcome.HANDED_BACK if frame.handed_back else Outcome.DONE)
 

@@ -2,34 +2,24 @@
 
 import asyncio
 import logging
-from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AbstractContextManager, aclosing, contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Any
 
 import orjson
 
 from yukta.contracts import payloads
 from yukta.contracts.times import format_time
 from yukta.engine.errand import Errand, Owner
-from yukta.eventloop.latest import Latest
-from yukta.run.carrying import path_of
-from yukta.run.effects import Judge
-from yukta.workflow.fields import set_into, target_of
-from yukta.workflow.names import narrowed_json, object_json
-from yukta.engine.host import Host, Supervisor
-from yukta.engine.journal import Journal, read_all
 from yukta.engine.permits import AttemptPermit
+from yukta.eventloop.latest import Latest
 from yukta.run import events
-from yukta.run.effects import Begin, Replay
-from yukta.run.facts import Kind, Step, fact_of
-from yukta.run.job import Job
-from yukta.run.progress import THROTTLE
-from yukta.run.record import Run
-from yukta.run.state import RunState
+from yukta.run.carrying import path_of
+from yukta.run.effects import Begin, Judge
 from yukta.workflow import ids
+from yukta.workflow.fields import set_into, target_of
 from yukta.workflow.limits import FLOOD_LINES, FLOODED, MAX_ERROR_CHARS, check_size, printable
+from yukta.workflow.names import narrowed_json, object_json
 from yukta.workflow.plan import PlannedNode
 from yukta.workflow.protocol import ChildOutcome, Demands, NodeError, Output
 
@@ -97,7 +87,9 @@ class Attempt(Errand):
     def run_json(self) -> bytes:
         run = self._owner.run
         began = format_time(run.started_at_ms or run.submitted_at_ms)
-        return orjson.dumps({"id": run.id, "sessionId": run.session_id, "workflowId": run.workflow_id, "startTime": began})
+        return orjson.dumps(
+            {"id": run.id, "sessionId": run.session_id, "workflowId": run.workflow_id, "startTime": began}
+        )
 
     def keep_progress(self, json: bytes) -> None:
         self._progress = self._progress or Latest(self._tell_progress)
@@ -259,10 +251,15 @@ class Judgement(Attempt):
     def __init__(self, owner: Owner, order: Judge) -> None:
         super().__init__(owner, Begin(order.job))
         error = self._error = order.error
-        status, body = error.metadata.get("httpStatus", error.metadata.get("exitCode", 0)), error.metadata.get("httpBody", "")
+        status, body = (
+            error.metadata.get("httpStatus", error.metadata.get("exitCode", 0)),
+            error.metadata.get("httpBody", ""),
+        )
         # An expression cannot read the NUL character.
         texts = {"message": printable(str(error), MAX_ERROR_CHARS), "type": error.kind, "body": str(body)}
-        self.error_json = payloads.encode({name: text.replace("\0", "") for name, text in texts.items()} | {"status": status})
+        self.error_json = payloads.encode(
+            {name: text.replace("\0", "") for name, text in texts.items()} | {"status": status}
+        )
 
     async def run(self) -> events.JobEvent:
         when, error = self.job.planned.retry_when, self._error

@@ -1,28 +1,22 @@
 """What the engine does for a job in a task, and the simplest case: reading a node's outputs again."""
 
 import asyncio
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, aclosing, contextmanager
-from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Protocol
 
-from yukta.workflow.names import Carried
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal, read_all
 from yukta.engine.permits import AttemptPermit
 from yukta.run import events
-from yukta.run.effects import Begin, Replay
+from yukta.run.effects import Replay
 from yukta.run.facts import Kind, Step, carried_by, fact_of
 from yukta.run.job import Job
 from yukta.run.progress import THROTTLE
 from yukta.run.record import Run
 from yukta.run.state import RunState
-from yukta.workflow import ids
-from yukta.workflow.limits import FLOOD_LINES, FLOODED, check_size
-from yukta.workflow.plan import PlannedNode
-from yukta.workflow.protocol import ChildOutcome, Demands, NodeError, Output
+from yukta.workflow.names import Carried
 
 
 class Owner(Protocol):
@@ -148,5 +142,3 @@ class JournalReplay(Errand):
                 if place >= self._order.end:
                     return None
         return events.Broke(self.job, "its recorded outputs are no longer stored")
-
-

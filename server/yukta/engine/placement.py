@@ -8,7 +8,6 @@ from yukta.dispatch.work import Outcome, Work
 from yukta.engine.attempt import Attempt
 from yukta.engine.permits import AttemptPermit
 from yukta.run import events
-from yukta.workflow.limits import check_size
 from yukta.workflow.plan import Placed
 
 

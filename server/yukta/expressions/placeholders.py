@@ -18,10 +18,10 @@ from functools import cached_property, lru_cache
 from typing import Any, cast
 from urllib.parse import quote, quote_plus
 
-from yukta.workflow.names import RUN_FIELDS
 from yukta.contracts import payloads
 from yukta.contracts.errors import Problem
 from yukta.expressions.allowance import Allowance
+from yukta.workflow.names import RUN_FIELDS
 from yukta.workflow.protocol import Attempt, NodeError
 
 REDACTED = "[secret]"

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any
 
-from yukta.workflow.names import Path
 from yukta.expressions.handlebars.rendering import Rendering
 from yukta.expressions.handlebars.tags import Call, Literal, place
 from yukta.expressions.handlebars.tree import Tree
 from yukta.expressions.handlebars.values import BLOCK_HELPERS, HELPERS
+from yukta.workflow.names import Path
 from yukta.workflow.protocol import NodeError
 
 MAX_TEMPLATE_CHARACTERS = 65_536

@@ -8,28 +8,25 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
-from yukta.expressions.placeholders import Fillable
-from yukta.nodes.engine_parts import NodeParts, node_parts
-from yukta.workflow.names import Named, Source
-from yukta.workflow.reach import Reaches
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.contracts.documents import NodeDocument, SessionDocument, WorkflowDocument
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.problems import MAX_PROBLEMS, place
-from yukta.nodes.builtin.evaluation import Evaluator
-from yukta.nodes.builtin.formulas import Formula
+from yukta.expressions.placeholders import Fillable
 from yukta.nodes.calls import call_problems
-from yukta.nodes.demands import ThrottleDemands
+from yukta.nodes.engine_parts import NodeParts, node_parts
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.hook_paths import path_problems
 from yukta.nodes.python.functions import AnyOptions
 from yukta.nodes.registry import NodeRegistry
 from yukta.nodes.start_rules import start_rule
 from yukta.workflow.misplaced import advice_on
-from yukta.workflow.options import Checkpoint, EngineOptions, OnError
+from yukta.workflow.names import Named, Source
+from yukta.workflow.options import EngineOptions, OnError
 from yukta.workflow.plan import Absent, Link, Placed, Plan, PlannedNode, StartRule
-from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, Listener, Processor, Role, Waiter
+from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, Listener, Processor, Role
+from yukta.workflow.reach import Reaches
 from yukta.workflow.validation import Roles, graph_problems, suggestion
 
 ANY_PORT = "*"

@@ -6,12 +6,11 @@ import pickle
 import signal
 import sys
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from collections.abc import Mapping
 from yukta.nodes.places import Place
 from yukta.nodes.subprocesses import memory
 from yukta.nodes.subprocesses.child import Child, Died

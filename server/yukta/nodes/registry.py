@@ -12,14 +12,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from yukta.nodes.python.config import ConfigModel
-from yukta.nodes.python.signature import Signature
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
 from yukta.nodes.builtin import basic, children, flow, http, processes, schedule, shaping, signals, waits, webhook
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import functions
+from yukta.nodes.python.config import ConfigModel
 from yukta.nodes.python.declaration import Declaration, declarations
+from yukta.nodes.python.signature import Signature
 from yukta.workflow.protocol import Processor, Role
 
 ENTRY_POINT_GROUP = "yukta.nodes"

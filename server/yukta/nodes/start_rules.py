@@ -1,17 +1,12 @@
 """Compiles a workflow's `start`."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from typing import Any, cast
-
 from yukta.contracts.documents import StartDocument
 from yukta.contracts.durations import millis
 from yukta.contracts.errors import BadInput
 from yukta.nodes.builtin.formulas import BEFORE_A_RUN, Formula, before_run
 from yukta.nodes.environment import NodeEnvironment
 from yukta.workflow.plan import StartRule
-from yukta.workflow.protocol import Attempt, NodeError
+from yukta.workflow.protocol import NodeError
 
 
 class _Key(Formula):

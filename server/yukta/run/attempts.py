@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from zlib import crc32
 
-from yukta.run.carrying import path_of
 from yukta.contracts.durations import format_ms, millis
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS
 from yukta.run import signals
+from yukta.run.carrying import path_of
 from yukta.run.effects import BARRIER, Begin, Cancel, Count, Judge, Need
 from yukta.run.events import Asked, Began, Called, Emitted, Interrupted, Lacks, PushedBack, Repeats
 from yukta.run.facts import MESSAGE_BYTES, Answer, Child, Failure, Held, Message, Step, Undo, Wait

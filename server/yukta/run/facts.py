@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from yukta.workflow.names import Carried
 from yukta.contracts import payloads
 from yukta.contracts.statuses import Status
 from yukta.run.record import Task
 from yukta.run.streamed import digest_of
+from yukta.workflow.names import Carried
 from yukta.workflow.protocol import Output
 
 Entry = dict[str, Any]
@@ -190,7 +190,20 @@ _PLAIN = {
     Child: (Kind.CHILD, ("node", "key", "child", "timeoutAt")),
     Wait: (
         Kind.WAIT,
-        ("node", "key", "limit", "due", "timeoutAt", "failures", "error", "pushBacks", "question", "times", "fed", "ms"),
+        (
+            "node",
+            "key",
+            "limit",
+            "due",
+            "timeoutAt",
+            "failures",
+            "error",
+            "pushBacks",
+            "question",
+            "times",
+            "fed",
+            "ms",
+        ),
     ),
     Failure: (Kind.FAILURE, ("node", "key", "error", "failures", "ms")),
     Mark: (Kind.MARK, ("node", "key", "progress")),

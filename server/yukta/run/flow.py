@@ -151,7 +151,9 @@ def _send_outputs(node: Node, job: Job) -> None:
     first, messages = pending.streamed.total if pending else 0, []
     for number, output in enumerate(job.outputs):
         messages.append(attempts.message_of(node, job, output, first + number, progress.sent + number, gathers))
-    step = Step(planned.node_id, job.inputs, messages, job.failure, None, None, None, None, job.took_ms, node.last_carried)
+    step = Step(
+        planned.node_id, job.inputs, messages, job.failure, None, None, None, None, job.took_ms, node.last_carried
+    )
     node.record(step, planned.recorded)
     if not planned.recorded:
         if pending is not None and pending.wait is not None and (pending.wait.failures or pending.push_backs):

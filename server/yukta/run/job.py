@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from yukta.workflow.names import Carried
 from yukta.run.facts import Message, Wait
+from yukta.workflow.names import Carried
 from yukta.workflow.plan import PlannedNode
 from yukta.workflow.protocol import Output
 

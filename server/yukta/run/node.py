@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from yukta.workflow.names import Carried
 from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS, format_time
 from yukta.run.effects import Cancel, Count, Effect, Log, Need
@@ -13,6 +12,7 @@ from yukta.run.facts import Fact, Message, Step, Timer
 from yukta.run.job import AT_THE_ENGINE, Job
 from yukta.run.progress import REPEAT, RETRY, SIGNAL, NodeProgress
 from yukta.run.record import Run, Task
+from yukta.workflow.names import Carried
 from yukta.workflow.options import Overflow
 from yukta.workflow.plan import PlannedNode
 from yukta.workflow.protocol import ERROR_PORT

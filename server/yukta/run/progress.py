@@ -9,11 +9,26 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
-from yukta.run.unmatched import Unmatched
 from yukta.contracts.statuses import Status
-from yukta.run.facts import Answer, Child, Entry, Fact, Held, Kept, Mark, Message, Result, Step, Timer, Undo, Wait, fact_of
+from yukta.run.facts import (
+    Answer,
+    Child,
+    Entry,
+    Fact,
+    Held,
+    Kept,
+    Mark,
+    Message,
+    Result,
+    Step,
+    Timer,
+    Undo,
+    Wait,
+    fact_of,
+)
 from yukta.run.record import Task
 from yukta.run.streamed import Streamed
+from yukta.run.unmatched import Unmatched
 from yukta.workflow.plan import Plan
 
 RETRY, THROTTLE, REPEAT, SIGNAL = "retry", "throttle", "repeat", "signal"
@@ -39,7 +54,18 @@ class Pending:
 
 
 class NodeProgress:
-    __slots__ = ("began_at_ms", "end", "kept", "notes", "pending", "processed", "sent", "taken_below", "taken_keys", "timers")
+    __slots__ = (
+        "began_at_ms",
+        "end",
+        "kept",
+        "notes",
+        "pending",
+        "processed",
+        "sent",
+        "taken_below",
+        "taken_keys",
+        "timers",
+    )
 
     def __init__(self, began_at_ms: int | None = None) -> None:
         self.began_at_ms = began_at_ms

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+from yukta.contracts import frames, payloads
 from yukta.contracts.base import MAX_ID_LENGTH
 from yukta.eventloop.latest import Latest
-from yukta.contracts import frames, payloads
 from yukta.workflow import limits
 from yukta.workflow.protocol import ChildOutcome, NodeError, Output, Processor
 

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
-from yukta.workflow.names import Source
-from yukta.workflow.reach import Reach
 from yukta.contracts.errors import Problem
 from yukta.contracts.statuses import OnConflict
 from yukta.workflow.ids import message_key
+from yukta.workflow.names import Source
 from yukta.workflow.options import Checkpoint, EngineOptions, Slot
 from yukta.workflow.protocol import (
     Attempt,
@@ -22,6 +21,7 @@ from yukta.workflow.protocol import (
     StartKey,
     Waiter,
 )
+from yukta.workflow.reach import Reach
 
 API_TRIGGER = "API_TRIGGER"
 

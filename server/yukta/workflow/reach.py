@@ -50,7 +50,10 @@ class Reaches:
                     if name in self._earlier:
                         yield Problem(place, f"{name!r} is not before this node: no edges lead from it to here"), True
                     else:
-                        yield Problem(place, f"unknown node {name[:80]!r}{suggestion(name, earlier)}"), source.is_certain
+                        yield (
+                            Problem(place, f"unknown node {name[:80]!r}{suggestion(name, earlier)}"),
+                            source.is_certain,
+                        )
 
     def _nodes_read_by(self, node_id: str) -> dict[str, Shape]:
         earlier, shape = self._earlier[node_id], self._read[node_id].get("nodes", {})

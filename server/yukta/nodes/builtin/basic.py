@@ -8,8 +8,8 @@ from pydantic import Field
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
-from yukta.workflow.fields import MAX_FIELDS, field_problems, put
 from yukta.nodes.environment import NodeEnvironment
+from yukta.workflow.fields import MAX_FIELDS, field_problems, put
 from yukta.workflow.protocol import Attempt, Output, Processor, Role
 
 

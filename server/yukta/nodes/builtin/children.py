@@ -52,5 +52,7 @@ class SubWorkflow(Processor):
         child = await attempt.run_child(self._workflow_id, payload)
         if child.status != Status.SUCCESS:
             cause = f": {child.error}" if child.error else ""
-            raise NodeError(f"the child run {child.run_id} of {self._workflow_id!r} ended {child.status}{cause}", kind="ChildError")
+            raise NodeError(
+                f"the child run {child.run_id} of {self._workflow_id!r} ended {child.status}{cause}", kind="ChildError"
+            )
         return (output({"executionId": child.run_id, "status": child.status, "results": child.results}),)

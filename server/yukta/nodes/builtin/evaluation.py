@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from yukta.workflow.names import NAMES
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput, Problem
 from yukta.expressions.cel import Expression
 from yukta.expressions.templates import Template
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.formula_pool import BoundExceeded, Request
+from yukta.workflow.names import NAMES
 from yukta.workflow.protocol import Attempt, NodeError, Output, Processor
 
 MAX_INLINE_BYTES = 64 * 1024
@@ -84,7 +84,9 @@ def compile_expression(
         raise BadInput.at(option, str(error)) from None
 
 
-def compile_condition(option: str, source: str, environment: NodeEnvironment, names: tuple[str, ...] = NAMES) -> Expression:
+def compile_condition(
+    option: str, source: str, environment: NodeEnvironment, names: tuple[str, ...] = NAMES
+) -> Expression:
     condition = compile_expression(option, source, environment, names)
     if not condition.may_be_boolean:
         raise BadInput.at(option, "it must give true or false")

@@ -9,15 +9,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from yukta.nodes.builtin.formulas import Formula
-from yukta.workflow.options import OnUnmatched
 from yukta.contracts import payloads
 from yukta.contracts.base import MAX_INT32, Model
 from yukta.contracts.documents import Name
 from yukta.contracts.errors import BadInput, Problem
 from yukta.expressions.cel import Expression
 from yukta.nodes.builtin.evaluation import Evaluator, Source, compile_condition, compile_expression, holds, value_of
+from yukta.nodes.builtin.formulas import Formula
 from yukta.nodes.environment import NodeEnvironment
+from yukta.workflow.options import OnUnmatched
 from yukta.workflow.protocol import ERROR_PORT, Attempt, Batching, Joining, NodeError, Output, Processor, output
 
 MAX_CASES = 1000

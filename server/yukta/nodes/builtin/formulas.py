@@ -5,11 +5,11 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 from typing import Any, cast
 
-from yukta.workflow.names import NAMES
 from yukta.contracts import payloads
 from yukta.contracts.base import MAX_ID_LENGTH
 from yukta.nodes.builtin.evaluation import Evaluator, compile_condition, compile_expression, holds, value_of
 from yukta.nodes.environment import NodeEnvironment
+from yukta.workflow.names import NAMES
 from yukta.workflow.protocol import Attempt, NodeError, Output, output
 
 BEFORE_A_RUN = ("payload", "metadata")
@@ -18,9 +18,18 @@ BEFORE_A_RUN = ("payload", "metadata")
 class Formula(Evaluator):
     """Raises BadInput at `option` when it is made, and NodeError when it is evaluated."""
 
-    def __init__(self, option: str, source: str, environment: NodeEnvironment, is_condition: bool = False, names: tuple[str, ...] = NAMES) -> None:
+    def __init__(
+        self,
+        option: str,
+        source: str,
+        environment: NodeEnvironment,
+        is_condition: bool = False,
+        names: tuple[str, ...] = NAMES,
+    ) -> None:
         self._option, self._is_condition = option, is_condition
-        self._expression = (compile_condition if is_condition else compile_expression)(option, source, environment, names)
+        self._expression = (compile_condition if is_condition else compile_expression)(
+            option, source, environment, names
+        )
         super().__init__({option: self._expression}, environment)
 
     async def value(self, json: bytes, attempt: Attempt) -> Any:

@@ -142,7 +142,11 @@ class ProcessExecutor(Processor):
             if line:
                 attempt.log(line, "INFO" if report["success"] else "WARN")
         if not (report["success"] or options.failure_mode is FailureMode.CONTINUE or options.route_by_exit_code):
-            raise NodeError(f"{name} {self._failure(report, stderr_text)}", metadata={"exitCode": report["exitCode"]}, kind="Timeout" if report["timedOut"] else "ProcessError")
+            raise NodeError(
+                f"{name} {self._failure(report, stderr_text)}",
+                metadata={"exitCode": report["exitCode"]},
+                kind="Timeout" if report["timedOut"] else "ProcessError",
+            )
         return await environment.decoding_threads.run(
             "PROCESS_EXECUTOR", attempt, lambda: (self._output(json, report, program.stdout, scope),)
         )

@@ -13,8 +13,8 @@ from yukta.expressions.allowance import Allowance
 from yukta.expressions.cel import Expression
 from yukta.expressions.templates import Template
 from yukta.nodes.builtin.evaluation import Evaluator, Source, compile_condition, holds
-from yukta.workflow.fields import MAX_FIELDS, field_problems, put
 from yukta.nodes.environment import NodeEnvironment
+from yukta.workflow.fields import MAX_FIELDS, field_problems, put
 from yukta.workflow.limits import check_size
 from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, NodeError, Output, output
 

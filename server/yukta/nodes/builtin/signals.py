@@ -70,7 +70,9 @@ class WaitForSignal(Listener):
         self.ports = frozenset({DEFAULT_PORT, *(port for port, way in routes.items() if way is OnError.ROUTE)})
         self._key = None if options.key is None else Formula("key", options.key, environment)
         self._message = None if options.message is None else _Message(options.message)
-        self.sources = {name: each for part in (self._key, self._message) if part for name, each in part.sources.items()}
+        self.sources = {
+            name: each for part in (self._key, self._message) if part for name, each in part.sources.items()
+        }
         if self._key is not None and self._key.objections:
             raise BadInput(self._key.objections)
 

@@ -172,7 +172,9 @@ class NodeContext:
         """Whatever the server begins from here is not the function's, so it must not inherit the capture."""
         token = LISTENER.set(None)
         try:
-            work() if self._loop is None or threading.get_ident() == self._loop_thread else call_on_loop(self._loop, work)
+            work() if self._loop is None or threading.get_ident() == self._loop_thread else call_on_loop(
+                self._loop, work
+            )
         finally:
             LISTENER.reset(token)
 

@@ -99,7 +99,9 @@ declarations: list[Declaration] = []
 _Function = TypeVar("_Function", bound=Callable[[Any, Any], Any])
 
 
-def node(name: str, *, pure: bool = False, config: type | None = None, placeholders: bool = False) -> Callable[[_Function], _Function]:
+def node(
+    name: str, *, pure: bool = False, config: type | None = None, placeholders: bool = False
+) -> Callable[[_Function], _Function]:
     """Make `function(payload, ctx)` a node type. What it returns or yields is emitted, unless that is `None`.
 
     It may be plain, async, or a generator of either kind, and stays callable as it was.
@@ -113,7 +115,9 @@ def node(name: str, *, pure: bool = False, config: type | None = None, placehold
         raise ValueError(f"{name!r} cannot name a node type: use letters, digits and _ . : - (at most 256)")
 
     def declare(function: _Function) -> _Function:
-        declarations.append(Declaration(name, function, pure, function.__module__, config, placeholders or config is not None))
+        declarations.append(
+            Declaration(name, function, pure, function.__module__, config, placeholders or config is not None)
+        )
         return function
 
     return declare

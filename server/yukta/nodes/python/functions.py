@@ -2,40 +2,34 @@
 
 import asyncio
 import inspect
-import threading
-import time
 import traceback
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from math import ceil
 from typing import Any
 
 from pydantic import ConfigDict, ValidationError
 
+from yukta.contracts import payloads
+from yukta.contracts.base import Model
 from yukta.nodes.engine_parts import OWN_CODE
+from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import capture
 from yukta.nodes.python.config import Config, misfit
 from yukta.nodes.python.context import NodeContext
-from yukta.nodes.python.declaration import PermanentError
+from yukta.nodes.python.declaration import Declaration, PermanentError, Throttled
 from yukta.nodes.python.signature import Signature
-from yukta.workflow.names import Named
-from yukta.contracts import payloads
-from yukta.contracts.base import Model
-from yukta.nodes.environment import NodeEnvironment
-from yukta.nodes.python.declaration import Declaration, Throttled
-from yukta.nodes.threads import BorrowedThread, call_on_loop
+from yukta.nodes.threads import BorrowedThread
 from yukta.workflow.limits import storable
+from yukta.workflow.names import Named
 from yukta.workflow.protocol import (
-    DEFAULT_PORT,
-    ERROR_PORT,
     MAX_RETRY_AFTER_MS,
     Attempt,
     NodeError,
     Output,
     Processor,
-    output,
 )
 
 MAX_ERROR_CHARACTERS = 1000
@@ -54,7 +48,9 @@ class _Function(Processor):
     ports = None
     is_users_code = True
 
-    def __init__(self, declared: Declaration, signature: Signature, options: AnyOptions, environment: NodeEnvironment) -> None:
+    def __init__(
+        self, declared: Declaration, signature: Signature, options: AnyOptions, environment: NodeEnvironment
+    ) -> None:
         self.side_effects = not declared.pure
         self._name = declared.name
         self._function = declared.function
@@ -209,7 +205,9 @@ def run_blocking(
         ctx.end()
 
 
-def _run_generator(processor: _Generator, ctx: NodeContext, result: Any, emit: Callable[[Output], None]) -> Sequence[Output]:
+def _run_generator(
+    processor: _Generator, ctx: NodeContext, result: Any, emit: Callable[[Output], None]
+) -> Sequence[Output]:
     try:
         while (item := processor._call(ctx, next, result, _EXHAUSTED)) is not _EXHAUSTED:
             for message in processor._outputs(ctx, item):

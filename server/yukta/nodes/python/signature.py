@@ -27,11 +27,11 @@ class Signature(NamedTuple):
         if declared.config is not None and not _is_model(declared.config):
             raise BadInput.at(declared.name, "config= takes a pydantic model or a dataclass")
         parameters = list(inspect.signature(function).parameters.values())
-        annotation = _resolved(parameters[0].annotation, function) if parameters else None
+        annotation: Any = _resolved(parameters[0].annotation, function) if parameters else None
         code = getattr(function, "__code__", None)
         paths = frozenset(_paths(code, parameters[1].name) if code and len(parameters) > 1 else ())
         try:
-            payload = TypeAdapter(annotation) if _has_model(annotation) else None
+            payload: TypeAdapter[Any] | None = TypeAdapter(annotation) if _has_model(annotation) else None
             return cls(payload, ConfigModel(declared.config) if declared.config else None, paths)
         except PydanticUserError as error:
             cause = error.message.splitlines()[0]

@@ -72,7 +72,9 @@ class FunctionProcess(Child):
         if not self._is_set_up:
             self._is_set_up = True
             await self.send(Kind.SETUP, payloads.encode_stored(self._setup))
-        texts = map(bytes.decode, (attempt.start_json, attempt.nodes_json, attempt.run_json, attempt.progress_json or b""))
+        texts = map(
+            bytes.decode, (attempt.start_json, attempt.nodes_json, attempt.run_json, attempt.progress_json or b"")
+        )
         call = Call(type_name, attempt.number, attempt.message_id, attempt.epoch, attempt.metadata, *texts)
         await self.send(Kind.CALL, payloads.encode_stored(call), options_json, json)
         while True:
