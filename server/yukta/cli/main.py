@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from yukta.cli import admin, runs, signals
+from yukta.cli.local_run import run_locally
 from yukta.cli.output import note
 from yukta.cli.scheduler import scheduler
 from yukta.cli.schedules import schedules
@@ -29,6 +30,7 @@ app = group(
 )
 app.command(epilog=examples("serve --sessions ./sessions -D yukta.execution.max-concurrent=20"))(serve)
 app.command(epilog=examples("worker --server http://127.0.0.1:9858 --pool gpu --nodes my_nodes"))(worker)
+app.command("run", epilog=examples("""run shop.yaml order --payload '{"id": 7}' --nodes shop_nodes"""))(run_locally)
 app.add_typer(session, name="session")
 app.add_typer(runs.workflow, name="workflow")
 app.add_typer(signals.signal, name="signal")

@@ -32,9 +32,13 @@ def note(line: str) -> None:
 
 
 def print_json(data: object, indent: int | None = 2) -> None:
+    print(json_text(data, indent, sys.stdout.encoding), flush=True)
+
+
+def json_text(data: object, indent: int | None, encoding: str) -> str:
     # Plain ASCII is the same JSON in any encoding. `printable` writes JSON's own escapes, so the values stay the same.
-    text = json.dumps(data, indent=indent, ensure_ascii=codecs.lookup(sys.stdout.encoding).name != "utf-8")
-    print(*map(printable, text.split("\n")), sep="\n", flush=True)
+    text = json.dumps(data, indent=indent, ensure_ascii=codecs.lookup(encoding).name != "utf-8")
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:

@@ -63,7 +63,7 @@ def start(
     accepted = connect(context).start(
         session,
         workflow,
-        _payload(payload, payload_file),
+        read_payload(payload, payload_file),
         idempotency_key=idempotency_key,
         priority=priority,
         concurrency_key=concurrency_key,
@@ -228,7 +228,7 @@ def _run_id(context: Context, name: list[str]) -> str:
     return run_id
 
 
-def _payload(text: str | None, file: Path | None) -> object:
+def read_payload(text: str | None, file: Path | None) -> object:
     if file is None:
         return {} if text is None else parse_json("--payload", text)
     if text is not None:

@@ -70,6 +70,10 @@ class Timers:
             line = self._lines[scope] = _Line(ring=ring)
             self._schedule(scope, line, due_ms)
 
+    def due_times(self, alarms: bool) -> list[int]:
+        """When each workflow's next parked run is due, and with `alarms` each schedule too."""
+        return [line.next_ms for line in self._lines.values() if alarms or line.ring is None]
+
     def count_woken(self, scope: Scope, change: int) -> None:
         line = self._line(scope)
         line.woken += change

@@ -1,0 +1,51 @@
+"""`yukta run`."""
+
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from yukta.cli.output import json_text, note
+from yukta.cli.runs import read_payload
+from yukta.cli.serve import ConfigFile, Definitions, NodeModules
+from yukta.contracts.statuses import Status
+
+
+def run_locally(
+    file: Annotated[Path, Argument(metavar="FILE", help="A session, as YAML or JSON.")],
+    workflow: Annotated[str, Argument(metavar="WORKFLOW")],
+    payload: Annotated[str | None, Option(metavar="JSON", help="Any JSON value. Default: {}.")] = None,
+    payload_file: Annotated[Path | None, Option(metavar="FILE", help="The payload, as JSON or YAML.")] = None,
+    nodes: NodeModules = None,
+    config: ConfigFile = None,
+    define: Definitions = None,
+) -> None:
+    """Run a workflow without a server, and print its results. Exit 0 only for SUCCESS."""
+    import asyncio
+    import logging
+
+    from yukta.config.loading import load_settings
+    from yukta.control.services import Services
+    from yukta.nodes.registry import load_registry
+    from yukta.testing.local import load_session
+    from yukta.testing.one_run import OneRun
+
+    start_payload, results = read_payload(payload, payload_file), sys.stdout
+    settings = load_settings(config, os.environ, define or ())
+    own_log = logging.StreamHandler()
+    own_log.setLevel(logging.WARNING)
+    logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s", handlers=[own_log])
+
+    def print_result(result: object) -> None:
+        print(json_text(result, None, results.encoding), file=results, flush=True)
+
+    with redirect_stdout(sys.stderr):  # Users' modules may print.
+        registry = load_registry(nodes or ())
+        one_run = OneRun(Services(settings, registry), load_session(file, registry, settings), print_result, note)
+        status, error, interrupted_by = asyncio.run(one_run.run(workflow, start_payload))
+    note(": ".join(filter(None, [f"The run ended {status}", error])))
+    if status is not Status.SUCCESS:
+        raise Exit(128 + interrupted_by if interrupted_by else 1)
