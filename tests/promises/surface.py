@@ -18,6 +18,7 @@ from typer.main import get_command
 
 import yukta
 import yukta.client.answers
+import yukta.testing
 import yukta_operator.main
 from yukta.api.app import openapi_document
 from yukta.cli.main import app
@@ -158,7 +159,7 @@ def _nodes():
 
 
 def _python():
-    for module in (yukta, yukta.client):
+    for module in (yukta, yukta.client, yukta.testing):
         for name in module.__all__:
             yield from _member(f"python {module.__name__}.{name}", getattr(module, name))
     for name, answer in vars(yukta.client.answers).items():

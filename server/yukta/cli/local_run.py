@@ -28,9 +28,9 @@ def run_locally(
     import logging
 
     from yukta.config.loading import load_settings
+    from yukta.control.offline import load_session
     from yukta.control.services import Services
     from yukta.nodes.registry import load_registry
-    from yukta.testing.local import load_session
     from yukta.testing.one_run import OneRun
 
     start_payload, results = read_payload(payload, payload_file), sys.stdout
@@ -43,8 +43,11 @@ def run_locally(
         print(json_text(result, None, results.encoding), file=results, flush=True)
 
     with redirect_stdout(sys.stderr):  # Users' modules may print.
-        registry = load_registry(nodes or ())
-        one_run = OneRun(Services(settings, registry), load_session(file, registry, settings), print_result, note)
+        services = Services(settings, load_registry(nodes or ()))
+        session = load_session(file, services.registry, services.environment)
+        for warning in session.warnings:
+            note(f"warning: {warning}")
+        one_run = OneRun(services, session.document, print_result, note)
         status, error, interrupted_by = asyncio.run(one_run.run(workflow, start_payload))
     note(": ".join(filter(None, [f"The run ended {status}", error])))
     if status is not Status.SUCCESS:

@@ -11,6 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
+from pydantic import BaseModel, ValidationError
+
+from yukta.contracts.documents import SessionDocument
+from yukta.contracts.problems import problems_of
+from yukta.nodes.environment import NodeEnvironment
 from yukta.config.loading import variable_name
 from yukta.contracts import times
 from yukta.contracts.durations import millis, parse_duration
@@ -18,6 +23,7 @@ from yukta.contracts.errors import BadInput, Conflict, NotFound
 from yukta.contracts.limits import Limits
 from yukta.contracts.setting_keys import flatten_keys, settings_from_keys
 from yukta.contracts.statuses import Decision, StopMode
+from yukta.control.offline import load_session
 from yukta.control.services import Services
 from yukta.engine.journal import read_all
 from yukta.nodes.python.declaration import Context
@@ -27,13 +33,14 @@ from yukta.runtime.signals import SignalRequest
 from yukta.store.interface import RunFilter
 from yukta.store.sqlite import check_sqlite_version
 from yukta.testing.clock import VirtualLoop, WatchedStore
-from yukta.testing.local import ACTOR, LocalServer, encoded, load_session
+from yukta.testing.local import ACTOR, LocalServer, encoded
 from yukta.testing.stand_ins import StandIns, is_run_by_the_engine
 from yukta.testing.timekeeper import Timekeeper
 from yukta.workflow.protocol import ERROR_PORT
 from yukta.workflow.validation import suggestion
 
 _Result = TypeVar("_Result")
+_Model = TypeVar("_Model", bound=BaseModel)
 
 _MOST_RUNS = 1_000_000
 _CLOSING_S = 2.0
@@ -69,8 +76,11 @@ class Harness:
         check_sqlite_version()
         self._settings = settings_from_keys(_SETTINGS | flatten_keys(settings or {}))
         self._registry = load_registry([nodes] if isinstance(nodes, str) else nodes)
-        self._document = load_session(session, self._registry, self._settings)
-        self._limits = None if limits is None else Limits.model_validate(limits)
+        if isinstance(session, Mapping):
+            self._document = _parsed(SessionDocument, session)
+        else:
+            self._document = load_session(Path(session), self._registry, NodeEnvironment.of(self._settings)).document
+        self._limits = None if limits is None else _parsed(Limits, limits, "limits")
         self._variables = {variable_name(f"yukta.secret.{name}"): value for name, value in (secrets or {}).items()}
         self._began_ms = times.now_ms() if now is None else _time_ms(now)
         self._timeout_s = timeout_s
@@ -292,6 +302,13 @@ class Run:
             return [entry async for entry in read_all(self._server.store, self.id, kinds)]
 
         return self._harness._call(read())
+
+
+def _parsed(model: type[_Model], fields: Mapping[str, object], place: str = "") -> _Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise BadInput(problems_of(error, place)) from None
 
 
 def _signal(name: str, data: object, reject: bool, key: str | None = None) -> SignalRequest:
