@@ -50,6 +50,15 @@ def install(requirement, folder):
     return folder / "bin"
 
 
+def add_pytest(programs, folder):
+    """A `pytest` in `folder` that runs in the environment of `programs`, which itself stays without it."""
+    (packages := folder / "packages").mkdir(parents=True)
+    _link(packages, ["pytest"])
+    (folder / "pytest").write_text(f'#!/bin/sh\nPYTHONPATH={packages} exec {programs}/python -P -m pytest "$@"\n')
+    (folder / "pytest").chmod(0o755)
+    return folder
+
+
 def _link(packages, requirements):
     links = {
         packages / file.parts[0]: needed.locate_file(file.parts[0])

@@ -8,8 +8,9 @@ from pathlib import Path
 import aiohttp
 import pytest
 
+from tests.docs.pages import follow, steps
 from tests.kube_operator.harness import IMAGE, server, until
-from tests.packaging.installs import PROJECT, build, committed_copy, install
+from tests.packaging.installs import PROJECT, add_pytest, build, committed_copy, install
 from tests.support.ports import free_port
 from tests.support.server import Api, chain, eventually, session
 from tests.support.tools import REPOSITORY, run
@@ -112,6 +113,15 @@ async def test_the_server_its_ui_and_a_worker_run(programs, launch, source, tmp_
         assert (await api.get("/")).text == (static / "index.html").read_text()
         for file in static.rglob("*.*"):
             assert (await api.get(f"/ui/{file.relative_to(static)}")).text == file.read_text()
+
+
+@pytest.mark.parametrize("programs", ["wheel"], indirect=True)
+def test_the_readme_writes_tests_and_runs_a_workflow_whose_node_passes_strict_mypy(programs, tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    path = os.pathsep.join(map(str, [programs, add_pytest(programs, tmp_path / "pytest"), os.defpath]))
+    env = {"PATH": path, "HOME": str(tmp_path)}
+    _, tested, _ = follow([step for step in steps("README.md") if "shop_nodes" in step.script], folder, env, {})
+    assert "passed" in tested
 
 
 def test_the_operator_installs_its_crds_and_makes_a_server(programs, launch, api_namespace, tmp_path):

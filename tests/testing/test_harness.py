@@ -143,7 +143,9 @@ def test_a_producer_that_waits_for_a_sleeping_consumer_does_not_hold_the_clock()
 
 def test_wait_says_what_a_child_waits_for_though_a_schedule_keeps_ticking():
     parent = one({"type": "SUB_WORKFLOW", "config": {"workflowId": "ask"}})
-    ticking = graph("tick>nap>out", tick={"type": "SCHEDULE_TRIGGER", "config": {"intervalMs": 60_000}}, nap=sleep("1h"))
+    ticking = graph(
+        "tick>nap>out", tick={"type": "SCHEDULE_TRIGGER", "config": {"intervalMs": 60_000}}, nap=sleep("1h")
+    )
     with harness(parent, {"ask": graph("in>boss>out", boss=wait_for_signal()), "ticking": ticking}) as yukta:
         run = yukta.start("work")
         yukta.advance("2m")
@@ -200,7 +202,9 @@ def test_a_placed_node_runs_here():
         assert yukta.start("work", {"text": "so it goes"}).status == "SUCCESS"
 
 
-@pytest.mark.parametrize(("resumes", "crashes", "status"), [(True, 2, "SUCCESS"), (True, 5, "ABORTED"), (False, 1, "ABORTED")])
+@pytest.mark.parametrize(
+    ("resumes", "crashes", "status"), [(True, 2, "SUCCESS"), (True, 5, "ABORTED"), (False, 1, "ABORTED")]
+)
 def test_crashes_end_as_on_a_server(resumes, crashes, status):
     async def slow(payload, ctx):
         await asyncio.sleep(60)
@@ -225,7 +229,9 @@ def test_logging_reaches_the_log_which_outlasts_a_year():
 
 
 def test_mistakes_are_named(tmp_path):
-    (file := tmp_path / "shop.yaml").write_text("sessionId: shop\nworkflows:\n  a:\n    nodes: [{nodeId: x, type: MAPER}]")
+    (file := tmp_path / "shop.yaml").write_text(
+        "sessionId: shop\nworkflows:\n  a:\n    nodes: [{nodeId: x, type: MAPER}]"
+    )
     with pytest.raises(BadInput, match=r"shop.yaml:4:\d+: .*did you mean 'MAPPER'"):
         Harness(file)
     with pytest.raises(BadInput, match="unknown node type"), harness(one({"type": "NONE"})):

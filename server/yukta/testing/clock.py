@@ -10,13 +10,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import ceil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from yukta.engine.attempt import AT_WORK
 from yukta.eventloop.waiters import wake
 from yukta.store.interface import Batch
 from yukta.store.reads import Rows
 from yukta.store.sqlite import SqliteStore
+
+_Arguments = TypeVarTuple("_Arguments")
+_Result = TypeVar("_Result")
 
 _NEVER_S = 1e10
 _ROUNDING_S = 0.002
@@ -81,15 +84,20 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         finally:
             self._chores -= 1
 
-    def call_later(self, delay: float, callback: Any, *args: Any, context: Any = None) -> asyncio.TimerHandle:
+    def call_later(
+        self, delay: float, callback: Callable[[*_Arguments], object], *args: *_Arguments, context: Any = None
+    ) -> asyncio.TimerHandle:
         # Only its caller tells a sleep from a timeout, which must not be hurried while its work goes on.
         if sys._getframe(1).f_code is asyncio.sleep.__code__ and (task := asyncio.current_task()) in self.sleeps:
             assert task is not None
-            self.sleeps[task] = Sleep(self.now_ms + ceil(min(delay, _NEVER_S) * 1000), args[0])
+            woken = next(each for each in args if isinstance(each, asyncio.Future))
+            self.sleeps[task] = Sleep(self.now_ms + ceil(min(delay, _NEVER_S) * 1000), woken)
             delay = _NEVER_S
         return super().call_later(delay, callback, *args, context=context)
 
-    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> asyncio.Future[Any]:
+    def run_in_executor(
+        self, executor: Any, func: Callable[[*_Arguments], _Result], *args: *_Arguments
+    ) -> asyncio.Future[_Result]:
         future = super().run_in_executor(executor, func, *args)
         if AT_WORK.get() is None:
             self._chores += 1

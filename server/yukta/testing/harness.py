@@ -13,19 +13,19 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from yukta.contracts.documents import SessionDocument
-from yukta.contracts.problems import problems_of
-from yukta.nodes.environment import NodeEnvironment
 from yukta.config.loading import variable_name
 from yukta.contracts import times
+from yukta.contracts.documents import SessionDocument
 from yukta.contracts.durations import millis, parse_duration
 from yukta.contracts.errors import BadInput, Conflict, NotFound
 from yukta.contracts.limits import Limits
+from yukta.contracts.problems import problems_of
 from yukta.contracts.setting_keys import flatten_keys, settings_from_keys
 from yukta.contracts.statuses import Decision, StopMode
 from yukta.control.offline import load_session
 from yukta.control.services import Services
 from yukta.engine.journal import read_all
+from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python.declaration import Context
 from yukta.nodes.registry import load_registry
 from yukta.run.facts import Entry, Kind

@@ -103,7 +103,7 @@ class LocalServer:
             if each["limit"] != "child"
         ]
         live = self.term.runs.live.get(run_id)
-        for child_id in run.parking.children if run.parking else list(live and live.children or ()):
+        for child_id in run.parking.children if run.parking else list((live and live.children) or ()):
             waits += await self.waits_for(child_id)
         return waits
 
