@@ -124,6 +124,20 @@ async def test_every_answer_is_as_recorded_and_the_unfinished_runs_go_on(stored,
 
 
 @on_both_databases
+@pytest.mark.parametrize("stored", [1], indirect=True)
+async def test_the_runs_of_the_first_release_are_found_by_their_keys_and_parents(stored, serve):
+    api = await stored.open(serve)
+    for query, names in [
+        ({"concurrencyKey": "a"}, ["raised", "old"]),
+        ({"concurrencyKey": "b", "sessionId": "shop"}, ["urgent"]),
+        ({"idempotencyKey": "order 'é' 17"}, ["awkward"]),
+        ({"parentExecutionId": stored.runs["packing"]}, ["light", "heavy"]),
+    ]:
+        found = (await api.get("/api/executions", params=query)).data
+        assert [run["executionId"] for run in found] == [stored.runs[name] for name in names]
+
+
+@on_both_databases
 @pytest.mark.parametrize("stored", [1, *(pytest.param(v, marks=pytest.mark.long) for v in LATER)], indirect=True)
 async def test_ten_years_later_what_had_a_term_has_lapsed_and_the_rest_goes_on(stored, serve):
     stored.end_stalls()

@@ -135,6 +135,8 @@ class Run(Accepted):
     workflowId: str
     parked: bool
     priority: int
+    concurrencyKey: str | None
+    labels: dict[str, str]
     submitTime: str
     startTime: str | None
     endTime: str | None

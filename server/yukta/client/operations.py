@@ -99,10 +99,12 @@ class Operations:
         priority: int | None = None,
         concurrency_key: str | None = None,
         start_at: datetime | str | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> Steps[answers.Accepted]:
         """Start one run, however many attempts it takes. A payload that is left out is an empty object."""
         time = start_at.isoformat() if isinstance(start_at, datetime) else start_at
-        options = {"priority": priority, "concurrencyKey": concurrency_key, "startAt": time}
+        labels = dict(labels) if labels else None
+        options = {"priority": priority, "concurrencyKey": concurrency_key, "startAt": time, "labels": labels}
         body = {
             "sessionId": session_id,
             "workflowId": workflow_id,

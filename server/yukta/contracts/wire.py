@@ -1,5 +1,6 @@
 """What the REST API takes and gives."""
 
+import re
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any, Generic, TypeVar
@@ -13,11 +14,29 @@ from yukta.contracts.statuses import Compensation, ControlState, Status, StopMod
 
 DataT = TypeVar("DataT")
 
+MAX_LABELS = 16
+_LABEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._/-]{0,62}")
+
 
 def check_key(text: str) -> str:
     if not 1 <= len(text) <= MAX_ID_LENGTH or not text.isprintable():
         raise ValueError(f"a key is 1 to {MAX_ID_LENGTH} printable characters")
     return text
+
+
+def check_label(name: str, value: str) -> tuple[str, str]:
+    if not _LABEL_NAME.fullmatch(name):
+        raise ValueError(
+            f"{name[:80]!r} is not a label's name: that is 1 to 63 ASCII letters, digits, '.', '_', '-' and '/', "
+            "and begins with a letter or a digit"
+        )
+    if not 1 <= len(value) <= MAX_ID_LENGTH or not value.isprintable():
+        raise ValueError(f"the value of label {name!r} must be 1 to {MAX_ID_LENGTH} printable characters")
+    return name, value
+
+
+def _check_labels(labels: dict[str, str]) -> dict[str, str]:
+    return dict(check_label(*label) for label in labels.items())
 
 
 def _check_time(time: datetime) -> datetime:
@@ -41,6 +60,8 @@ class StartOptions(Model):
     """The trigger at which the run begins, to try one out. By default each API_TRIGGER, or else the first trigger."""
     start_at: Instant | None = None
     """The run stays QUEUED until then. A time with no zone is UTC, and one that has passed holds nothing."""
+    labels: Annotated[dict[str, str], Field(max_length=MAX_LABELS), AfterValidator(_check_labels)] | None = None
+    """Names and values to find the run by. Its children, restarts and recoveries get them too."""
 
 
 class StartRequest(Model):
@@ -187,6 +208,8 @@ class Run(Answer):
     parked: bool = False
     """It holds no slot and no place in the queue: it is RUNNING but only waits, or QUEUED and not yet due."""
     priority: int
+    concurrency_key: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
     submit_time: datetime
     start_time: datetime | None
     end_time: datetime | None

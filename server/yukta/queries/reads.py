@@ -1,9 +1,8 @@
 """Reading runs. Nothing is shown that a crash could take back."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import replace
 
 import orjson
 
@@ -19,16 +18,15 @@ from yukta.queries.views import View
 from yukta.run.facts import Entry, Kind, task_of
 from yukta.run.record import Run, Task
 from yukta.runtime.live import ticket_of
+from yukta.runtime.matches import Matches
 from yukta.runtime.parking import worth_parking
 from yukta.runtime.runs import Runs
-from yukta.store.interface import RunFilter, RunRow
+from yukta.store.interface import RunFilter
 from yukta.store.records import from_row
-from yukta.workflow.ids import ids_from
 
 MAX_EVENTS = 1000
 MAX_LIST_BYTES = 4 * 2**20
 _READERS = 4
-_ROWS_AT_ONCE = 100
 _MAX_EVENT_PAGES = 16
 _LOG_PAGE_CHARS = 2**17
 
@@ -60,15 +58,12 @@ class Reads:
         return view
 
     async def search(self, where: RunFilter, limit: int, visible: Visible = ()) -> tuple[list[View], str | None]:
-        """Newest first, and the cursor (`RunFilter.before_id`) of the next page. Large runs make a page short."""
-        if where.since_ms is not None:
-            where = replace(where, after_id=ids_from(where.since_ms))
-        if where.parent_id is not None:  # A child's id is greater than its parent's, which ends the search there.
-            where = replace(where, after_id=max(where.parent_id, where.after_id or ""))
+        """Newest first, and the cursor (`RunFilter.before_id`) of the next page. A page may be short, or empty."""
+        matches = Matches(self._runs, where)
         found: list[View] = []
         size_bytes, standings = 0, None
         definitions = {}  # An old version stays in memory only while something refers to it.
-        async with aclosing(self._matches(where, limit + 1)) as rows:
+        async with aclosing(matches.rows(limit + 1)) as rows:
             async for row in rows:
                 if len(found) == limit or size_bytes >= MAX_LIST_BYTES:
                     return found, found[-1]["executionId"]
@@ -86,17 +81,7 @@ class Reads:
                 size_bytes += len(text)
                 if self._runs.host.shares.processor.step_is_long():
                     await asyncio.sleep(0)
-        return found, None
-
-    async def _matches(self, where: RunFilter, count: int) -> AsyncGenerator[RunRow, None]:
-        while count:
-            # One more than a round number is asked for, so that a page and the look beyond it take no extra query.
-            rows = await self._store.runs(where, asked := min(count, _ROWS_AT_ONCE + 1))
-            for row in rows:
-                yield row
-            if len(rows) < asked:
-                return
-            where, count = replace(where, before_id=rows[-1].id), count - asked
+        return found, matches.cursor
 
     async def results(self, run: Run, after: int = 0, limit: int = MAX_EVENTS) -> View:
         """The events after a cursor, which is the sequence of the last one seen."""

@@ -30,6 +30,8 @@ def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> Vi
         "status": run.status,
         "parked": run.parking is not None,
         "priority": run.priority,
+        "concurrencyKey": run.concurrency_key,
+        "labels": run.labels or {},
         "submitTime": format_time(run.submitted_at_ms),
         "startTime": format_time(run.started_at_ms),
         "endTime": format_time(run.ended_at_ms),

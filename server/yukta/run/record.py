@@ -69,6 +69,8 @@ class Run:
     priority: int = 0
     concurrency_key: str | None = None
     idempotency_key: str | None = None
+    labels: Mapping[str, str] | None = None
+    """They never change. Its children, restarts and recoveries have the same."""
     started_at_ms: int | None = None
     ended_at_ms: int | None = None
     error: str | None = None

@@ -98,7 +98,7 @@ class Restarts:
         actor: str,
         action: str,
     ) -> LiveRun:
-        run.restart_of = earlier.id
+        run.restart_of, run.labels = earlier.id, earlier.labels
         # Whoever asks for this run wants it to run, so it waits its turn and neither skips nor replaces.
         run.on_conflict = earlier.on_conflict if earlier.on_conflict in (None, OnConflict.ALLOW) else OnConflict.QUEUE
         live = self._starts.admit(run, definition, payload, full)

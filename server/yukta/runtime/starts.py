@@ -1,7 +1,7 @@
 """Answers a start: with a new run, with the run of an earlier request, or with a refusal."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,6 +49,7 @@ class StartRequest:
     """In place of the workflow's."""
     on_accepted: Callable[[str], object] | None = None
     """Is given the run's id, unless the start is skipped. What it writes is committed with the run."""
+    labels: Mapping[str, str] | None = None
 
 
 class Accepted(NamedTuple):
@@ -186,7 +187,7 @@ class Starts:
 
     def _run_for(self, request: StartRequest, definition: Definition) -> Run:
         run = self.new_run(definition, request.workflow_id, request.priority, request.concurrency_key)
-        run.idempotency_key = request.idempotency_key
+        run.idempotency_key, run.labels = request.idempotency_key, request.labels
         plan = definition.plans[request.workflow_id]
         if request.trigger is not None or plan.begins_elsewhere:
             run.trigger = _trigger(plan, request.trigger or plan.entrances[0].node_id)

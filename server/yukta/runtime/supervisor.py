@@ -67,6 +67,7 @@ class RunSupervisor:
             parent.definition_version,
             now_ms,
             priority=parent.priority,
+            labels=parent.labels,
             control_state=parent.control_state if parent.paused else None,
             parent_id=parent.id,
             root_id=parent.root_id or parent.id,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from yukta.eventloop.waiters import wake
 from yukta.run.record import Run
 from yukta.store.interface import LOG_KIND, ROW_BYTES, Batch, DocumentRow, JournalRow, SizeChange
+from yukta.store.marks import mark_rows
 from yukta.store.records import to_row
 
 DOCUMENTS = ""
@@ -107,6 +108,12 @@ class Changes:
             self.deleted_runs,
             self.deleted_journal,
             self.oldest_reader,
+            [
+                row
+                for run, payload in self._runs.values()
+                if (run.labels or run.concurrency_key is not None) and payload is not None
+                for row in mark_rows(run)
+            ],
         )
 
     def size_changes(self, batch: Batch) -> list[SizeChange]:
@@ -130,4 +137,6 @@ def split_by_run(batch: Batch) -> dict[str, Batch]:
         parts[run[0].id].runs.append(run)
     for row in batch.journal:
         parts[row.run_id].journal.append(row)
+    for mark in batch.marks:
+        parts[mark.run_id].marks.append(mark)
     return parts

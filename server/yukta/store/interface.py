@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,6 +45,14 @@ class RunRow(NamedTuple):
     """The concurrency key that it holds while it is parked."""
     detail: bytes
     """JSON with all that is never searched for."""
+
+
+class MarkRow(NamedTuple):
+    """Lets a run be found by one of its labels, or by its concurrency key. It is deleted with the run."""
+
+    run_id: str
+    mark: str
+    session_mark: str
 
 
 class JournalRow(NamedTuple):
@@ -99,6 +107,8 @@ class Batch:
     """Single rows, by run and last sequence."""
     oldest_reader: int = 0
     """From now on, a release that knows only earlier schema versions must refuse the store."""
+    marks: list[MarkRow] = field(default_factory=list)
+    """Of this batch's new runs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +128,16 @@ class RunFilter:
     before_id: str | None = None
     after_id: str | None = None
     """Times have no index: bounds on the id are what make a search by time cheap."""
+    labels: Collection[tuple[str, str]] = ()
+    concurrency_key: str | None = None
+    idempotency_key: str | None = None
+
+
+class Found(NamedTuple):
+    rows: Sequence[RunRow]
+    """Newest first."""
+    before_id: str | None
+    """Where the search goes on. None if it has reached its end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,8 +214,22 @@ class Store(ABC):
         """The newest run with this idempotency key that is unfinished, or ended at or after `since_ms`."""
 
     @abstractmethod
+    async def search(self, where: RunFilter, limit: int) -> Found:
+        """One step. By label, key or parent it tests a bounded number of runs, and so may find none and go on."""
+
     async def runs(self, where: RunFilter, limit: int) -> Sequence[RunRow]:
-        """Newest first."""
+        """Newest first, in as many steps as it takes."""
+        rows: list[RunRow] = []
+        while True:
+            found = await self.search(where, limit - len(rows))
+            rows += found.rows
+            if found.before_id is None or len(rows) == limit:
+                return rows
+            where = replace(where, before_id=found.before_id)
+
+    @abstractmethod
+    async def restarted(self, run_ids: Sequence[str]) -> Collection[str]:
+        """Those of these runs of which a restart or a recovery is stored."""
 
     @abstractmethod
     async def unfinished_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:

@@ -46,8 +46,9 @@ class PostgresStore(SqlStore, SharedStore):
     async def take_epoch(self) -> int:
         async with self._writer.borrow(DEADLINE_S) as connection:
             await _bootstrap(connection)
-            _, version, oldest_reader = (await connection.fetch(SHARED["read_epoch"]))[0]
-        migrating = pending_migrations(self.migrations, version, oldest_reader)
+            epoch, version, oldest_reader = (await connection.fetch(SHARED["read_epoch"]))[0]
+            pending = pending_migrations(self.migrations, version, oldest_reader)
+            migrating = pending or await connection.fetch(SHARED["unmarked_after"], epoch + 1)
         # No transaction block: a failure drops the connection, where a rollback would wait for a silent server.
         async with self._writer.borrow(MIGRATION_DEADLINE_S if migrating else DEADLINE_S) as connection:
             await connection.execute(f"BEGIN; {_SQL['bound_transaction']}")
@@ -56,6 +57,9 @@ class PostgresStore(SqlStore, SharedStore):
                 await connection.execute(_SQL["unbound_locks"])
                 await connection.execute(migration.script)
                 await connection.execute(SHARED["record_migration"], migration.version, migration.oldest_reader)
+            for (after_id,) in await connection.fetch(SHARED["unmarked_after"], epoch):
+                await connection.execute(_SQL["mark_keys"], after_id)
+            await connection.execute(SHARED["record_marked"], epoch)
             await connection.execute("COMMIT")
         self._unconfirmed = None  # A replica that has this commit has every earlier one.
         return int(epoch)
@@ -183,7 +187,7 @@ async def _prepare_commit(connection: asyncpg.Connection) -> _Commit:
 
 
 def _encode(batch: Batch) -> tuple[object, ...]:
-    """As `yukta_commit_2` takes it."""
+    """As the statement `commit` takes it."""
     blob = bytearray()
 
     def place(data: bytes | None) -> tuple[int | None, int | None]:
@@ -199,6 +203,7 @@ def _encode(batch: Batch) -> tuple[object, ...]:
         [row[:-1] + place(row.body) for row in batch.documents],
         batch.deleted_runs,
         batch.deleted_journal,
+        [tuple(row) for row in batch.marks],
     )
     try:
         return *(orjson.dumps(part).decode() if part else None for part in parts), blob

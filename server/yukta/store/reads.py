@@ -1,7 +1,7 @@
 """The reads, which are the same on both databases."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from yukta.store.interface import (
@@ -9,6 +9,7 @@ from yukta.store.interface import (
     WEIGHED_ROWS,
     ExpiredRow,
     ExpiredRun,
+    Found,
     JournalRow,
     Retention,
     RunFilter,
@@ -16,8 +17,9 @@ from yukta.store.interface import (
     RunSize,
     Store,
 )
-from yukta.store.listing import listing_query
+from yukta.store.listing import Arguments, Query, listing_query
 from yukta.store.migrations import Migration, pending_migrations
+from yukta.store.searching import Search, has_lookup
 from yukta.store.statements import SHARED
 
 DEADLINE_S = 10.0
@@ -63,9 +65,25 @@ class SqlStore(Store):
     async def run_with_key(self, session_id: str, workflow_id: str, key: str, since_ms: int) -> RunRow | None:
         return next(iter(await self._runs(SHARED["run_with_key"], session_id, workflow_id, key, since_ms)), None)
 
-    async def runs(self, where: RunFilter, limit: int) -> Sequence[RunRow]:
-        query = listing_query(where, limit)
-        return await self._runs(query[0], *query[1]) if query else []
+    async def search(self, where: RunFilter, limit: int) -> Found:
+        query, reach = await self._search_step(where, limit) if has_lookup(where) else (listing_query(where, limit), "")
+        rows = await self._runs(query[0], *query[1]) if query else []
+        return Found(rows, rows[-1].id if rows and len(rows) == limit else reach or None)
+
+    async def _search_step(self, where: RunFilter, limit: int) -> tuple[Query | None, str]:
+        """And the oldest id that it covers, which is empty if it covers all."""
+        search = Search(where)
+        if not search.is_empty:
+            sql, arguments = search.reaches()
+            for reaches in await self._fetch(sql, *arguments):
+                reach, index = min((reach or "", index) for index, reach in enumerate(reaches))
+                return search.matches(index, reach, limit), reach
+        return None, ""
+
+    async def restarted(self, run_ids: Sequence[str]) -> Collection[str]:
+        arguments = Arguments()
+        sql = SHARED["restarted"].replace("{ids}", ", ".join(map(arguments.bind, run_ids)))
+        return {row[0] for row in await self._fetch(sql, *arguments)} if run_ids else ()
 
     async def unfinished_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
         return await self._runs(SHARED["unfinished_runs"], after_id, limit)

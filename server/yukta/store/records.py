@@ -1,4 +1,7 @@
-"""How a run is stored. Keys of the detail are part of the storage format: add, but never rename."""
+"""How a run is stored. Keys of the detail are part of the storage format: add, but never rename.
+
+The statement `mark_keys` expects the concurrency key among the first two.
+"""
 
 from itertools import compress
 from operator import attrgetter, ne
@@ -40,6 +43,7 @@ _DETAIL_DEFAULTS = {
     "on_conflict": None,
     "debounced_bytes": 0,
     "arrival": None,
+    "labels": None,
 }
 _detail_values = attrgetter(*_DETAIL_DEFAULTS)
 

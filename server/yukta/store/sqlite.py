@@ -95,6 +95,9 @@ class SqliteStore(SqlStore, LocalStore):
             for migration in pending_migrations(self.migrations, version, oldest_reader):
                 _run_script(connection, migration.script)
                 connection.execute(_numbered(SHARED["record_migration"]), (migration.version, migration.oldest_reader))
+            for after_id in connection.execute(_numbered(SHARED["unmarked_after"]), (epoch,)).fetchall():
+                connection.execute(_numbered(_SQL["mark_keys"]), after_id)
+            connection.execute(_numbered(SHARED["record_marked"]), (epoch,))
         return int(epoch)
 
     async def commit(self, epoch: int, number: int, batch: Batch) -> None:
@@ -130,6 +133,7 @@ def _commit(connection: sqlite3.Connection, epoch: int, number: int, batch: Batc
             return
         deleted_runs = [(run_id,) for run_id in batch.deleted_runs]
         _write(connection, "upsert_runs", [(*row, payload) for row, payload in batch.runs])
+        _write(connection, "add_marks", batch.marks)
         _write(connection, "append_journal", batch.journal)
         _write(connection, "upsert_documents", [row for row in batch.documents if row.body is not None])
         _write(connection, "delete_documents", [(row.kind, row.key) for row in batch.documents if row.body is None])

@@ -193,7 +193,7 @@ async def live(scene, server, stack):
     await parks("undoing")
     for version in (1, 2):
         await start("debounced", "calm", {"doc": "a", "version": version}, idempotency_key=f"edit {version}")
-    await start("deferred", "echo", startAt="2020-01-01T01:00Z")
+    await start("deferred", "echo", startAt="2020-01-01T01:00Z", labels={"team": "it's é", "order": "17"})
     await start("excluded", "nap", concurrencyKey="bed")
     await start("retrying", "insist", {"name": "retrying", "fails": True})
     await scene.begun("call retrying")
@@ -215,6 +215,7 @@ def paths(runs):
     yield from ["/api/sessions/shop/config", "/api/control/audit", "/api/admin/drain"]
     yield from ["/api/scheduler/limits", "/api/scheduler/queue", "/api/scheduler/usage", "/api/approvals"]
     yield from ["/api/executions?status=ABORTED", "/api/executions?parked=true", "/api/workflow/gone/history"]
+    yield from ["/api/executions?label=order=17", "/api/executions?sessionId=shop&concurrencyKey=bed"]
     for name, run_id in runs.items():
         within = f"/api/sessions/{'gone' if name == 'orphan' else 'shop'}/executions/{run_id}"
         yield from [f"/api/executions/{run_id}", f"{within}/results", f"{within}/logs"]

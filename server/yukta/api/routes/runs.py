@@ -1,11 +1,12 @@
 """Starting, reading and steering runs."""
 
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import Annotated, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 from starlette.responses import Response
 
 from yukta.api.answers import exact, plain, success
@@ -13,10 +14,11 @@ from yukta.api.auth.access import Unauthenticated
 from yukta.api.backlog import Backlog
 from yukta.api.call import IDEMPOTENCY_KEY, LONGEST_WAIT, Call, not_json, validated
 from yukta.api.forwarding import follow
-from yukta.api.routes.paging import MAX_PAGE, PageQuery, page
+from yukta.api.routes.paging import MAX_PAGE, page
+from yukta.api.routes.run_filters import ANY_CASE, SearchQuery
 from yukta.api.routing import START_PATH, Routes
 from yukta.contracts import payloads, wire
-from yukta.contracts.base import MAX_INT32, Id, Model
+from yukta.contracts.base import MAX_INT32, Model
 from yukta.contracts.durations import ZERO, Duration, format_duration
 from yukta.contracts.errors import BadInput, NotFound, Refused
 from yukta.contracts.settings import Role
@@ -34,9 +36,7 @@ SMALL_BODY_BYTES = 2**14
 _large_starts = Backlog("starts", 64 * 2**20)
 _parsed_starts = Resource("parsed starts", 2, {})
 """Once parsed, a body takes many times its size."""
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _NO_OPTIONS = wire.StartOptions()
-_ANY_CASE = BeforeValidator(str.upper)
 
 
 def _check_wait(wait: timedelta) -> timedelta:
@@ -50,22 +50,6 @@ class WaitQuery(Model):
     """Hold the answer until the run ends or this time passes (at most 5m), then give the whole run."""
 
 
-class SearchQuery(PageQuery):
-    session_id: Id | None = None
-    workflow_id: Id | None = None
-    status: tuple[Annotated[Status, _ANY_CASE], ...] = ()
-    since: datetime | None = None
-    """Submitted at or after. A time with no zone is UTC."""
-    until: datetime | None = None
-    """Submitted before."""
-    parent_execution_id: Id | None = None
-    """Only the children of this run."""
-    child: bool | None = None
-    """Only runs that a SUB_WORKFLOW node started, or only the others."""
-    parked: bool | None = None
-    """Only runs that are parked, or only the others."""
-
-
 class ResultsQuery(Model):
     after_cursor: int = Field(default=0, ge=0, le=2**53)
     """The nextCursor of the answer before."""
@@ -73,7 +57,7 @@ class ResultsQuery(Model):
 
 
 class StopQuery(Model):
-    mode: Annotated[StopMode, _ANY_CASE] = StopMode.DRAIN
+    mode: Annotated[StopMode, ANY_CASE] = StopMode.DRAIN
     """DRAIN lets work in flight finish and ends STOPPED. The others end CANCELLED."""
 
 
@@ -163,6 +147,7 @@ def _start_request(call: Call, document: object) -> StartRequest:
         key,
         options.trigger,
         start_at_ms,
+        labels=options.labels or None,
     )
 
 
@@ -174,12 +159,8 @@ async def get_run(call: Call, execution_id: str, query: WaitQuery) -> Response:
 
 @routes.add("GET", "/api/executions", Role.VIEWER, gives=Success[list[wire.Run]])
 async def search_runs(call: Call, query: SearchQuery) -> Response:
-    """Newest first. Runs with many nodes make a page shorter than `limit`."""
-    if query.session_id is None:
-        return await _search(call, call.caller.sessions, query)
-    if call.caller.sees(query.session_id):
-        return await _search(call, frozenset({query.session_id}), query)
-    return page("Runs", [], None)
+    """Newest first. A page may be shorter than `limit` and still have a next one."""
+    return await _search(call, query.filter_for(call), query.limit)
 
 
 @routes.add("GET", "/api/workflow/{session_id}/history", Role.VIEWER, gives=Success[list[wire.Run]])
@@ -188,7 +169,7 @@ async def session_history(call: Call, session_id: str, query: SearchQuery) -> Re
     call.term.sessions.get(session_id)
     if query.session_id not in (None, session_id):
         raise BadInput.at("sessionId", "it differs from the session in the path")
-    return await _search(call, frozenset({session_id}), query)
+    return await _search(call, replace(query.filter_for(call), session_ids=[session_id]), query.limit)
 
 
 @routes.add("GET", "/api/sessions/{session_id}/executions/{execution_id}/results", Role.VIEWER, gives=wire.Results)
@@ -322,23 +303,6 @@ async def _view(call: Call, run: Run, wait: timedelta) -> View:
     return view
 
 
-async def _search(call: Call, session_ids: frozenset[str] | None, query: SearchQuery) -> Response:
-    where = RunFilter(
-        session_ids=session_ids,
-        workflow_id=query.workflow_id,
-        statuses=frozenset(query.status) or None,
-        since_ms=_epoch_ms(query.since),
-        until_ms=_epoch_ms(query.until),
-        parent_id=query.parent_execution_id,
-        is_child=query.child,
-        parked=query.parked,
-        before_id=query.cursor,
-    )
+async def _search(call: Call, where: RunFilter, limit: int) -> Response:
     async with call.term.reads.place(call.owner):
-        return page("Runs", *await call.term.reads.search(where, query.limit, call.caller.sessions))
-
-
-def _epoch_ms(moment: datetime | None) -> int | None:
-    if moment is None:
-        return None
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
+        return page("Runs", *await call.term.reads.search(where, limit, call.caller.sessions))

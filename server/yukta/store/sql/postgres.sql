@@ -10,8 +10,11 @@ SELECT epoch, batch FROM yukta_epoch WHERE id = 1
 FOR NO KEY UPDATE;
 
 -- name: commit
--- One batch. The function is in the migrations. It writes nothing for a repeated batch, which alone would not wait.
-SELECT yukta_commit_2($1, $2, $3, $4, $5, $6, $7, $8, $9) FROM ({await_replica}) AS locked;
+-- One batch. The functions are in the migrations. They write nothing for a repeated batch, which would not wait.
+SELECT CASE WHEN NOT yukta_commit_2($1, $2, $3, $4, $5, $6, $7, $8, $10) THEN false
+            WHEN $9::JSONB IS NULL THEN true
+            ELSE yukta_add_marks($9) END
+FROM ({await_replica}) AS locked;
 
 -- name: parked_workflows
 -- As in shared.sql, but from the counts that are kept.
@@ -72,3 +75,16 @@ WHERE id = 1 AND standby = $1 AND set_config('lock_timeout', '2s', true) IS NOT 
 -- name: standing_by
 -- No row if the last offer has lapsed.
 SELECT standby FROM yukta_lease WHERE id = 1 AND standby_until > now();
+
+-- name: mark_keys
+-- The concurrency keys of the runs after $1, which an earlier release may have stored. Only the priority comes before
+-- the key. The detail is not parsed as a whole, since PostgreSQL refuses JSON that has a NUL in some node's error.
+INSERT INTO yukta_marks (run_id, mark, session_mark)
+SELECT id, '=' || key, session_id || '/=' || key FROM (
+    SELECT id, session_id,
+           substring(convert_from(detail, 'UTF8') FROM '^[^:]*(?::-?\d+,)?"concurrency_key":("(?:[^"\\]|\\.)*")')::JSON
+               #>> '{}' AS key
+    FROM yukta_runs WHERE id > $1 AND position('"concurrency_key":'::BYTEA IN substr(detail, 1, 64)) > 0
+    OFFSET 0
+) AS keyed WHERE key IS NOT NULL
+ON CONFLICT DO NOTHING;

@@ -14,6 +14,14 @@ UPDATE yukta_epoch SET epoch = epoch + 1, batch = 0 WHERE id = 1 RETURNING epoch
 UPDATE yukta_epoch SET schema_version = $1, oldest_reader = CASE WHEN oldest_reader > $2 THEN oldest_reader ELSE $2 END
 WHERE id = 1;
 
+-- name: unmarked_after
+-- A row if the leader before epoch $1 wrote no marks, with the id after which runs may lack theirs.
+SELECT through_id FROM yukta_marked WHERE epoch + 1 < $1;
+
+-- name: record_marked
+-- Part of taking epoch $1.
+UPDATE yukta_marked SET epoch = $1, through_id = coalesce((SELECT max(id) FROM yukta_runs), '');
+
 -- name: run
 -- One run, without its payload.
 SELECT {run} FROM yukta_runs WHERE id = $1;
@@ -27,6 +35,10 @@ SELECT payload FROM yukta_runs WHERE id = $1;
 SELECT {run} FROM yukta_runs
 WHERE session_id = $1 AND workflow_id = $2 AND idempotency_key = $3 AND (ended_at_ms IS NULL OR ended_at_ms >= $4)
 ORDER BY id DESC LIMIT 1;
+
+-- name: restarted
+-- Which of these runs have been restarted or recovered.
+SELECT DISTINCT restart_of FROM yukta_runs WHERE restart_of IN ({ids});
 
 -- name: unfinished_runs
 -- A page of recovery: a merge of a range of yukta_runs_queued and one of yukta_runs_awake.

@@ -42,3 +42,16 @@ DELETE FROM yukta_journal WHERE run_id IN (
 -- name: delete_journal_rows
 -- By run and last sequence.
 DELETE FROM yukta_journal WHERE (run_id, last_sequence) IN (SELECT column1, column2 FROM (VALUES {rows}));
+
+-- name: add_marks
+-- A debounced run brings its marks again with each new payload.
+INSERT INTO yukta_marks (run_id, mark, session_mark) VALUES {rows} ON CONFLICT DO NOTHING;
+
+-- name: mark_keys
+-- The concurrency keys of the runs after $1, which an earlier release may have stored.
+INSERT INTO yukta_marks (run_id, mark, session_mark)
+SELECT id, '=' || key, session_id || '/=' || key FROM (
+    SELECT id, session_id, json_extract(CAST(detail AS TEXT), '$.concurrency_key') AS key FROM yukta_runs
+    WHERE id > $1 AND instr(substr(detail, 1, 64), CAST('"concurrency_key":' AS BLOB)) > 0
+) WHERE key IS NOT NULL
+ON CONFLICT DO NOTHING;
