@@ -22,7 +22,7 @@ def listing(**where):
     ("sql", "indexes"),
     [
         (SHARED["run_with_key"], ["runs_by_key"]),
-        (SHARED["unfinished_runs"], ["runs_by_status", "runs_awake"]),
+        (SHARED["unfinished_runs"], ["runs_queued", "runs_awake"]),
         (SHARED["due_runs"], ["runs_timers"]),
         (SHARED["parked_keys"], ["runs_parked_keys"]),
         (SHARED["restarted"].replace("{ids}", "$1, $2"), ["runs_restarts"]),
@@ -53,7 +53,7 @@ def test_it_searches_an_index(sql, indexes):
             connection.executescript(migration.script)
         arguments = dict.fromkeys(re.findall(r"\$(\d+)", sql), 1)
         plan = "\n".join(row[3] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", arguments))
-    # These two indexes hold only rows that match, so a page is read from their end.
-    searched = re.sub(r"SCAN yukta_runs USING INDEX yukta_runs_(awake|succeeded)", "", plan)
+    # These indexes hold only rows that match, so a page is read from their end.
+    searched = re.sub(r"SCAN yukta_runs USING INDEX yukta_runs_(awake|queued|succeeded)", "", plan)
     assert not re.search(r"SCAN (yukta_|run|parent|rerun)(?!ning)", searched), plan
     assert all(re.search(rf"yukta_{index}\b", plan) for index in indexes), plan

@@ -20,7 +20,7 @@ from yukta.store.records import from_row, to_row
 from yukta.store.searching import Search
 
 STATUSES = [Status.QUEUED, Status.RUNNING, Status.SUCCESS, Status.FAILURE, Status.ABORTED]
-AWKWARD_KEY = "it's \"é\" \\ 😀 =/$1"
+AWKWARD_KEY = 'it\'s "é" \\ 😀 =/$1'
 LABEL = [("team", "a")]
 
 

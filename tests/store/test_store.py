@@ -38,12 +38,13 @@ async def test_a_known_run_changes_only_its_state(store, connect):
     await store.commit(1, 1, Batch(runs=[(queued, b"\x00\xff")]))
     done = queued._replace(status="SUCCESS", ended_at_ms=9, detail=b"\x00")
     await store.commit(1, 2, Batch(runs=[(done._replace(workflow_id="other"), None)]))
+    assert await store.payload(queued.id) == b"\x00\xff"
     await store.commit(1, 3, Batch(runs=[(done, b"another payload")]))
     await store.close()
 
     reopened = await connect()
     assert await reopened.run(queued.id) == done
-    assert await reopened.payload(queued.id) == b"\x00\xff"
+    assert await reopened.payload(queued.id) == b"another payload"
 
 
 async def test_a_batch_is_written_once(store):
