@@ -59,6 +59,10 @@ RULES = {
     "POST /api/executions/{execution_id}/nodes/{node_id}/signal": ("OPERATOR", HIDDEN, 202),
     "POST /api/sessions/{session_id}/signals/{name}": ("OPERATOR", HIDDEN, 202),
     "GET /api/sessions/{session_id}/approvals": ("VIEWER", HIDDEN, 200),
+    "GET /api/schedules": ("VIEWER", FILTERED, 200),
+    "POST /api/schedules/{session_id}/{workflow_id}/pause": ("OPERATOR", HIDDEN, 200),
+    "POST /api/schedules/{session_id}/{workflow_id}/resume": ("OPERATOR", HIDDEN, 200),
+    "POST /api/schedules/{session_id}/{workflow_id}/backfill": ("OPERATOR", HIDDEN, 200),
     "GET /api/approvals": ("VIEWER", FILTERED, 200),
     "GET /api/executions/{execution_id}/status/stream": ("VIEWER", HIDDEN, 200),
     "GET /api/sessions/{session_id}/executions/{execution_id}/logs": ("VIEWER", HIDDEN, 200),
@@ -102,6 +106,8 @@ ON_THE_METRICS_PORT = {"GET /metrics", "GET /actuator/prometheus", "GET /actuato
 
 ASK = {"type": "WAIT_FOR_SIGNAL"}
 SLOW = chain(delay(3_600_000), ASK)
+SLOW["nodes"].append({"nodeId": "tick", "type": "SCHEDULE_TRIGGER", "config": {"cron": "0 0 29 2 *"}})
+SLOW["edges"].append({"source": "tick", "target": "step1"})
 
 
 @dataclass(frozen=True)
@@ -146,6 +152,10 @@ class Scene:
             "POST /api/sessions/validate": SLOW,
             "POST /api/workflow/start": {"sessionId": target.session_id, "workflowId": target.workflow_id},
             "POST /api/sessions/{session_id}/signals/{name}": {"key": "a"},
+            "POST /api/schedules/{session_id}/{workflow_id}/backfill": {
+                "from": "2021-01-01T00:00:00Z",
+                "to": "2021-01-02T00:00:00Z",
+            },
             "POST /api/scheduler/limits": {"queueCapacity": 5000},
             "PUT /api/scheduler/limits": {"maxConcurrent": 1},
             "POST /api/scheduler/limits/preview": {"maxConcurrent": 2},

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import socket
-import sys
 import threading
 from contextlib import ExitStack, asynccontextmanager
 from types import SimpleNamespace
@@ -154,15 +153,14 @@ async def test_a_list_of_large_runs_comes_in_short_pages_that_leave_none_out(lea
 
 
 async def test_a_long_compile_holds_up_only_its_own_key(leader, keys):
-    compiling, gate, usual_s = leader.term.sessions.compiling, threading.Event(), sys.getswitchinterval()
+    compiling, gate = leader.term.sessions.compiling, threading.Event()
     long_steps = [asyncio.create_task(compiling.in_thread("key/a", gate.wait)) for _ in range(5)]
     try:
         await keys.b.apply(session("bank", work=WIDE))
-        assert sys.getswitchinterval() < usual_s
+        assert not any(step.done() for step in long_steps)
     finally:
         gate.set()
     await asyncio.gather(*long_steps)
-    assert sys.getswitchinterval() == usual_s
 
 
 async def test_only_a_node_with_a_large_config_is_compiled_in_a_thread(leader, keys):

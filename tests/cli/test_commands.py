@@ -6,8 +6,10 @@ import sys
 import pytest
 from typer.main import get_command
 
+from tests.support.hooks import hooked
 from tests.support.ledger import NODES
 from tests.support.server import chain, eventually, session
+from tests.support.term import graph
 from yukta.cli.main import app
 
 TALKING = "tests.ui.talking_nodes"
@@ -38,6 +40,7 @@ async def test_every_command(yukta, serve, worker, ledger, tmp_path):
     assert "Idle:      yes" in (await yukta("drain status")).text
     assert not (await yukta.data("drain stop"))["draining"]
     await signals(yukta, server.api)
+    await triggers(yukta, server.api)
     assert (await yukta("session delete shop")).text == "Deleted shop\n"
     assert await yukta.data("session list") == []
 
@@ -72,6 +75,18 @@ async def runs(yukta):
     assert (again["restartOf"], again["status"]) == (run_id, "SUCCESS")
     assert len(await yukta.data("workflow history shop --since 1h")) == 3
     assert len(await yukta.data("workflow executions search --status FAILURE")) == 1
+
+
+async def triggers(yukta, api):
+    yearly = graph("tick>out", tick={"type": "SCHEDULE_TRIGGER", "config": {"cron": "@yearly"}})
+    await api.apply(session("shop", yearly=yearly, push=hooked()))
+    assert "/hooks/shop/push" in (await yukta("session hooks shop")).text
+    assert (await yukta.data("schedules pause shop yearly"))[0]["paused"]
+    assert not (await yukta.data("schedules resume shop yearly"))[0]["paused"]
+    assert (await yukta.data("schedules backfill shop yearly --from 2020-01-01 --to 2020-06-01"))["started"] == 1
+    assert "@yearly" in (await yukta("schedules list")).text
+    assert (await yukta("schedules history shop yearly")).code == 0
+    await api.finished((await api.get("/api/executions?workflowId=yearly")).data[0]["executionId"])
 
 
 async def signals(yukta, api):
@@ -204,7 +219,7 @@ async def test_completion_offers_commands_and_the_servers_sessions(yukta, serve)
         place = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" ")), "_YUKTA_COMPLETE": "complete_bash"}
         return (await yukta("", env=place)).text.split()
 
-    assert await offered("yukta sch") == ["scheduler"]
+    assert sorted(await offered("yukta sch")) == ["scheduler", "schedules", "schema"]
     assert await offered("yukta workflow start sh") == ["shed", "shop"]
     assert await offered("yukta workflow start shop ") == ["greet"]
 

@@ -44,7 +44,7 @@ async def test_a_parked_run_says_what_it_waits_for(shop):
     assert f"Waits for: {cause}" in await said(f"workflow status {sleeper}")
     why = await said(f"workflow executions why {sleeper}")
     assert f"sleep - - {cause}" in why and "Estimated start" not in why
-    assert (await said("scheduler usage")).splitlines()[1].startswith("shop - 0 0 - 1 ")
+    assert "WAITS FOR\nshop - 0 0 - 1 " in await said("scheduler usage")
     assert "Running: 0\nQueued: 0\nParked: 1\n" in await said("scheduler limits")
     assert "RUNNING (PARKED, PAUSED)" in await said(f"workflow pause {sleeper}")
 

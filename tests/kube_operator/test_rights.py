@@ -55,7 +55,11 @@ def pod_like(original, name, **metadata):
 def test_the_roles_hold_no_verb_that_is_never_needed(cluster, operator, leader_url):
     """Both accounts are this test's own, so the log shows what happened here and nothing else."""
     pool = {"name": "gpu", "replicas": 0}
-    cluster.apply(limits(maxConcurrent=1), database_secret(), server("pair", database=DATABASE, workerPools=[pool]))
+    cluster.apply(
+        limits(maxConcurrent=1),
+        database_secret(),
+        server("pair", database=DATABASE, workerPools=[pool], hooks={"enabled": True}),
+    )
     verdict(cluster, "schedulerlimits/main", "Enforced")
     verdict(cluster, "yuktaserver/pair", "Starting")
     cluster.apply(server("pair", database=DATABASE, replicas=1, image="example.test/yukta:2"))

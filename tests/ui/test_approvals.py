@@ -87,7 +87,7 @@ async def test_an_answer_that_comes_second_or_is_lost_is_reported_as_it_is(serve
 
 async def test_the_inbox_has_pages_and_fits_a_phone(serve, browser_page):
     server, page = await serve(), browser_page
-    await asked(server.api, [*range(50), "x" * 200])
+    await asked(server.api, ["x" * 200] * 51)
     await page.set_viewport_size({"width": 360, "height": 740})
     await sign_in(page, server, fragment="#/inbox")
     await expect(page.locator(".approvals li")).to_have_count(50)

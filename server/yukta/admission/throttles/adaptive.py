@@ -72,8 +72,8 @@ class Control(NamedTuple):
     reached: bool = False
     latency: Latency = Latency()
     baseline: Latency = Latency()
-    above: tuple[int, float] | None = None
-    """During a descent: the limit and the latency of the round before."""
+    above: tuple[int, float, float] | None = None
+    """During a descent: the limit and the latency of the round before, and the calls a millisecond before that."""
 
 
 def adjusted(control: Control, call: Call, most: int) -> Control:
@@ -102,10 +102,14 @@ def _judged(control: Control, now_ms: int, most: int) -> Control:
         return _raised(control, now_ms, most)
     if not latency.is_precise:
         return control
-    limit_above, latency_above_ms = control.above or (control.limit, inf)
-    if latency.mean_ms < _WORTHWHILE * latency_above_ms and control.limit > 1:
-        return _round_at(control._replace(above=(control.limit, latency.mean_ms)), int(control.limit * _DESCENT))
-    limit = control.limit if latency.mean_ms < _WORTHWHILE * latency_above_ms else limit_above
+    limit_above, latency_above_ms, rate = control.above or (control.limit, inf, 0.0)
+    is_quicker = latency.mean_ms < _WORTHWHILE * latency_above_ms
+    if is_quicker and control.limit > 1:
+        above = control.limit, latency.mean_ms, limit_above / latency_above_ms
+        return _round_at(control._replace(above=above), int(control.limit * _DESCENT))
+    # The last step that helped may have gone too far. By Little's law, this many keep up the rate from before it.
+    enough = min(int(rate * latency.mean_ms), int(limit_above / _DESCENT), most)
+    limit = control.limit if is_quicker else max(limit_above, enough)
     return _round_at(_resting(control._replace(baseline=latency), limit, now_ms), limit)
 
 
