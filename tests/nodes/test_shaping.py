@@ -51,7 +51,7 @@ async def test_expressions(environment, source, expected):
 @pytest.mark.parametrize(
     ("source", "payload", "message"),
     [
-        ("payload.n * payload.price", PAYLOAD, r"mapping\.v: .*double\(x\)"),
+        ("payload.n * payload.name", PAYLOAD, r"mapping\.v: .*overload"),
         ("payload.name + payload.n", PAYLOAD, r"string\(x\)"),
         ("payload.missing", PAYLOAD, r'"missing".*has\('),
         ("[payload.missing]", PAYLOAD, '"missing"'),
@@ -72,7 +72,7 @@ async def test_an_expression_that_fails_says_why(environment, source, payload, m
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("1 +", "Syntax"), ("hello", "needs quotes"), ("1 + 1.5", r"double\(x\)"), ("1" * 10_001, "at most")],
+    [("1 +", "Syntax"), ("hello", "needs quotes"), ("1 + 'a'", r"string\(x\)"), ("1" * 10_001, "at most")],
     ids=["syntax", "name", "types", "length"],
 )
 def test_an_expression_that_does_not_compile_is_refused(environment, source, message):

@@ -132,7 +132,8 @@ async def test_large_things_are_counted_as_the_attempts(environment, site):
     ]:
         task, attempt = start(build(environment, node_type, config), payload)
         await task
-        assert LARGE_BYTES <= attempt.held_bytes <= MAX_MESSAGE_BYTES
+        # A call also counts what its connection may read ahead.
+        assert LARGE_BYTES <= attempt.held_bytes <= 2 * LARGE_BYTES
 
 
 async def test_a_run_ends_when_its_session_lacks_both_memory_and_connections(leader, site):

@@ -116,4 +116,4 @@ def test_blocks_that_nest_too_deeply_fail_the_attempt():
 
 @pytest.mark.parametrize("source", ["{{.}}", "{{#with user}}{{json ..}}{{/with}}", "{{@root}}", "{{metadata.a}}"])
 def test_every_way_to_the_metadata_is_noticed(source):
-    assert Template(source, 1000).uses_metadata
+    assert ("metadata",) in Template(source, 1000).paths

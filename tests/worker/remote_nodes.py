@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 
-from yukta import node
+from yukta import PermanentError, node
 
 
 @node("ANNOUNCE")
@@ -39,3 +39,23 @@ async def misbehave(payload, ctx):
             return ctx.output({}, port="\ud800")
         case "broken error":
             raise ValueError("\ud800")
+
+
+@node("REACH", placeholders=True)
+def reach(payload, ctx):
+    print("from", ctx.progress)
+    if ctx.progress is None:
+        ctx.progress = "half way"
+        raise OSError("lost")
+    if payload == "bad":
+        raise PermanentError("it will not get better")
+    return [ctx.config["item"], ctx.nodes["in"]["who"], ctx.start["who"], ctx.run["workflowId"], ctx.progress]
+
+
+@node("PAGES")
+def pages(payload, ctx):
+    for number in range(ctx.progress or 0, 4):
+        if (number, ctx.attempt) == (2, 1):
+            raise OSError("lost")
+        ctx.progress = number + 1
+        yield payload

@@ -48,7 +48,7 @@ def plan_of(compiler, document):
 @pytest.mark.parametrize(
     ("option", "advice"),
     [
-        ("concurrency", "SUB_WORKFLOW"),
+        ("concurrency", "config.engine.concurrency"),
         ("retry", "config.engine.retry"),
         ("on_error", "config.engine.onError"),
         ("maxAttempts", "config.engine.retry.maxAttempts"),

@@ -1,12 +1,15 @@
-"""`@node`: all that a user's module imports. It loads nothing of the server."""
+"""`@node`: all that a user's module imports. It needs only the standard library."""
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
-from typing_extensions import TypeVar
+if TYPE_CHECKING:
+    import typing_extensions
 
-_Config_co = TypeVar("_Config_co", covariant=True, default=Any)
+    _Config_co = typing_extensions.TypeVar("_Config_co", covariant=True, default=Any)
+else:
+    _Config_co = TypeVar("_Config_co", covariant=True)
 
 
 class Context(Protocol[_Config_co]):
