@@ -17,7 +17,7 @@ workflows:
       - nodeId: approval
         type: WAIT_FOR_SIGNAL
         config:
-          key: payload.body.id
+          key: start.id
           message: Charge ${start.total} for order ${start.id}?
           timeoutSeconds: 259200
       - nodeId: charge

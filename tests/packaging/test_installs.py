@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import zipfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -25,6 +26,14 @@ import yukta
 @yukta.node("WHERE")
 def where(payload, ctx):
     return yukta.__file__
+"""
+MISTAKES = """
+from shop_nodes import Order, Prices, price
+from yukta.testing import Harness, make_context
+
+total: int = price(Order(quantity=1), make_context(config=Prices(each=2)))["total"]
+make_context(config=Prices(each=2)).config.eahc
+Harness("shop.yaml").advance(3)
 """
 
 
@@ -121,7 +130,13 @@ def test_the_readme_writes_tests_and_runs_a_workflow_whose_node_passes_strict_my
     path = os.pathsep.join(map(str, [programs, add_pytest(programs, tmp_path / "pytest"), os.defpath]))
     env = {"PATH": path, "HOME": str(tmp_path)}
     _, tested, _ = follow([step for step in steps("README.md") if "shop_nodes" in step.script], folder, env, {})
-    assert "passed" in tested
+    assert "1 passed" in tested
+
+    (folder / "mistakes.py").write_text(MISTAKES)
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", programs / "python", "."]
+    checked = subprocess.run(mypy, cwd=folder, env=env, text=True, capture_output=True)
+    errors = [line.partition(": error")[0] for line in checked.stdout.splitlines() if ": error" in line]
+    assert errors == ["mistakes.py:6", "mistakes.py:7"], checked.stdout + checked.stderr
 
 
 def test_the_operator_installs_its_crds_and_makes_a_server(programs, launch, api_namespace, tmp_path):

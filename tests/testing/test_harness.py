@@ -7,11 +7,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from pydantic import BaseModel
 
 from tests.support.term import graph, sleep, wait_for_signal
 from tests.support.tools import REPOSITORY
 from yukta.contracts.errors import BadInput, Conflict, NotFound
-from yukta.testing import Harness, Stuck
+from yukta.testing import Harness, Stuck, make_context
 
 BEGAN = datetime(2030, 1, 1, tzinfo=UTC)
 EACH = {"type": "SPLITTER", "config": {"itemsPath": "payload.items"}}
@@ -196,10 +197,47 @@ def test_a_run_under_way_gets_a_later_replacement():
         assert run.results() == ["http://127.0.0.1:1/"]
 
 
+def test_a_replacement_sees_earlier_nodes_and_its_config_filled_in():
+    node = call("http://127.0.0.1:1/${start.shop}/${payload}?${secret.unset}")
+    with harness(graph("in>each>double>a>out", each=EACH, double=call(), a=node)) as yukta:
+        yukta.replace("double", lambda payload, ctx: payload * 2)
+        yukta.replace("a", lambda payload, ctx: [ctx.nodes["each"], ctx.start["more"], ctx.config["url"]])
+        with pytest.raises(BadInput, match="'out' is not before this node"):
+            yukta.replace("a", lambda payload, ctx: ctx.nodes["out"])
+        run = yukta.start("work", {"items": [1, 2], "shop": "leeds", "more": 7})
+        assert run.results() == [[n, 7, f"http://127.0.0.1:1/leeds/{2 * n}?${{secret.unset}}"] for n in (1, 2)]
+
+
+def test_a_join_is_real_or_replaced():
+    work = graph("in>a>both>out", "in>b>both", a=sleep("1h"), b=sleep("2h"), both={"type": "JOIN"})
+    with harness(work) as yukta:
+        assert yukta.start("work", 1).wait().results() == [{"a": 1, "b": 1}]
+        yukta.replace("both", lambda payload, ctx: ctx.metadata["sourceNodeId"])
+        assert yukta.start("work", 1).wait().results() == ["a", "b"]
+
+
+def test_a_lone_context_serves_one_function():
+    class Options(BaseModel):
+        limit: int
+
+    def check(payload, ctx):
+        ctx.log(f"attempt {ctx.attempt} of {ctx.metadata['messageId']} in {ctx.run['workflowId']}")
+        ctx.progress += 1
+        return ctx.output([ctx.config.limit, ctx.start, ctx.nodes["before"]], port="big")
+
+    log, options = [], Options(limit=5)
+    ctx = make_context(config=options, start=1, nodes={"before": options}, message_id="m", progress=2, log=log)
+    assert check(None, ctx) == ctx.output([5, 1, {"limit": 5}], port="big")
+    assert (log, ctx.progress) == (["attempt 1 of m in test"], 3)
+    assert (make_context().config, make_context().progress) == ({}, None)
+
+
 def test_a_placed_node_runs_here():
     work = one({"type": "COUNT_WORDS", "config": {"engine": {"placement": {}}}})
     with harness(work, nodes=["examples.nodes"]) as yukta:
         assert yukta.start("work", {"text": "so it goes"}).status == "SUCCESS"
+    with harness(work) as yukta:
+        assert "name its module" in yukta.start("work").error
 
 
 @pytest.mark.parametrize(
@@ -220,7 +258,7 @@ def test_crashes_end_as_on_a_server(resumes, crashes, status):
 def test_logging_reaches_the_log_which_outlasts_a_year():
     level = logging.getLogger().level
     with harness(one(call())) as yukta:
-        yukta.replace("a", lambda payload, ctx: ctx.log("charged 5"))
+        yukta.replace("a", lambda payload, ctx: logging.info("charged %d", 5))
         run = yukta.start("work")
         yukta.advance("365d")
         yukta.advance("1d")

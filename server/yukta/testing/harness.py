@@ -13,7 +13,6 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from yukta.config.loading import variable_name
 from yukta.contracts import times
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.durations import millis, parse_duration
@@ -34,9 +33,9 @@ from yukta.store.interface import RunFilter
 from yukta.store.sqlite import check_sqlite_version
 from yukta.testing.clock import VirtualLoop, WatchedStore
 from yukta.testing.local import ACTOR, LocalServer, encoded
-from yukta.testing.stand_ins import StandIns, is_run_by_the_engine
+from yukta.testing.stand_ins import StandIns, changes_plan, secret_variable
 from yukta.testing.timekeeper import Timekeeper
-from yukta.workflow.protocol import ERROR_PORT
+from yukta.workflow.protocol import ERROR_PORT, Role
 from yukta.workflow.validation import suggestion
 
 _Result = TypeVar("_Result")
@@ -81,7 +80,7 @@ class Harness:
         else:
             self._document = load_session(Path(session), self._registry, NodeEnvironment.of(self._settings)).document
         self._limits = None if limits is None else _parsed(Limits, limits, "limits")
-        self._variables = {variable_name(f"yukta.secret.{name}"): value for name, value in (secrets or {}).items()}
+        self._variables = {secret_variable(name): value for name, value in (secrets or {}).items()}
         self._began_ms = times.now_ms() if now is None else _time_ms(now)
         self._timeout_s = timeout_s
         self._closing: ExitStack | None = None
@@ -100,7 +99,7 @@ class Harness:
 
             self._loop = loop = VirtualLoop(self._began_ms)
             services = Services(self._settings, self._registry, now_ms=lambda: loop.now_ms)
-            self._stand_ins = StandIns(loop, services.environment)
+            self._stand_ins = StandIns(loop, services)
             self._server = LocalServer(services, WatchedStore(folder, loop), self._document, self._stand_ins.adapt)
             self._time = Timekeeper(loop, self._server, self._stand_ins)
             self._thread = threading.Thread(target=self._serve, name="yukta-harness", daemon=True)
@@ -166,17 +165,23 @@ class Harness:
         nodes = [(workflow_id, node) for workflow_id, workflow in workflows.items() for node in workflow.nodes]
         if not (found := [(workflow_id, node) for workflow_id, node in nodes if node.node_id == node_id]):
             raise NotFound(f"There is no node {node_id!r}{suggestion(node_id, [node.node_id for _, node in nodes])}")
-        plans = (await server.term.sessions.startable(self._document.session_id)).plans
-        planned = [each for workflow_id, _ in found for each in plans[workflow_id].nodes if each.node_id == node_id]
-        if any(each.is_trigger and each.processor.passes_through for each in planned):
-            raise BadInput.at(node_id, "a trigger emits the payload of its run: give that to start()")
-        changes_plans = any(is_run_by_the_engine(each.processor) for each in planned)
-        if changes_plans and (server.term.runs.live or server.term.runs.scheduler.parked):
-            raise Conflict(f"Node {node_id!r} is a {planned[0].type}: replace it while no run is under way")
+        stand_ins, replacements, is_new_plan = self._stand_ins, {}, False
         for workflow_id, node in found:
-            self._stand_ins.replace(workflow_id, node, function)
-        if changes_plans:
-            await server.apply()
+            own = stand_ins.originals[workflow_id, node_id]
+            if own.role is Role.TRIGGER and own.passes_through:
+                raise BadInput.at(node_id, "a trigger emits the payload of its run: give that to start()")
+            replacement = replacements[workflow_id, node_id] = stand_ins.build(node, own, function)
+            earlier = stand_ins.replacements.get((workflow_id, node_id))
+            is_new_plan |= changes_plan(own, replacement, earlier)
+        if is_new_plan and (server.term.runs.live or server.term.runs.scheduler.parked):
+            raise Conflict(f"This changes how the workflow of {node_id!r} runs: replace it while no run is under way")
+        before, stand_ins.replacements = stand_ins.replacements, stand_ins.replacements | replacements
+        try:
+            if is_new_plan:
+                await server.apply()
+        except BadInput:
+            stand_ins.replacements = before
+            raise
 
     def _act(self, action: Coroutine[Any, Any, _Result]) -> _Result:
         result = self._call(action)

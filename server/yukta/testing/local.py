@@ -1,44 +1,66 @@
 """One session on a term in this process, with no port, no election and no worker."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from yukta.contracts import payloads
-from yukta.contracts.documents import SessionDocument, WorkflowDocument
+from yukta.contracts.documents import NodeDocument, SessionDocument, WorkflowDocument
 from yukta.contracts.errors import BadInput, NotFound
 from yukta.contracts.times import NEVER_MS
 from yukta.control.services import Services
 from yukta.nodes.compiler import Compiler, Steps
+from yukta.nodes.engine_parts import NodeParts
 from yukta.runtime.starts import StartRequest
 from yukta.store.interface import Store
 from yukta.term import Term
-from yukta.workflow.plan import Plan, PlannedNode
+from yukta.workflow.plan import Absent, Plan
+from yukta.workflow.protocol import Attempt, NodeError, Output, Processor
 from yukta.workflow.validation import suggestion
 
 ACTOR = "local"
 
-Adapt = Callable[[str, PlannedNode], PlannedNode]
-"""Is given a workflow's id and one of its nodes."""
+Adapt = Callable[[str, str, Processor], Processor]
+"""Is given the ids of a workflow and of a node, and the node's own processor."""
+
+
+class _WorkflowCompiler(Compiler):
+    def __init__(self, services: Services, adapt: Callable[[str, Processor], Processor]) -> None:
+        super().__init__(services.registry, services.environment)
+        self._adapt = adapt
+
+    def _parts(self, node: NodeDocument, common: Any) -> NodeParts:
+        parts = super()._parts(node, common)
+        own = _NotLoaded(parts.processor.sources) if isinstance(parts.processor, Absent) else parts.processor
+        return replace(parts, processor=self._adapt(node.node_id, own))
 
 
 class _LocalCompiler(Compiler):
     def __init__(self, services: Services, adapt: Adapt) -> None:
         super().__init__(services.registry, services.environment)
-        self._adapt = adapt
+        self._services, self._adapt = services, adapt
 
     def workflow_steps(self, document: WorkflowDocument, workflow_id: str, *, stored: bool = False) -> Steps[Plan]:
-        plan = yield from super().workflow_steps(document, workflow_id, stored=stored)
-        return replace(plan, nodes=tuple(self._adapt(workflow_id, replace(node, placed=None)) for node in plan.nodes))
+        compiler = _WorkflowCompiler(self._services, partial(self._adapt, workflow_id))
+        plan = yield from compiler.workflow_steps(document, workflow_id, stored=stored)
+        return replace(plan, nodes=tuple(replace(node, placed=None) for node in plan.nodes))
+
+
+class _NotLoaded(Absent):
+    async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
+        raise NodeError(
+            "its type is not loaded, and there is no worker: name its module in nodes or --nodes", permanent=True
+        )
 
 
 class LocalServer:
     term: Term
 
     def __init__(
-        self, services: Services, store: Store, document: SessionDocument, adapt: Adapt = lambda _, node: node
+        self, services: Services, store: Store, document: SessionDocument, adapt: Adapt = lambda _, __, own: own
     ) -> None:
         services.compiler = _LocalCompiler(services, adapt)
         services.container = None  # The memory of the process is the caller's.
