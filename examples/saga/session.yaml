@@ -13,7 +13,7 @@ workflows:
           method: PUT
           url: http://127.0.0.1:9000/stock/${start.id}
           body: ${start}
-          engine: {compensate: release}
+          engine: {compensate: release, into: reservation}
       - nodeId: approval
         type: WAIT_FOR_SIGNAL
         config:
@@ -26,7 +26,7 @@ workflows:
           method: PUT
           url: http://127.0.0.1:9000/payments/${start.id}
           body: ${start}
-          engine: {compensate: refund}
+          engine: {compensate: refund, into: payment}
       - nodeId: ship
         type: HTTP_REQUEST
         config:
@@ -61,7 +61,7 @@ workflows:
         type: HTTP_REQUEST
         config:
           method: DELETE
-          url: http://127.0.0.1:9000/payments/${payload.input.body.id}
+          url: http://127.0.0.1:9000/payments/${payload.input.id}
           engine: {retry: {maxAttempts: 5}}
       - {nodeId: out, type: CONSOLE_TERMINAL}
     edges: [{source: in, target: refund}, {source: refund, target: out}]

@@ -3,6 +3,7 @@
 import asyncio
 from datetime import timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -19,8 +20,8 @@ def calls():
 @pytest.fixture
 def yukta(calls):
     def service(payload, ctx):
-        calls.append(ctx.metadata["nodeId"])
-        return {"status": 200, "body": ORDER}
+        calls.append(f"{ctx.config['method']} {urlsplit(ctx.config['url']).path}")
+        return {"status": 200}
 
     with Harness(Path(__file__).with_name("session.yaml")) as yukta:
         for node in ("reserve", "charge", "ship", "release", "refund", "report"):
@@ -32,18 +33,18 @@ def test_an_approved_order_is_shipped(yukta, calls):
     run = yukta.start("order", ORDER)
     yukta.signal("approval", key=17)
     assert run.status == "SUCCESS"
-    assert calls == ["reserve", "charge", "ship", "report"]
+    assert calls == ["PUT /stock/17", "PUT /payments/17", "PUT /shipments/17", "PUT /outcomes/17"]
 
 
 def test_an_order_that_nobody_approves_is_released_after_three_days_despite_a_crash(yukta, calls):
     began, run = yukta.now, yukta.start("order", ORDER)
     yukta.advance("2d")
     yukta.crash()
-    assert calls == ["reserve"]
+    assert calls == ["PUT /stock/17"]
 
     assert run.wait().status == "FAILURE"
     assert yukta.now - began == timedelta(days=3)
-    assert calls == ["reserve", "release", "report"]
+    assert calls == ["PUT /stock/17", "DELETE /stock/17", "PUT /outcomes/17"]
 
 
 def test_an_order_that_cannot_be_shipped_is_refunded(yukta, calls):
@@ -54,7 +55,7 @@ def test_an_order_that_cannot_be_shipped_is_refunded(yukta, calls):
     run = yukta.start("order", ORDER)
     run.signal("approval")
     assert "no such street" in run.wait().error
-    assert calls == ["reserve", "charge", "refund", "release", "report"]
+    assert calls[1:] == ["PUT /payments/17", "DELETE /payments/17", "DELETE /stock/17", "PUT /outcomes/17"]
 
 
 def test_a_charge_that_a_crash_interrupts_is_repeated_with_the_same_id(yukta):
@@ -63,7 +64,7 @@ def test_a_charge_that_a_crash_interrupts_is_repeated_with_the_same_id(yukta):
     async def slow_bank(payload, ctx):
         ids.append(ctx.message_id)
         await asyncio.sleep(10)
-        return {"status": 200, "body": ORDER}
+        return {"status": 200}
 
     yukta.replace("charge", slow_bank)
     run = yukta.start("order", ORDER)

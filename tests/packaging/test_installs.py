@@ -27,6 +27,7 @@ import yukta
 def where(payload, ctx):
     return yukta.__file__
 """
+FIRST_WORKFLOW = [step for step in steps("README.md") if "shop_nodes" in step.script]
 MISTAKES = """
 from shop_nodes import Order, Prices, price
 from yukta.testing import Harness, make_context
@@ -125,16 +126,22 @@ async def test_the_server_its_ui_and_a_worker_run(programs, launch, source, tmp_
 
 
 @pytest.mark.parametrize("programs", ["wheel"], indirect=True)
-def test_the_readme_writes_tests_and_runs_a_workflow_whose_node_passes_strict_mypy(programs, tmp_path):
+def test_the_readme_writes_tests_and_runs_a_workflow(programs, tmp_path):
     (folder := tmp_path / "mine").mkdir()
     path = os.pathsep.join(map(str, [programs, add_pytest(programs, tmp_path / "pytest"), os.defpath]))
     env = {"PATH": path, "HOME": str(tmp_path)}
-    _, tested, _ = follow([step for step in steps("README.md") if "shop_nodes" in step.script], folder, env, {})
+    _, tested, _ = follow(FIRST_WORKFLOW, folder, env, {})
     assert "1 passed" in tested
 
-    (folder / "mistakes.py").write_text(MISTAKES)
+
+@pytest.mark.long
+@pytest.mark.parametrize("programs", ["wheel"], indirect=True)
+def test_strict_mypy_passes_a_user_s_node_and_test_and_finds_mistakes(programs, tmp_path):
+    env = {"PATH": os.defpath, "HOME": str(tmp_path)}
+    follow(FIRST_WORKFLOW[:2], tmp_path, env, {"pytest -q": ""})
+    (tmp_path / "mistakes.py").write_text(MISTAKES)
     mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", programs / "python", "."]
-    checked = subprocess.run(mypy, cwd=folder, env=env, text=True, capture_output=True)
+    checked = subprocess.run(mypy, cwd=tmp_path, env=env, text=True, capture_output=True)
     errors = [line.partition(": error")[0] for line in checked.stdout.splitlines() if ": error" in line]
     assert errors == ["mistakes.py:6", "mistakes.py:7"], checked.stdout + checked.stderr
 

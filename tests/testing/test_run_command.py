@@ -10,13 +10,15 @@ import pytest
 from tests.support.term import graph, sleep, wait_for_signal
 
 NODES = """
+import logging, subprocess
 from yukta import node
 
 print("importing")
 
 @node("COUNT")
 def count(payload, ctx):
-    ctx.log("counting")
+    logging.info("counting")
+    subprocess.run(["echo", "a program"])
     print("printed")
     yield from range(payload["to"])
 """
@@ -44,7 +46,7 @@ def test_results_alone_are_on_standard_output(launch):
         results, progress = program.communicate()
     assert (program.returncode, results) == (0, "0\n1\n2\n"), progress
     assert {"importing", "count: INFO counting", "nap: SUCCESS", "The run ended SUCCESS"} <= set(progress.splitlines())
-    assert "ticked" not in progress
+    assert "ticked" not in progress and progress.count("printed") == 1
 
 
 @pytest.mark.parametrize(
@@ -60,7 +62,7 @@ def test_any_other_end_is_explained(launch, workflow, cause):
 
 def test_ctrl_c_cancels_the_run_and_its_finally_is_called(launch):
     with launch("nap") as program:
-        next(line for line in program.stderr if line.startswith("node 'nap'"))
+        next(line for line in program.stderr if "node 'nap'" in line)
         program.send_signal(signal.SIGINT)
         progress = program.stderr.read().splitlines()
     assert (program.returncode, progress[-1]) == (130, "The run ended CANCELLED")

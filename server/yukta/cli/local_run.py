@@ -1,8 +1,6 @@
 """`yukta run`."""
 
 import os
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -25,24 +23,21 @@ def run_locally(
 ) -> None:
     """Run a workflow without a server, and print its results. Exit 0 only for SUCCESS."""
     import asyncio
-    import logging
 
     from yukta.config.loading import load_settings
     from yukta.control.offline import load_session
     from yukta.control.services import Services
     from yukta.nodes.registry import load_registry
+    from yukta.testing.console import results_alone
     from yukta.testing.one_run import OneRun
 
-    start_payload, results = read_payload(payload, payload_file), sys.stdout
+    start_payload = read_payload(payload, payload_file)
     settings = load_settings(config, os.environ, define or ())
-    own_log = logging.StreamHandler()
-    own_log.setLevel(logging.WARNING)
-    logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s", handlers=[own_log])
+    with results_alone() as results:
 
-    def print_result(result: object) -> None:
-        print(json_text(result, None, results.encoding), file=results, flush=True)
+        def print_result(result: object) -> None:
+            print(json_text(result, None, results.encoding), file=results, flush=True)
 
-    with redirect_stdout(sys.stderr):  # Users' modules may print.
         services = Services(settings, load_registry(nodes or ()))
         session = load_session(file, services.registry, services.environment)
         for warning in session.warnings:

@@ -120,7 +120,7 @@ class LocalServer:
         run, view = await self.term.reads.find(run_id), await self.view(run_id)
         blockers = view["waiting"]["blockedBy"] if view["waiting"] else ()
         waits = [
-            f"{each['scope']}: {each['message']}" if each["scope"].startswith("node ") else each["message"]
+            f"{each['scope']}: {each['message']}" if _needs_its_node(each) else each["message"]
             for each in blockers
             if each["limit"] != "child"
         ]
@@ -149,3 +149,7 @@ def encoded(place: str, value: object) -> bytes:
         return payloads.encode(value)
     except payloads.NotJson as error:
         raise BadInput.at(place, f"it is not JSON: {error}") from None
+
+
+def _needs_its_node(blocker: dict[str, str]) -> bool:
+    return blocker["scope"].startswith("node ") and blocker["scope"] not in blocker["message"]
