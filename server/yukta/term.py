@@ -25,6 +25,7 @@ from yukta.queries.reads import Reads
 from yukta.queries.streams import Streams
 from yukta.queries.throttles import show_throttles
 from yukta.run.events import HandOver
+from yukta.runtime.bulk import Bulk
 from yukta.runtime.hooks import Hooks
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
@@ -86,6 +87,7 @@ class Term:
         self.starts = Starts(self.lifecycle, self.sessions, self.drain, self._storage_limit, self.receipts, settings)
         self.restarts = Restarts(self.lifecycle, self.sessions, self.starts, self.audit)
         self.steering = Steering(self.lifecycle, self.restarts, self.audit)
+        self.bulk = Bulk(self.runs, self.steering, self.restarts, self.audit)
         self.signals = Signals(self.lifecycle, self.sessions, self.receipts, self.audit, settings)
         self.ticks = Ticks(self.lifecycle, self.sessions, self.starts, self.audit, settings)
         self.cleaner = Cleaner(self.lifecycle, self.sessions, self._storage_limit, settings)

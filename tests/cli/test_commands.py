@@ -75,6 +75,9 @@ async def runs(yukta):
     assert (again["restartOf"], again["status"]) == (run_id, "SUCCESS")
     assert len(await yukta.data("workflow history shop --since 1h")) == 3
     assert len(await yukta.data("workflow executions search --status FAILURE")) == 1
+    assert await yukta.data("workflow executions list --label order=17") == []
+    assert (await yukta("workflow executions stop-all --session shop")).text == "0 runs to stop\n"
+    assert (await yukta("workflow executions restart-all --session shop --dry-run")).text == "1 run to restart\n"
 
 
 async def triggers(yukta, api):

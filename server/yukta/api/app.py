@@ -14,6 +14,7 @@ from yukta.api.openapi import describe
 from yukta.api.routes import (
     actuator,
     admin,
+    bulk,
     hooks,
     limits,
     monitoring,
@@ -36,6 +37,7 @@ from yukta.election.leadership import Leadership
 TOPICS = (
     sessions.routes,
     runs.routes,
+    bulk.routes,
     signals.routes,
     schedules.routes,
     streams.routes,

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from yukta.cli import admin, runs, signals
+from yukta.cli import admin, bulk, runs, signals
 from yukta.cli.local_run import run_locally
 from yukta.cli.output import note
 from yukta.cli.scheduler import scheduler
@@ -37,6 +37,8 @@ app.add_typer(signals.signal, name="signal")
 app.add_typer(schedules, name="schedules")
 app.add_typer(scheduler, name="scheduler")
 app.add_typer(admin.drain, name="drain")
+command(runs.executions, "stop-all", "workflow executions stop-all --label batch=7 --mode CANCEL --yes")(bulk.stop_all)
+command(runs.executions, "restart-all", "workflow executions restart-all --since 2h --dry-run")(bulk.restart_all)
 command(app, "logs", "logs $ID", "logs shop $ID --no-follow")(runs.logs)
 command(app, "result", "result $ID | jq .greeting")(runs.result)
 command(app, "approvals", "approvals --session shop")(signals.approvals)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from yukta.cli.output import note, print_fields, print_json, print_table, say
+from yukta.cli.output import note, pairs, print_fields, print_json, print_table, say
 from yukta.cli.times import duration, relative
 from yukta.client.answers import Accepted, Approval, Blocker, LogLine, Results, Run, Task, Waiting
 from yukta.client.operations import is_finished
@@ -62,6 +62,9 @@ def print_runs(runs: Sequence[Run]) -> None:
     if any(map(_due, runs)):
         headings.append("WAITS UNTIL")
         rows = [[*row, _due(run)] for row, run in zip(rows, runs, strict=True)]
+    if any(run.get("labels") for run in runs):
+        headings.append("LABELS")
+        rows = [[*row, pairs(run["labels"])] for row, run in zip(rows, runs, strict=True)]
     print_table(headings, rows, "No runs.")
 
 

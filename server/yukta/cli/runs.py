@@ -7,6 +7,19 @@ from typer import Argument, Context, Option
 
 from yukta.cli import run_views as views
 from yukta.cli.output import note, print_table, say
+from yukta.cli.run_filters import (
+    Child,
+    KeyFilter,
+    Labels,
+    Parent,
+    Parked,
+    Since,
+    Statuses,
+    Until,
+    WorkflowFilter,
+    filter_of,
+    parse_labels,
+)
 from yukta.cli.shared import (
     Limit,
     SessionFilter,
@@ -32,11 +45,6 @@ RunId = Annotated[str, Argument(metavar="ID")]
 RunName = Annotated[list[str], Argument(metavar="[SESSION] ID", help="The run's id. Its session may come first.")]
 Wait = Annotated[bool, Option("--wait", help="Follow the run to its end, also if it parks. Exit 0 only for SUCCESS.")]
 Mode = Annotated[StopMode, Option(case_sensitive=False, help="DRAIN lets work in flight finish.")]
-WorkflowFilter = Annotated[str | None, Option("--workflow", metavar="WORKFLOW", help="Only this workflow.")]
-Statuses = Annotated[list[str] | None, Option("--status", metavar="STATUS", help="Only this status. May be repeated.")]
-Since = Annotated[str | None, Option(metavar="TIME", help="Submitted since: 2026-01-05T09:30Z, or 2h for 2 hours ago.")]
-Until = Annotated[str | None, Option(metavar="TIME", help="Submitted before.")]
-Parked = Annotated[bool | None, Option("--parked/--no-parked", help="Only parked runs, or none of them.")]
 
 
 @command(
@@ -57,6 +65,7 @@ def start(
     start_at: Annotated[
         str | None, Option(metavar="TIME", help="Hold it until 2026-01-05T09:30Z, or 2h for 2 hours from now.")
     ] = None,
+    label: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="To find it by. May be repeated.")] = None,
     wait: Wait = False,
 ) -> None:
     """Start a run."""
@@ -68,6 +77,7 @@ def start(
         priority=priority,
         concurrency_key=concurrency_key,
         start_at=moment(start_at, ahead=True),
+        labels=parse_labels(label),
     )
     if accepted.get("skipped"):
         note("Skipped: this earlier run has the same key, and is unfinished")
@@ -93,10 +103,13 @@ def history(
     until: Until = None,
     limit: Limit = 100,
     parked: Parked = None,
+    label: Labels = None,
+    concurrency_key: KeyFilter = None,
+    idempotency_key: KeyFilter = None,
 ) -> None:
     """List a session's runs, newest first."""
     connect(context).session(session)  # A mistyped session is an error, not an empty list.
-    search(context, session, workflow, status, since, until, limit, parked)
+    _list(context, limit)
 
 
 @command(workflow, "pause", "workflow pause $ID")
@@ -118,6 +131,7 @@ def stop_workflow(context: Context, session: SessionId, workflow: WorkflowId, mo
     show(context, stopped, lambda _: print_table(["STOPPING"], zip(stopped["executionIds"]), "No unfinished runs."))
 
 
+@command(executions, "list", "workflow executions list --label order=17")
 @command(executions, "search", "workflow executions search --session shop --status QUEUED --status RUNNING")
 def search(
     context: Context,
@@ -128,22 +142,18 @@ def search(
     until: Until = None,
     limit: Limit = 100,
     parked: Parked = None,
-    parent: Annotated[str | None, Option(metavar="ID", help="Only the children of this run.")] = None,
-    child: Annotated[bool | None, Option("--child/--no-child", help="Only child runs, or none of them.")] = None,
+    parent: Parent = None,
+    child: Child = None,
+    label: Labels = None,
+    concurrency_key: KeyFilter = None,
+    idempotency_key: KeyFilter = None,
 ) -> None:
-    """List runs, newest first."""
-    runs = connect(context).executions(
-        session_id=session,
-        workflow_id=workflow,
-        status=status or (),
-        since=moment(since),
-        until=moment(until),
-        parent_execution_id=parent,
-        child=child,
-        parked=parked,
-        limit=limit + 1,
-    )
-    show_first(context, limit, runs, views.print_runs)
+    """List runs, newest first. `list` and `search` are the same."""
+    _list(context, limit)
+
+
+def _list(context: Context, limit: int) -> None:
+    show_first(context, limit, connect(context).executions(**filter_of(context), limit=limit + 1), views.print_runs)
 
 
 # Unknown options are let through so that -5 is a number.

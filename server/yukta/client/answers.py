@@ -158,6 +158,21 @@ class Run(Accepted):
     tasks: list[Task]
 
 
+class RefusedRun(TypedDict):
+    executionId: str
+    reason: str
+    message: str
+
+
+class BulkOutcome(TypedDict):
+    matched: int
+    skipped: int
+    accepted: int
+    refused: list[RefusedRun]
+    cursor: str
+    nextCursor: str | None
+
+
 class StoppedRuns(TypedDict):
     executionIds: list[str]
 

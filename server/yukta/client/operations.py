@@ -3,10 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from yukta.client import answers
 from yukta.client.errors import InvalidRequest
+from yukta.client.filters import RunFilter, filter_query
 from yukta.client.servers import Servers, header_value, path
 from yukta.client.steps import Emit, Feed, Steps, iteration, operation
 from yukta.contracts.labels import API_PORT
@@ -126,15 +127,46 @@ class Operations:
         status: str | Sequence[str] = (),
         since: datetime | str | None = None,
         until: datetime | str | None = None,
+        labels: Mapping[str, str] | None = None,
+        concurrency_key: str | None = None,
+        idempotency_key: str | None = None,
         parent_execution_id: str | None = None,
         child: bool | None = None,
         parked: bool | None = None,
         limit: int | None = 100,
     ) -> Steps[list[answers.Run]]:
         """Newest first. `since` and `until` bound the submit time. `child` and `parked` keep or drop such runs."""
-        query = {"sessionId": session_id, "workflowId": workflow_id, "status": status, "since": since, "until": until}
-        kinds = {"parentExecutionId": parent_execution_id, "child": child, "parked": parked}
-        return self._list("/api/executions", {**query, **kinds}, limit)
+        where = RunFilter(
+            session_id=session_id,
+            workflow_id=workflow_id,
+            status=status,
+            since=since,
+            until=until,
+            labels=labels,
+            concurrency_key=concurrency_key,
+            idempotency_key=idempotency_key,
+            parent_execution_id=parent_execution_id,
+            child=child,
+            parked=parked,
+        )
+        return self._list("/api/executions", filter_query(where), limit)
+
+    @operation
+    def stop_executions(
+        self, *, mode: StopMode = "DRAIN", dry_run: bool = False, cursor: str | None = None, **where: Unpack[RunFilter]
+    ) -> Steps[answers.BulkOutcome]:
+        """Stop the unfinished runs that match the filters of `executions`. `dry_run` only counts them.
+
+        With the `cursor` of an earlier answer, runs that have been started since are left alone.
+        """
+        return self._bulk("/api/executions/stop", filter_query(where) | {"mode": mode}, dry_run, cursor)
+
+    @operation
+    def restart_executions(
+        self, *, dry_run: bool = False, cursor: str | None = None, **where: Unpack[RunFilter]
+    ) -> Steps[answers.BulkOutcome]:
+        """As `stop_executions`, for runs with no restart yet. With no `status`, those that ended without success."""
+        return self._bulk("/api/executions/restart", filter_query(where), dry_run, cursor)
 
     @operation
     def wait(self, execution_id: str, timeout_s: int | None = None) -> Steps[answers.Run]:
@@ -415,6 +447,21 @@ class Operations:
         if idempotency_key is not None:
             return {"Idempotency-Key": header_value("an idempotency key", idempotency_key)}
         return {"Idempotency-Key": os.urandom(16).hex()} if self._servers.may_repeat else {}
+
+    def _bulk(
+        self, route: str, query: dict[str, object], dry_run: bool, cursor: str | None
+    ) -> Steps[answers.BulkOutcome]:
+        """All pages, as one."""
+        if cursor is None and not dry_run:
+            cursor = (yield from self._data("POST", route, query | {"dryRun": True, "limit": 1}))["cursor"]
+        query = query | {"dryRun": dry_run}
+        total: answers.BulkOutcome = yield from self._data("POST", route, query | {"cursor": cursor})
+        while total["nextCursor"] is not None:
+            page = yield from self._data("POST", route, query | {"cursor": total["nextCursor"]})
+            for name in ("matched", "skipped", "accepted", "refused"):
+                total[name] += page[name]
+            total["nextCursor"] = page["nextCursor"]
+        return total
 
     def _execution(self, execution_id: str) -> Steps[answers.Run]:
         return self._data("GET", path("/api/executions/{}", execution_id))

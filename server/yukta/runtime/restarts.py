@@ -26,8 +26,10 @@ class Restarts:
         self._recovering = asyncio.Lock()
         lifecycle.reminders.handlers[UNDO_TOPIC] = self.undo
 
-    async def restart(self, earlier: Run, node_id: str | None, actor: str, max_priority: int = MAX_INT32) -> Accepted:
-        """On today's definition, so that a user can mend a node and go on from it."""
+    async def restart(
+        self, earlier: Run, node_id: str | None, actor: str | None, max_priority: int = MAX_INT32
+    ) -> Accepted:
+        """On today's definition, so that a user can mend a node and go on from it. With no actor, no audit."""
         with self._starts.counting_refusals(earlier.session_id), self._runs.keeping(earlier.id):
             payload = await self._payload(earlier)
             full = await self._starts.storage.refusal(earlier.session_id)
@@ -95,14 +97,15 @@ class Restarts:
         definition: Definition,
         payload: bytes,
         full: Refused | None,
-        actor: str,
+        actor: str | None,
         action: str,
     ) -> LiveRun:
         run.restart_of, run.labels = earlier.id, earlier.labels
         # Whoever asks for this run wants it to run, so it waits its turn and neither skips nor replaces.
         run.on_conflict = earlier.on_conflict if earlier.on_conflict in (None, OnConflict.ALLOW) else OnConflict.QUEUE
         live = self._starts.admit(run, definition, payload, full)
-        self._audit.record(actor, action, run.session_id, {"executionId": earlier.id, "newExecutionId": run.id})
+        if actor is not None:
+            self._audit.record(actor, action, run.session_id, {"executionId": earlier.id, "newExecutionId": run.id})
         return live
 
     async def _payload(self, run: Run) -> bytes:

@@ -59,10 +59,10 @@ class Steering:
         # Waiters go first: otherwise the slots that are freed would start them.
         pending = iter(sorted(in_memory, key=lambda run: run.id in self._runs.running))
         while some := list(islice(pending, _SLICE)):
-            stopped |= await self._stop_all(some, mode)
+            stopped |= await self.stop_all(some, mode)
         where = RunFilter([session_id], workflow_id, parked=True)
         while rows := await self._runs.host.store.runs(where, _SLICE):
-            stopped |= await self._stop_all(list(map(from_row, rows)), mode)
+            stopped |= await self.stop_all(list(map(from_row, rows)), mode)
             where = RunFilter([session_id], workflow_id, parked=True, before_id=rows[-1].id)
         if stopped:
             detail = {"workflowId": workflow_id, "mode": mode, "runs": len(stopped)}
@@ -70,7 +70,8 @@ class Steering:
         await self._writer.confirm(self._writer.latest)
         return sorted(stopped)
 
-    async def _stop_all(self, runs: list[Run], mode: StopMode) -> dict[str, None]:
+    async def stop_all(self, runs: list[Run], mode: StopMode) -> dict[str, None]:
+        """Runs of one session, in its turns. It neither audits nor waits for the last commit."""
         processor, writes = self._runs.host.shares.processor, self._runs.host.shares.writes
 
         async def stop() -> None:

@@ -209,7 +209,7 @@ async def stop_workflow(call: Call, session_id: str, workflow_id: str, query: St
 async def set_priority(call: Call, execution_id: str, query: PriorityQuery) -> Response:
     """For a QUEUED run, which keeps its arrival time."""
     term, run = call.term, await find_run(call, execution_id)
-    if query.priority > max(run.priority, highest := _max_priority(call)):
+    if query.priority > max(run.priority, highest := max_priority(call)):
         call.caller.require(Role.ADMIN, f"a priority above {highest} (yukta.execution.max-operator-priority)")
     await term.steering.set_priority(run, query.priority, call.caller.name)
     return success("Priority set", await term.reads.view(run, visible=call.caller.sessions))
@@ -256,11 +256,11 @@ async def restart_run_from_node(call: Call, execution_id: str, node_id: str) -> 
 
 async def _restart(call: Call, run_id: str, node_id: str | None) -> Response:
     run = await find_run(call, run_id)
-    accepted = await call.term.restarts.restart(run, node_id, call.caller.name, _max_priority(call))
+    accepted = await call.term.restarts.restart(run, node_id, call.caller.name, max_priority(call))
     return success("Run restarted", _accepted_view(accepted))
 
 
-def _max_priority(call: Call) -> int:
+def max_priority(call: Call) -> int:
     bound = call.services.settings.execution.max_operator_priority
     return MAX_INT32 if bound is None or call.caller.role is Role.ADMIN else bound
 
