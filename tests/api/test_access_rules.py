@@ -47,6 +47,8 @@ RULES = {
     "GET /api/workflow/{session_id}/history": ("VIEWER", HIDDEN, 200),
     "POST /api/workflow/{session_id}/{workflow_id}/stop": ("OPERATOR", HIDDEN, 200),
     "GET /api/executions": ("VIEWER", FILTERED, 200),
+    "POST /api/executions/stop": ("OPERATOR", SAME, 200),
+    "POST /api/executions/restart": ("OPERATOR", SAME, 200),
     "GET /api/executions/{execution_id}": ("VIEWER", HIDDEN, 200),
     "POST /api/executions/{execution_id}/stop": ("OPERATOR", HIDDEN, 200),
     "POST /api/executions/{execution_id}/priority": ("OPERATOR", HIDDEN, 200),
@@ -160,6 +162,8 @@ class Scene:
             "PUT /api/scheduler/limits": {"maxConcurrent": 1},
             "POST /api/scheduler/limits/preview": {"maxConcurrent": 2},
         }.get(route)
+        if path in ("/api/executions/stop", "/api/executions/restart"):
+            query = f"{query or '?sessionId=bank'}&dryRun=true"
         path += "?priority=1" if path.endswith("/priority") else query
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         request = self._http.request(

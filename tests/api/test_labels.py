@@ -1,11 +1,15 @@
 """Labels, lists by label and key, and acting on many runs."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
 from tests.support.server import chain, eventually, session
 from yukta.client import AsyncClient, InvalidRequest
+from yukta.contracts.statuses import Status
+from yukta.run.record import Run
+from yukta.store.interface import RunFilter
 
 NAP = chain({"type": "SLEEP", "config": {"duration": "1h"}})
 SHOP = session(
@@ -59,6 +63,19 @@ async def test_labels_are_shown_kept_and_found(serve, database_url):
     assert await found(api, team, ("sessionId", "bank")) == await found(api, team, ("label", "order=18")) == []
     first = await api.get("/api/workflow/shop/history", params=[team, ("limit", 3)])
     assert await found(api, team, ("cursor", first.headers["X-Next-Cursor"])) == [busy]
+
+
+async def test_a_search_that_passes_over_many_runs_goes_on_in_the_next_page(leader, monkeypatch):
+    monkeypatch.setattr("yukta.store.searching.WINDOW", 1)
+    runs = [Run(f"{n:018x}-hidden", "shop", "echo" if n else "nap", 1, n, labels={"a": "b"}) for n in range(100)]
+    for run in runs:
+        run.status, run.tasks = Status.SUCCESS, []
+        commit = leader.term.runs.host.writer.save_run(run, b"{}")
+    await commit.wait()
+    where = RunFilter(workflow_id="nap", labels=[("a", "b")])
+    assert await leader.term.reads.search(where, 10) == ([], f"{36:018x}")
+    [view], cursor = await leader.term.reads.search(replace(where, before_id=f"{36:018x}"), 10)
+    assert (view["executionId"], cursor) == (runs[0].id, None)
 
 
 async def test_bad_labels_and_filters_are_refused_with_their_place(serve):
@@ -133,7 +150,7 @@ async def test_a_key_finds_and_changes_only_its_own_sessions(serve):
         {"name": "bank", "key": "b" * 32, "role": "OPERATOR", "sessions": ["bank"]},
         {"name": "viewer", "key": "v" * 32, "role": "VIEWER"},
     ]
-    api = (await serve({"yukta.security.keys": keys})).api
+    api = (await serve({"yukta.api-keys": keys})).api
     admin, bank, viewer = (api.with_key(each["key"]) for each in keys)
     runs = {}
     for name in ("shop", "bank"):

@@ -39,6 +39,7 @@ async def ids(store, limit=1000, **where):
     return [row.id for row in await store.runs(RunFilter(**where), limit)]
 
 
+@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
 async def test_a_search_agrees_with_a_naive_filter(store, monkeypatch):
     monkeypatch.setattr(searching, "WINDOW", 16)
     rng = random.Random(5)

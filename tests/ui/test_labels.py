@@ -46,7 +46,6 @@ async def test_runs_are_found_by_label_and_stopped_and_restarted_together(serve,
     await api.post("/api/admin/drain")
     await confirmed(page, "Restart all")
     await expect(report.get_by_role("cell", name="draining", exact=True)).to_have_count(2)
-    await page.screenshot(path="/tmp/w/labels.png")
     await api.delete("/api/admin/drain")
     await confirmed(page, "Restart all")
     await expect(rows).to_have_count(4)
