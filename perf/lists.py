@@ -76,8 +76,8 @@ def fill(it, run_id, count, first_ms, step_ms):
                 CASE n % 10 WHEN 1 THEN 'busy' WHEN 2 THEN 'c' || n END AS key
             FROM numbers)
     """
-    detail = f"""'{{' || coalesce('"concurrency_key":"' || key || '",', '') || '"labels":{{"region":"' || region || '"'
-        || coalesce(',"order":"' || order_id || '"', '') || '}},' || rest"""
+    detail = """'{' || coalesce('"concurrency_key":"' || key || '",', '') || '"labels":{"region":"' || region || '"'
+        || coalesce(',"order":"' || order_id || '"', '') || '},' || rest"""
     marks = (
         f"{copies} INSERT INTO yukta_marks SELECT copy_id, {mark}, owner || '/' || {mark} FROM copies "
         f"WHERE {mark} IS NOT NULL;"

@@ -67,6 +67,7 @@ async def test_labels_are_shown_kept_and_found(serve, database_url):
 
 async def test_a_search_that_passes_over_many_runs_goes_on_in_the_next_page(leader, monkeypatch):
     monkeypatch.setattr("yukta.store.searching.WINDOW", 1)
+    await leader.apply(chain())
     runs = [Run(f"{n:018x}-hidden", "shop", "echo" if n else "nap", 1, n, labels={"a": "b"}) for n in range(100)]
     for run in runs:
         run.status, run.tasks = Status.SUCCESS, []
