@@ -22,6 +22,7 @@ from yukta.election.leadership import Leadership
 from yukta.election.peers import HttpPeers
 from yukta.eventloop.garbage import pace_collector
 from yukta.nodes.registry import load_registry
+from yukta.nodes.reloading import Reloader
 from yukta.store.connect import open_store
 from yukta.store.interface import StoreError
 
@@ -33,7 +34,9 @@ _SWITCH_S = 0.0002
 """How long a thread waits for the interpreter. At Python's 5 ms, a busy event loop starves SQLite's commits."""
 
 
-def run_server(settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str]) -> None:
+def run_server(
+    settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str], reload: bool = False
+) -> None:
     """Serve until SIGTERM or SIGINT. Raises YuktaError for whatever its user can correct."""
     if not settings.has_keys and not is_loopback(settings.server.host):
         raise BadInput.at(
@@ -43,21 +46,26 @@ def run_server(settings: Settings, data_dir: Path, sessions_dir: Path | None, no
     if sessions_dir and not sessions_dir.is_dir():
         raise BadInput.at("--sessions", f"{sessions_dir} is not a folder")
     sys.setswitchinterval(_SWITCH_S)
+    reloader = Reloader(node_modules) if reload else None
     try:
-        uvloop.run(_serve(settings, data_dir, sessions_dir, node_modules))
+        uvloop.run(_serve(settings, data_dir, sessions_dir, node_modules, reloader))
     except ExceptionGroup as group:
         if isinstance(cause := first_cause(group), YuktaError | StoreError):
             raise YuktaError(str(cause)) from None
         raise
     except StoreError as error:
         raise YuktaError(str(error)) from None
+    if reloader and reloader.due:
+        reloader.restart()
 
 
-async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str]) -> None:
+async def _serve(
+    settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str], reloader: Reloader | None
+) -> None:
     keyring = Keyring(settings)
     tls = settings.server.tls
     certificate = Certificate(tls.cert_file, tls.key_file) if tls.cert_file and tls.key_file else None
-    registry = load_registry(node_modules)
+    registry = await reloader.load() if reloader else load_registry(node_modules)
     api_socket = bind(settings.server.host, settings.server.port)
     metrics_socket = None if settings.metrics.port is None else bind(settings.server.host, settings.metrics.port)
     hooks_socket = None if settings.hooks.port is None else bind(settings.server.host, settings.hooks.port)
@@ -80,7 +88,7 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
             Listener(hooks_app(settings, keyring, leadership, services), hooks_socket, context, share=share)
         )
 
-    _stop_on_signals(leadership)
+    _stop_on_signals(leadership, reloader)
     try:
         async with asyncio.TaskGroup() as tasks:
             for listener in listeners:
@@ -91,6 +99,8 @@ async def _serve(settings: Settings, data_dir: Path, sessions_dir: Path | None, 
                 tasks.create_task(services.metrics.watch_event_loop()),
                 *(tasks.create_task(_keep_reloading(files.reload)) for files in (keyring, certificate) if files),
             ]
+            if reloader:
+                background.append(tasks.create_task(_stop_to_reload(leadership, reloader)))
             await leadership.run()
             for listener in listeners:
                 listener.close()
@@ -113,13 +123,20 @@ def _url(bound: socket.socket, secure: bool) -> str:
     return f"{'https' if secure else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
-def _stop_on_signals(leadership: Leadership) -> None:
+async def _stop_to_reload(leadership: Leadership, reloader: Reloader) -> None:
+    await reloader.until_changed()
+    leadership.stop()
+
+
+def _stop_on_signals(leadership: Leadership, reloader: Reloader | None) -> None:
     loop = asyncio.get_running_loop()
 
     def stop(received: signal.Signals) -> None:
         log.info("Stopping on %s; press Ctrl-C to end at once", received.name)
         loop.remove_signal_handler(signal.SIGINT)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if reloader:
+            reloader.cancel()
         leadership.stop()
 
     for stop_signal in (signal.SIGTERM, signal.SIGINT):

@@ -14,7 +14,7 @@ from yukta.cli.output import note
 from yukta.cli.scheduler import scheduler
 from yukta.cli.schedules import schedules
 from yukta.cli.serve import serve
-from yukta.cli.sessions import session
+from yukta.cli.sessions import schema, session
 from yukta.cli.shared import command, examples, group
 from yukta.cli.worker import worker
 from yukta.client import ClientError, Unauthorized
@@ -31,6 +31,7 @@ app = group(
 app.command(epilog=examples("serve --sessions ./sessions -D yukta.execution.max-concurrent=20"))(serve)
 app.command(epilog=examples("worker --server http://127.0.0.1:9858 --pool gpu --nodes my_nodes"))(worker)
 app.command("run", epilog=examples("""run shop.yaml order --payload '{"id": 7}' --nodes shop_nodes"""))(run_locally)
+app.command(epilog=examples("schema --nodes my_nodes > yukta.schema.json"))(schema)
 app.add_typer(session, name="session")
 app.add_typer(runs.workflow, name="workflow")
 app.add_typer(signals.signal, name="signal")

@@ -15,6 +15,8 @@ NodeModules = Annotated[
 ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings, as YAML or .properties.")]
 Definitions = Annotated[list[str] | None, Option("-D", metavar="KEY=VALUE", help="Any setting. May be repeated.")]
 
+_RELOAD_GRACE = "yukta.execution.shutdown-timeout=1s"
+
 
 def serve(
     host: Annotated[
@@ -31,6 +33,9 @@ def serve(
         Path | None, Option(metavar="DIR", help="Apply every session file in this folder, and again when one changes.")
     ] = None,
     nodes: NodeModules = None,
+    reload: Annotated[
+        bool, Option("--reload", help="For development: start again when a module of --nodes changes.")
+    ] = False,
     config: ConfigFile = None,
     define: Definitions = None,
 ) -> None:
@@ -44,7 +49,9 @@ def serve(
     definitions = [*(define or ()), *(f"{key}={value}" for key, value in named.items() if value is not None)]
     set_up_logging()
     settings = load_settings(config, os.environ, definitions)
+    if reload and "shutdown_timeout" not in settings.execution.model_fields_set:
+        settings = load_settings(config, os.environ, [*definitions, _RELOAD_GRACE])
 
     from yukta.server import run_server
 
-    run_server(settings, data_dir or user_data_path("yukta"), sessions, nodes or ())
+    run_server(settings, data_dir or user_data_path("yukta"), sessions, nodes or (), reload)

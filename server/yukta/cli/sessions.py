@@ -1,6 +1,8 @@
 """`yukta session`."""
 
+import sys
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -46,7 +48,8 @@ def validate(
 
     if nodes and not offline:
         raise BadInput.at("--nodes", "it needs --offline: a server checks with the node types that it has loaded")
-    findings = Findings(files, offline_check(nodes or ()) if offline else online_check(connect(context)))
+    with redirect_stdout(sys.stderr):  # A module may print as it loads.
+        findings = Findings(files, offline_check(nodes or ()) if offline else online_check(connect(context)))
 
     def print_findings(_: object) -> None:
         for line in findings.passed:
@@ -56,6 +59,16 @@ def validate(
     show(context, findings.as_json(), print_findings)
     if findings.errors:
         raise BadInput(findings.errors)
+
+
+def schema(nodes: NodeModules = None) -> None:
+    """Print a JSON Schema of session files, for editors."""
+    from yukta.control.editor_schema import session_schema
+    from yukta.nodes.registry import load_registry
+
+    with redirect_stdout(sys.stderr):  # A module may print as it loads.
+        registry = load_registry(nodes or ())
+    print_json(session_schema(registry))
 
 
 @command(session, "hooks", "session hooks shop")
