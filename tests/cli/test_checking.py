@@ -40,7 +40,7 @@ MISTAKES = [
     ("timeoutSeconds: 9", "timeoutSeconds: -1", "14:29", "greater than or equal to 0"),
     ("target: out}", "target: ouy}", "19:23", "did you mean 'out'?"),
     (", type: CONSOLE_TERMINAL", "", "15:9", "type: Field required"),
-    ("    edges:", "    zzz:", "16:5", "the fields are workflowId, description, nodes, edges"),
+    ("    edges:", "    zzz:", "16:5", "the fields are workflowId, description, input, nodes, edges"),
     ("    edges:", "      - {nodeId: out, type: CONSOLE_TERMINAL}\n    edges:", "16:10", "duplicate node id"),
     ("delayMs: 5", "delayMs: 5: 6", "10:21", "mapping values are not allowed"),
 ]

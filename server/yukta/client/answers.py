@@ -19,6 +19,7 @@ class Session(TypedDict):
     definitionVersion: int
     file: str | None
     warnings: NotRequired[list[FieldError]]
+    inputs: NotRequired[dict[str, dict[str, Any]]]
 
 
 class Validation(TypedDict):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from yukta.contracts import payloads
 from yukta.contracts.base import Id, Model
@@ -19,6 +19,14 @@ Label = Annotated[str, Field(max_length=1024)]
 Description = Annotated[str, Field(max_length=10_000)]
 
 
+def _as_stored(value: object) -> Any:
+    """YAML can say more than JSON. What runs now must equal what is read back from the store later."""
+    try:
+        return payloads.decode(payloads.encode(value))
+    except payloads.NotJson as error:
+        raise ValueError(f"not JSON: {error}") from None
+
+
 class NodeDocument(Model):
     node_id: Id
     type: Name
@@ -31,11 +39,7 @@ class NodeDocument(Model):
     @field_validator("config", mode="before")
     @classmethod
     def _as_json(cls, config: object) -> Any:
-        # YAML can say more than JSON. What runs now must equal what is read back from the store later.
-        try:
-            return {} if config is None else payloads.decode(payloads.encode(config))
-        except payloads.NotJson as error:
-            raise ValueError(f"not JSON: {error}") from None
+        return {} if config is None else _as_stored(config)
 
 
 class EdgeDocument(Model):
@@ -66,6 +70,8 @@ class WorkflowDocument(Model):
     workflow_id: Id | None = None
     """If given, the same as the workflow's key in its session."""
     description: Description | None = None
+    input: Annotated[dict[str, Any] | None, BeforeValidator(_as_stored)] = None
+    """A JSON Schema that the payload of each start must fit."""
     nodes: list[NodeDocument] = Field(max_length=MAX_NODES)
     edges: list[EdgeDocument] = Field(default_factory=list, max_length=MAX_EDGES)
     finally_: Id | None = Field(default=None, alias="finally")

@@ -116,6 +116,8 @@ class Session(Answer):
     """The file that it belongs to, if it came from the sessions folder."""
     warnings: list[FieldError] = Field(default_factory=list)
     """What is accepted but will not do what it seems to."""
+    inputs: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """The JSON Schema of the payload, for each workflow that has one."""
 
 
 class Validation(Answer):

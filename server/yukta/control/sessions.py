@@ -98,6 +98,14 @@ class Sessions:
                 return session.definition
             await self.definitions.load(session.definition)
 
+    async def startable_with(self, session_id: str, workflow_id: str, payload: bytes) -> Definition:
+        """The version whose input the payload was found to fit. Raises BadInput if it does not."""
+        definition = await self.startable(session_id)
+        if (schema := definition.plan(workflow_id).input) is not None:
+            await schema.check(payload, session_id, workflow_id)
+            self.get(session_id)  # It may have been deleted meanwhile.
+        return definition
+
     async def document(self, session_id: str) -> dict[str, Any]:
         """As it was applied."""
         key = definitions.key_of(session_id, self.get(session_id).definition.version)
@@ -198,7 +206,7 @@ class Sessions:
 
 def _is_new_in_version_2(plan: Plan) -> bool:
     """The first release could not compile it, and so would fail its runs."""
-    return bool(plan.finally_id or plan.start) or any(map(_is_new_node, plan.nodes))
+    return bool(plan.finally_id or plan.start or plan.input) or any(map(_is_new_node, plan.nodes))
 
 
 def _is_new_node(node: PlannedNode) -> bool:

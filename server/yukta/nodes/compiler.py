@@ -18,6 +18,7 @@ from yukta.nodes.calls import call_problems
 from yukta.nodes.engine_parts import NodeParts, node_parts
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.hook_paths import path_problems
+from yukta.nodes.inputs import compile_input
 from yukta.nodes.python.functions import AnyOptions
 from yukta.nodes.registry import NodeRegistry
 from yukta.nodes.start_rules import start_rule
@@ -25,6 +26,7 @@ from yukta.workflow.misplaced import advice_on
 from yukta.workflow.names import Named, Source
 from yukta.workflow.options import EngineOptions, OnError
 from yukta.workflow.plan import Absent, Link, Placed, Plan, PlannedNode, StartRule
+from yukta.workflow.protocol import InputCheck
 from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, Listener, Processor, Role
 from yukta.workflow.reach import Reaches
 from yukta.workflow.validation import Roles, graph_problems, suggestion
@@ -42,7 +44,7 @@ Steps = Generator[bool, None, _Result]
 """Before each step it says whether that may take long."""
 
 
-class _CommonOptions(Model):
+class CommonOptions(Model):
     """The part of `config` that every type has."""
 
     engine: EngineOptions | None = None
@@ -86,12 +88,19 @@ class Compiler:
     def workflow_steps(self, document: WorkflowDocument, workflow_id: str, *, stored: bool = False) -> Steps[Plan]:
         """A `stored` workflow was accepted once and may have runs, so a mistake that lets it run is only a warning."""
         warnings: list[Problem] = []
-        commons: dict[str, _CommonOptions] = {}
+        commons: dict[str, CommonOptions] = {}
         parts: dict[str, NodeParts] = {}
         start: StartRule | None = None
+        input_check: InputCheck | None = None
 
         def check() -> Iterator[Problem | bool]:
-            nonlocal start
+            nonlocal start, input_check
+            if document.input is not None:
+                try:
+                    input_check, doubts = yield from compile_input(document.input, self._environment)
+                    warnings.extend(doubts)
+                except BadInput as error:
+                    yield from error.problems
             if document.start is not None:
                 yield len(document.start.key or "") > _SMALL_CONFIG_BYTES
                 try:
@@ -147,6 +156,7 @@ class Compiler:
             tuple(_within(f"workflows.{workflow_id}", warnings[:MAX_PROBLEMS])),
             document.finally_,
             start,
+            input_check,
         )
 
     def _idle_options(self, node: NodeDocument) -> Iterator[Problem]:
@@ -157,7 +167,7 @@ class Compiler:
                 if advice := advice_on(option):
                     yield Problem(option[:300], f"it is only passed to {node.type} in ctx.config: {advice}")
 
-    def _parts(self, node: NodeDocument, common: _CommonOptions | None) -> NodeParts:
+    def _parts(self, node: NodeDocument, common: CommonOptions | None) -> NodeParts:
         """`common` is None if it is faulty. Places are relative to the node."""
         node_type, engine = self._registry.get(node.type), (common and common.engine) or _DEFAULT_ENGINE_OPTIONS
         if node_type is None and engine.placement is None:
@@ -214,8 +224,8 @@ def _within(prefix: str, problems: Iterable[Problem]) -> Iterator[Problem]:
     return (Problem(f"{prefix}.{problem.field}".removesuffix("."), problem.message) for problem in problems)
 
 
-def _common_options(node: NodeDocument) -> _CommonOptions:
-    return _parse(_CommonOptions, {key: node.config[key] for key in _COMMON_KEYS if key in node.config})
+def _common_options(node: NodeDocument) -> CommonOptions:
+    return _parse(CommonOptions, {key: node.config[key] for key in _COMMON_KEYS if key in node.config})
 
 
 def _is_placed(node: NodeDocument) -> bool:
@@ -259,7 +269,7 @@ def _models_in(annotation: object) -> list[type[BaseModel]]:
 
 
 def _port_problems(
-    document: WorkflowDocument, parts: Mapping[str, NodeParts], commons: Mapping[str, _CommonOptions]
+    document: WorkflowDocument, parts: Mapping[str, NodeParts], commons: Mapping[str, CommonOptions]
 ) -> Iterator[Problem]:
     for index, edge in enumerate(document.edges):
         port, field = edge.source_port, f"edges[{index}].sourcePort"
@@ -277,7 +287,7 @@ def _port_problems(
 def _planned_nodes(
     document: WorkflowDocument,
     parts: Mapping[str, NodeParts],
-    commons: Mapping[str, _CommonOptions],
+    commons: Mapping[str, CommonOptions],
     reaches: Reaches,
 ) -> Iterator[PlannedNode]:
     index_of = {node.node_id: index for index, node in enumerate(document.nodes)}

@@ -34,7 +34,7 @@ class Restarts:
             payload = await self._payload(earlier)
             full = await self._starts.storage.refusal(earlier.session_id)
             ran_on = await self._definition_of(earlier)
-            definition = await self._sessions.startable(earlier.session_id)
+            definition = await self._sessions.startable_with(earlier.session_id, earlier.workflow_id, payload)
             unfinished = await self._lifecycle.parked.load(earlier)
             if (earlier := unfinished.run if unfinished else earlier).undoes and (unfinished or earlier.awaits_undoing):
                 raise Conflict("This run has steps to undo first: stop it, and restart it once it has ended")

@@ -168,7 +168,7 @@ class Starts:
 
     async def _accept(self, request: StartRequest) -> _Answer:
         full = await self.storage.refusal(request.session_id)
-        definition = await self._sessions.startable(request.session_id)
+        definition = await self._sessions.startable_with(request.session_id, request.workflow_id, request.payload)
         rule = request.rule or definition.plan(request.workflow_id).start
         if rule is None:
             return self._begin(request, self._run_for(request, definition), definition, full)

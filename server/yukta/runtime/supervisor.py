@@ -3,6 +3,7 @@
 import asyncio
 
 from yukta.contracts import payloads
+from yukta.contracts.errors import BadInput
 from yukta.contracts.statuses import Status, StopMode
 from yukta.engine.journal import read_all
 from yukta.run.facts import Kind
@@ -58,6 +59,8 @@ class RunSupervisor:
         counts = earlier is not None and earlier.status is not Status.ABORTED and (self._live.woken or parent.ending)
         if earlier is not None and (earlier.status in (Status.RUNNING, Status.SUCCESS) or counts):
             return earlier.id
+        if parent.ending is None:  # Undoing must not be held up by the shape of what it is given.
+            await self._check_input(workflow_id, payload)
         await self._lifecycle.child_places.wait(self._live, workflow_id, waiting)
         now_ms = self._runs.host.now_ms()
         run = Run(
@@ -81,6 +84,15 @@ class RunSupervisor:
                 run.ending = run.ending or Ending(Status.CANCELLED, None)
         self._lifecycle.accept(run, self._live.definition, payload)
         return run.id
+
+    async def _check_input(self, workflow_id: str, payload: bytes) -> None:
+        plan = self._live.definition.plans.get(workflow_id)
+        if plan is not None and plan.input is not None:
+            try:
+                await plan.input.check(payload, self._live.run.session_id, workflow_id)
+            except BadInput as error:
+                cause = f"the payload does not fit the input of {workflow_id!r}: {error}"
+                raise NodeError(cause, kind="ValidationError", permanent=True) from None
 
     async def child_outcome(self, child_id: str) -> ChildOutcome:
         if (child := self._runs.live.get(child_id)) is not None:

@@ -13,6 +13,7 @@ from yukta.workflow.protocol import (
     Attempt,
     Condition,
     Demands,
+    InputCheck,
     Listener,
     NodeError,
     Output,
@@ -129,6 +130,7 @@ class Plan:
     finally_id: str | None = None
     """The workflow that is called last."""
     start: StartRule | None = None
+    input: InputCheck | None = None
     entrances: tuple[PlannedNode, ...] = field(init=False)
     """The triggers at which a run may begin. Any other emits in every run."""
     by_default: frozenset[str] = field(init=False)

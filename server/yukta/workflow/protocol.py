@@ -143,6 +143,11 @@ class Condition(Protocol):
         """Raises NodeError."""
 
 
+class InputCheck(Protocol):
+    async def check(self, json: bytes, session_id: str, workflow_id: str) -> None:
+        """Raises BadInput, with each place at which the payload does not fit."""
+
+
 class StartKey(Protocol):
     async def of(self, json: bytes, session_id: str, workflow_id: str) -> str:
         """The concurrency key of a start with this payload. Raises BadInput."""

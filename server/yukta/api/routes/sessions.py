@@ -33,10 +33,12 @@ class ValidationQuery(Model):
 
 def _details(call: Call, document: dict[str, Any], definition: Definition, file: str | None) -> dict[str, Any]:
     given = {name: document.get(name) for name in _DETAILS}
+    inputs = {name: each["input"] for name, each in document["workflows"].items() if each.get("input") is not None}
     return given | {
         "workflowIds": list(document["workflows"]),
         "definitionVersion": definition.version,
         "file": file,
+        "inputs": exact(inputs),
         "warnings": call.term.sessions.warnings(definition.plans.values(), definition.session_id),
     }
 

@@ -39,10 +39,11 @@ export default async function (main, { id, query, me, signal }) {
     main.append(empty("No such workflow", `This session has no workflow ${chosen}.`));
     return;
   }
+  const input = textAt(text, "data", "workflows", chosen, "input");
   main.append(
     workflowCard(id, chosen, config.workflows[chosen], textAt(text, "data", "workflows", chosen, "nodes")),
     ...hooks.filter(({ workflowId }) => workflowId === chosen).map(hookCard),
-    may(me, "OPERATOR") ? startForm(id, chosen, me, signal) : h("p", { class: "muted" }, "Starting a run needs the role OPERATOR."),
+    may(me, "OPERATOR") ? startForm(id, chosen, input, me, signal) : h("p", { class: "muted" }, "Starting a run needs the role OPERATOR."),
   );
 }
 

@@ -3,9 +3,11 @@
 import { may, randomKey, send } from "../api.js";
 import { h, problem, toast } from "../dom.js";
 import { field, refill, runAddress } from "../runs/parts.js";
+import { payloadFields } from "./payload.js";
 
-export function startForm(sessionId, workflowId, me, signal) {
+export function startForm(sessionId, workflowId, schemaText, me, signal) {
   const payload = h("textarea", { class: "mono", rows: 5, spellcheck: "false", placeholder: "{}" });
+  const fields = payloadFields(schemaText, payload);
   const concurrencyKey = h("input", { placeholder: "None" });
   const priority = h("input", { type: "number", step: 1, placeholder: "0" });
   const startAt = h("input", { type: "datetime-local" });
@@ -33,6 +35,7 @@ export function startForm(sessionId, workflowId, me, signal) {
   async function onsubmit(event) {
     event.preventDefault();
     refill(trouble);
+    fields?.mark();
     try {
       const text = body();
       if (text !== last.text) last = { text, key: randomKey() };
@@ -41,6 +44,7 @@ export function startForm(sessionId, workflowId, me, signal) {
       else if (signal.aborted) toast(`Start: the new run is ${data.executionId}`);
       if (!signal.aborted) location.hash = runAddress(data.executionId);
     } catch (error) {
+      fields?.mark(error.errors);
       const doubt = "The run may have been accepted. Start again with the same input: that cannot make a second one.";
       if (signal.aborted) toast(`Start ${error.uncertain ? "may or may not have taken effect." : "failed:"} ${error.message}`);
       else refill(trouble, problem(error), error.uncertain && h("p", {}, doubt));
@@ -51,6 +55,7 @@ export function startForm(sessionId, workflowId, me, signal) {
     "form",
     { class: "card page-card start-form", onsubmit },
     h("h2", {}, "Start a run"),
+    fields?.element,
     field("Payload (JSON)", payload),
     h(
       "div",
