@@ -37,7 +37,6 @@ async def test_the_input_becomes_a_form_that_follows_the_json(serve, browser_pag
     await expect(page.get_by_role("alert")).to_contain_text("payload.qty: it is less than the minimum of 1")
     await expect(qty).to_have_attribute("aria-invalid", "true")
     await expect(article).to_have_attribute("aria-invalid", "false")
-    await page.screenshot(path="/tmp/w/offline.png", full_page=True)
     await page.set_viewport_size({"width": 360, "height": 800})
     assert await page.evaluate("document.documentElement.scrollWidth") <= 360
 

@@ -90,7 +90,7 @@ async def test_a_child_is_checked_but_not_what_runs_last(leader):
     call = {"type": "SUB_WORKFLOW", "config": {"workflowId": "child", "engine": {"retry": {"backoffMs": 10**7}}}}
     good = await leader.start(chain(call) | {"finally": "child"}, {"sku": "A"}, child=taking(ORDER))
     ended = await leader.finished(good)
-    assert (ended["status"], ended["compensation"]["status"]) == ("SUCCESS", "SUCCESS")
+    assert (ended["status"], ended["compensation"]) == ("SUCCESS", "SUCCESS")
     failed = await leader.finished(await leader.start_of("work", {"sku": 7}))
     assert "does not fit the input of 'child': payload.sku" in failed["error"]
 
@@ -114,7 +114,7 @@ async def test_the_api_shows_it_and_checks_starts_hooks_and_ticks(serve):
     api = (await serve()).api
     held = taking(ORDER, start={"debounce": "1h"})
     hook = begun_by("WEBHOOK_TRIGGER") | {"input": {"properties": {"body": {"required": ["sku"]}}}}
-    await api.apply(session("shop", held=held, hook=hook, tick=begun_by("SCHEDULE_TRIGGER", every="1s"), any=chain()))
+    await api.apply(session("shop", held=held, hook=hook, tick=begun_by("SCHEDULE_TRIGGER", intervalMs=1000), any=chain()))
     assert (await api.get("/api/sessions/shop")).data["inputs"] == {"held": ORDER, "hook": hook["input"], "tick": ORDER}
 
     await api.started("shop", "held", {"sku": "A"})
