@@ -60,7 +60,11 @@ def run_server(
 
 
 async def _serve(
-    settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str], reloader: Reloader | None
+    settings: Settings,
+    data_dir: Path,
+    sessions_dir: Path | None,
+    node_modules: Sequence[str],
+    reloader: Reloader | None,
 ) -> None:
     keyring = Keyring(settings)
     tls = settings.server.tls

@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import os
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.docs.pages import follow, steps
 from yukta.contracts.errors import BadInput
 from yukta.control.offline import load_session
 from yukta.nodes.registry import load_registry
@@ -103,3 +106,11 @@ async def test_a_server_and_its_folder_say_the_same(serve, yukta, tmp_path, mist
     for outcome in await asyncio.gather(yukta("session validate", file), yukta("session apply", file)):
         assert outcome.error == f"yukta: {expected}"
     assert (await server.api.get("/actuator/health")).json["sessionFiles"] == {"shop.yaml": expected}
+
+
+def test_the_manuals_commands_run(yukta, tmp_path):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    env = yukta.env | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{yukta.env['PATH']}"}
+    checked, _ = follow(steps("docs/checking.md"), tmp_path, env, {})
+    assert "words.yaml: The session is valid" in checked
+    assert "COUNT_WORDS" in (tmp_path / "yukta.schema.json").read_text()

@@ -43,7 +43,11 @@ def built_in():
 
 async def test_every_example_passes(yukta):
     async def check(file):
-        modules = [each for each in (*file.parent.glob("*.py"), REPOSITORY / "examples/nodes.py") if "@node" in each.read_text()]
+        modules = [
+            each
+            for each in (*file.parent.glob("*.py"), REPOSITORY / "examples/nodes.py")
+            if "@node" in each.read_text()
+        ]
         path = os.pathsep.join([*(str(each.parent) for each in modules), yukta.env.get("PYTHONPATH", "")])
         schema = await yukta("schema", *(f"--nodes={each.stem}" for each in modules), env={"PYTHONPATH": path})
         return jsonschema_rs.validator_for(schema.data)

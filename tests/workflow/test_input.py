@@ -55,13 +55,15 @@ async def test_a_bad_schema_is_refused_with_its_place_and_nothing_is_fetched(lea
             ({"pattern": "((a{1000}){1000}){1000}"}, ".pattern", "repeats too much"),
             ({"pattern": "(?i)a"}, ".pattern", "no flags"),
             ({"description": "x" * 70_000}, "", "larger than"),
+            ({"anyOf": [{}] * 2000}, "", "more than 2000 schemas"),
             (nested(40), ".items" * 33, "nested at most"),
         ]:
             [(field, message)] = (await misfits(leader.apply(taking(schema)))).items()
             assert (field, advice in message) == (f"workflows.work.input{place}", True), message
         await leader.start(taking(ORDER | {"$id": url, "requird": []}), {"sku": "A"})
         listener.setblocking(False)
-        pytest.raises(BlockingIOError, listener.accept)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
     [warning] = leader.term.sessions.get("shop").definition.plans["work"].warnings
     assert "did you mean 'required'?" in warning.message
 
@@ -74,7 +76,9 @@ async def test_it_holds_after_a_takeover_for_payloads_of_any_size_and_for_restar
 
     for count in (1, 10_000):
         lines = [{"qty": 1}] * count
-        assert (await leader.finished(await leader.start_of("work", {"sku": "A", "lines": lines})))["status"] == "SUCCESS"
+        assert (await leader.finished(await leader.start_of("work", {"sku": "A", "lines": lines})))[
+            "status"
+        ] == "SUCCESS"
         assert await misfits(leader.start_of("work", {"lines": [*lines, {"qty": 0}]})) == {
             "payload.sku": "it is required",
             f"payload.lines[{count}].qty": "it is less than the minimum of 1",
@@ -114,7 +118,9 @@ async def test_the_api_shows_it_and_checks_starts_hooks_and_ticks(serve):
     api = (await serve()).api
     held = taking(ORDER, start={"debounce": "1h"})
     hook = begun_by("WEBHOOK_TRIGGER") | {"input": {"properties": {"body": {"required": ["sku"]}}}}
-    await api.apply(session("shop", held=held, hook=hook, tick=begun_by("SCHEDULE_TRIGGER", intervalMs=1000), any=chain()))
+    await api.apply(
+        session("shop", held=held, hook=hook, tick=begun_by("SCHEDULE_TRIGGER", intervalMs=1000), any=chain())
+    )
     assert (await api.get("/api/sessions/shop")).data["inputs"] == {"held": ORDER, "hook": hook["input"], "tick": ORDER}
 
     await api.started("shop", "held", {"sku": "A"})

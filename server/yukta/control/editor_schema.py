@@ -94,9 +94,9 @@ def _hoist(schema: _Schema, prefix: str, definitions: _Schema) -> _Schema:
             }
         return list(map(renamed, value)) if isinstance(value, list) else value
 
-    schema = renamed(schema)
-    definitions.update({prefix + name: each for name, each in schema.pop("$defs", {}).items()})
-    return schema
+    hoisted: _Schema = renamed(schema)
+    definitions.update({prefix + name: each for name, each in hoisted.pop("$defs", {}).items()})
+    return hoisted
 
 
 def _with_placeholders(schema: _Schema) -> _Schema:

@@ -26,8 +26,7 @@ from yukta.workflow.misplaced import advice_on
 from yukta.workflow.names import Named, Source
 from yukta.workflow.options import EngineOptions, OnError
 from yukta.workflow.plan import Absent, Link, Placed, Plan, PlannedNode, StartRule
-from yukta.workflow.protocol import InputCheck
-from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, Listener, Processor, Role
+from yukta.workflow.protocol import DEFAULT_PORT, ERROR_PORT, InputCheck, Listener, Processor, Role
 from yukta.workflow.reach import Reaches
 from yukta.workflow.validation import Roles, graph_problems, suggestion
 

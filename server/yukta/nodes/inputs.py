@@ -48,7 +48,9 @@ class Input(Evaluator):
         try:
             [result] = await self.process(json, before_run(session_id, workflow_id))
         except NodeError:
-            cause = f"checking it against the workflow's input fails, or takes more than {MAX_CPU_S}s or too much memory"
+            cause = (
+                f"checking it against the workflow's input fails, or takes more than {MAX_CPU_S}s or too much memory"
+            )
             raise BadInput.at("payload", cause) from None
         if misfits := payloads.decode(result.json):
             raise BadInput([Problem(*misfit) for misfit in misfits])

@@ -28,7 +28,7 @@ _POLL_S = 0.3
 _LOAD_TIMEOUT_S = 120
 _LIBRARIES = tuple(
     os.path.join(folder, "")
-    for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), Path(__file__).parents[1])
+    for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), str(Path(__file__).parents[1]))
 )
 
 _Stamps = dict[str, tuple[int, int, int]]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 from math import inf
 from typing import Any
 from urllib.parse import unquote
@@ -12,6 +13,7 @@ from yukta.contracts.problems import MAX_PROBLEMS, place
 from yukta.workflow.validation import suggestion
 
 MAX_DEPTH = 32
+MAX_PARTS = 2000
 
 Path = tuple[str | int, ...]
 
@@ -59,7 +61,9 @@ class Survey:
 
 def survey(schema: dict[str, Any]) -> Survey:
     """Raises BadInput. It takes any JSON: whether each keyword has a value of its kind is checked afterwards."""
-    parts = dict(_parts(schema, (), 0))
+    parts = dict(islice(_parts(schema, (), 0), MAX_PARTS + 1))
+    if len(parts) > MAX_PARTS:
+        raise BadInput.at("input", f"it holds more than {MAX_PARTS} schemas")
     by_pointer = {tuple(map(str, path)): path for path in parts}
     uses: dict[Path, list[Path]] = {path: [] for path in parts}
     uses_on_same_value: dict[Path, list[Path]] = {path: [] for path in parts}
