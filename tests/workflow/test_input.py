@@ -94,7 +94,7 @@ async def test_a_child_is_checked_but_not_what_runs_last(leader):
     call = {"type": "SUB_WORKFLOW", "config": {"workflowId": "child", "engine": {"retry": {"backoffMs": 10**7}}}}
     good = await leader.start(chain(call) | {"finally": "child"}, {"sku": "A"}, child=taking(ORDER))
     ended = await leader.finished(good)
-    assert (ended["status"], ended["compensation"]) == ("SUCCESS", "SUCCESS")
+    assert (ended["status"], ended["compensation"]) == ("SUCCESS", "DONE")
     failed = await leader.finished(await leader.start_of("work", {"sku": 7}))
     assert "does not fit the input of 'child': payload.sku" in failed["error"]
 
