@@ -54,6 +54,12 @@ async def sessions(yukta, ledger, folder):
     (bad := folder / "bad.json").write_text(json.dumps(chain({"type": "MAPER"})))
     assert "valid" in (await yukta("session validate", good)).text
     assert "MAPPER" in (await yukta("schema")).text
+    assert (
+        "one"
+        in (
+            await yukta(f"run --nodes {TALKING}", good, "talk", "--payload", '{"lines": ["one"]}', "--nodes", NODES)
+        ).text
+    )
     assert "MAPER" in (await yukta("session validate", bad)).error
     assert "talk, work" in (await yukta("session apply", good)).text
     assert (await yukta("session list")).text.split() == ["SESSION", "shop"]

@@ -138,6 +138,7 @@ NEW_FEATURES = {
     "override": ("/api/scheduler/limits?for=1h", {"maxParkedPerSession": 5}),
     "maxParked": ("/api/scheduler/limits", {"sessions": [{"sessionId": "shop", "maxParked": 0}]}),
     "engine.throttle": ("/api/sessions", session("shop", work=chain(effect("work", throttle="vendor")))),
+    "input": ("/api/sessions", session("shop", work=chain() | {"input": {"type": "object"}})),
     "throttles": ("/api/scheduler/limits", {"throttles": [{"name": "vendor"}]}),
     "throttle override": ("/api/scheduler/limits?for=1h", {"throttles": [{"name": "vendor", "hold": True}]}),
     "maxMemory": ("/api/scheduler/limits", {"maxMemory": "1Gi"}),
