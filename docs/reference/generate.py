@@ -129,7 +129,8 @@ def _commands() -> Iterator[str]:
             yield inspect.cleandoc(command.help)
             yield _table(("Option", "Meaning"), ((_code(*o.opts, *o.secondary_opts), o.help or "") for o in options))
         for word, child in children.items():
-            yield from walk(f"{name} {word}", child)
+            if (name, word) != ("yukta", "executions"):  # It is short for `workflow executions`.
+                yield from walk(f"{name} {word}", child)
 
     return walk("yukta", get_command(app))
 

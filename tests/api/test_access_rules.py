@@ -50,6 +50,8 @@ RULES = {
     "POST /api/executions/stop": ("OPERATOR", SAME, 200),
     "POST /api/executions/restart": ("OPERATOR", SAME, 200),
     "GET /api/executions/{execution_id}": ("VIEWER", HIDDEN, 200),
+    "GET /api/executions/{execution_id}/nodes/{node_id}/messages": ("OPERATOR", HIDDEN, 200),
+    "GET /api/executions/{execution_id}/timeline": ("VIEWER", HIDDEN, 200),
     "POST /api/executions/{execution_id}/stop": ("OPERATOR", HIDDEN, 200),
     "POST /api/executions/{execution_id}/priority": ("OPERATOR", HIDDEN, 200),
     "POST /api/executions/{execution_id}/pause": ("OPERATOR", HIDDEN, 200),

@@ -45,6 +45,7 @@ async def test_every_command(yukta, serve, worker, ledger, tmp_path):
     assert await yukta.data("session list") == []
 
     leaves = {words for words, command in commands() if not hasattr(command, "commands")}
+    leaves = {("workflow", *words) if words[0] == "executions" else words for words in leaves}
     assert {words for words in leaves if not any(tuple(ran[: len(words)]) == words for ran in yukta.history)} == SERVERS
 
 
@@ -72,6 +73,7 @@ async def runs(yukta):
     assert run["status"] == "SUCCESS"
     run_id = run["executionId"]
     assert "SAY" in (await yukta("workflow status shop", run_id)).text
+    assert "SAY" in (await yukta("workflow executions show", run_id)).text
     assert "has no run" in (await yukta("workflow status other", run_id)).error
     assert [line.split()[-1] for line in (await yukta("logs", run_id)).text.splitlines()] == ["one", "two"]
     assert (await yukta("result", run_id)).data == {"lines": ["one", "two"]}

@@ -213,3 +213,20 @@ async def test_deferred_runs_begin_when_they_are_due(stored, serve):
     assert await api.started("shop", "calm", {"doc": "a"}, idempotency_key="edit 2") == stored.runs["debounced"]
     assert await stored.results("debounced") == [{"doc": "a", "version": 2}]
     assert await stored.results("deferred") == [{"name": "deferred", "stalls": False}]
+
+
+@pytest.mark.parametrize("stored", [1], indirect=True)
+async def test_the_messages_of_a_releases_runs_are_shown(stored, serve):
+    api, statuses = await stored.open(serve), set()
+    for run in (await api.get("/api/executions")).data:
+        route = f"/api/executions/{run['executionId']}"
+        assert (await api.get(f"{route}/timeline")).data[0]["kind"] == "QUEUED"
+        for task in run["tasks"] if run["endTime"] else ():
+            found = (await api.get(f"{route}/nodes/{task['nodeId']}/messages")).data
+            statuses |= {message["status"] for message in found}
+            if task["status"] == "FAILURE":
+                assert [each["error"] for each in found if each["error"]] == [task["metadata"]["error"]]
+            elif task["status"] == "SUCCESS" and "UNKNOWN" not in {each["status"] for each in found}:
+                assert len(found) == task["metadata"]["processed"]
+    assert statuses >= {"SUCCESS", "FAILURE"}
+    assert (await api.get(f"/api/executions/{stored.runs['awkward']}?payload=true")).data["payload"] == AWKWARD

@@ -63,7 +63,7 @@ async def test_children_stops_and_waits(serve, ledger, browser_page):
 
     await node(page, "second").click()
     await expect(page.locator(".children li")).to_have_text([f"RUNNING{child}"])
-    await page.get_by_role("link", name=child).click()
+    await page.locator(".children").get_by_role("link", name=child).click()
     await expect(page.locator(".run-id code")).to_have_text(child)
     for action, warning in [
         ("Restart", "is cancelled. That fails its parent too, unless the node second there retries"),

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from yukta.cli import admin, bulk, runs, signals
+from yukta.cli import admin, bulk, messages, runs, signals
 from yukta.cli.local_run import run_locally
 from yukta.cli.output import note
 from yukta.cli.scheduler import scheduler
@@ -34,12 +34,14 @@ app.command("run", epilog=examples("""run shop.yaml order --payload '{"id": 7}' 
 app.command(epilog=examples("schema --nodes my_nodes > yukta.schema.json"))(schema)
 app.add_typer(session, name="session")
 app.add_typer(runs.workflow, name="workflow")
+app.add_typer(runs.executions, name="executions")
 app.add_typer(signals.signal, name="signal")
 app.add_typer(schedules, name="schedules")
 app.add_typer(scheduler, name="scheduler")
 app.add_typer(admin.drain, name="drain")
 command(runs.executions, "stop-all", "workflow executions stop-all --label batch=7 --mode CANCEL --yes")(bulk.stop_all)
 command(runs.executions, "restart-all", "workflow executions restart-all --since 2h --dry-run")(bulk.restart_all)
+command(runs.executions, "show", "executions show $ID", "executions show $ID --node charge --failed")(messages.show_run)
 command(app, "logs", "logs $ID", "logs shop $ID --no-follow")(runs.logs)
 command(app, "result", "result $ID | jq .greeting")(runs.result)
 command(app, "approvals", "approvals --session shop")(signals.approvals)

@@ -25,6 +25,8 @@ def print_run(run: Run) -> None:
             "Compensation": run.get("compensation"),
             "Waits for": run["waiting"] and blockers(run["waiting"]),
             "Trigger": trigger and f"{trigger['nodeId']} ({trigger['type']})",
+            "Concurrency key": run.get("concurrencyKey"),
+            "Labels": pairs(run.get("labels", {})) or None,
             "Priority": run["priority"],
             "Submitted": run["submitTime"],
             "Duration": _duration(run),
@@ -36,7 +38,7 @@ def print_run(run: Run) -> None:
     say()
     print_table(
         ["NODE", "TYPE", "STATUS", "DURATION", "ERROR"],
-        ([t["nodeId"], t["module"], t["status"], _duration(t), t["metadata"].get("error")] for t in run["tasks"]),
+        ([t["nodeId"], t["module"], _task_status(t), _duration(t), t["metadata"].get("error")] for t in run["tasks"]),
     )
     if rows := [approval_cells(each) for each in run.get("approvals", ())]:
         say()
@@ -148,6 +150,10 @@ def _status(run: Run | Accepted) -> str:
     paused = "PAUSED" if run.get("controlState") == ControlState.PAUSED else None
     remarks = ["PARKED" if run.get("parked") else None, "STOPPING" if run.get("stopMode") else paused]
     return f"{run['status']} ({', '.join(filter(None, remarks))})" if any(remarks) else run["status"]
+
+
+def _task_status(task: Task) -> str:
+    return f"{task['status']} (skipped)" if task["metadata"].get("skipped") else task["status"]
 
 
 def _duration(span: Run | Task) -> str | None:

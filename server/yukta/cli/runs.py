@@ -177,10 +177,13 @@ def restart(
     context: Context,
     run: RunId,
     node: Annotated[str | None, Argument(metavar="[NODE]", help="Replay what lies before this node.")] = None,
+    from_failure: Annotated[
+        bool, Option("--from-failure", help="Keep what succeeded, and go on with what failed.")
+    ] = False,
     wait: Wait = False,
 ) -> None:
     """Start a new run with the same payload."""
-    _report(context, connect(context).restart(run, node), wait)
+    _report(context, connect(context).restart(run, node, from_failure=from_failure), wait)
 
 
 @command(executions, "recover", "workflow executions recover $ID --wait")

@@ -196,6 +196,41 @@ class Results(TypedDict):
     events: list[ResultEvent]
 
 
+class MessageContent(TypedDict):
+    port: str
+    payload: Any
+    metadata: dict[str, Any]
+
+
+class MessageAttempt(TypedDict):
+    endTime: str
+    durationMs: int
+    error: str | None
+
+
+class Message(TypedDict):
+    messageId: str
+    status: str
+    source: str | None
+    time: str
+    received: MessageContent | None
+    sent: list[MessageContent]
+    attempts: list[MessageAttempt]
+    error: str | None
+    waitingFor: str | None
+    childExecutionId: str | None
+    batchId: str | None
+    continues: bool
+
+
+class Span(TypedDict):
+    kind: str
+    nodeId: str | None
+    startTime: str
+    endTime: str | None
+    error: str | None
+
+
 class LogLine(TypedDict):
     sequence: int
     timestamp: str

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from yukta.client.errors import InvalidRequest, Unreachable
 from yukta.client.operations import Operations
+from yukta.client.runs import AsyncRunHandle, RunHandle
 from yukta.client.steps import Emit, Feed, Reply, Request, Sleep, Steps
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ T = TypeVar("T")
 
 class Client(Operations):
     """Blocks. It opens a connection for each request, so threads can share it and there is nothing to close."""
+
+    def run(self, run: str | Mapping[str, Any]) -> RunHandle:
+        """One run, by its id or by an answer that has it, such as that of `start`. It sends no request."""
+        return RunHandle(self, self, run)
 
     def _run(self, steps: Steps[T]) -> T:
         [result] = self._iterate(_emitting(steps))
@@ -78,6 +83,10 @@ class AsyncClient(Operations):
         http, self._http = self._http, None
         if http:
             await http.close()
+
+    def run(self, run: str | Mapping[str, Any]) -> AsyncRunHandle:
+        """One run, by its id or by an answer that has it, such as that of `start`. It sends no request."""
+        return AsyncRunHandle(self, self, run)
 
     async def _run(self, steps: Steps[T]) -> T:
         [result] = [item async for item in self._iterate(_emitting(steps))]

@@ -171,6 +171,9 @@ class Operations:
     @operation
     def wait(self, execution_id: str, timeout_s: int | None = None) -> Steps[answers.Run]:
         """The run once it has ended, or as it is after about `timeout_s`. A parked run has not ended."""
+        return self._wait(execution_id, timeout_s)
+
+    def _wait(self, execution_id: str, timeout_s: int | None) -> Steps[answers.Run]:
         run = yield from self._execution(execution_id)
         left_s = float("inf") if timeout_s is None else timeout_s
         while left_s > 0 and not is_finished(run):
@@ -208,8 +211,10 @@ class Operations:
     @operation
     def results(self, execution_id: str) -> Steps[answers.Results]:
         """All events so far, as one page."""
-        run = yield from self._execution(execution_id)
-        route = path("/api/sessions/{}/executions/{}/results", run["sessionId"], execution_id)
+        return (yield from self._results((yield from self._execution(execution_id))))
+
+    def _results(self, run: answers.Run) -> Steps[answers.Results]:
+        route = path("/api/sessions/{}/executions/{}/results", run["sessionId"], run["executionId"])
         events: list[answers.ResultEvent] = []
         cursor = 0
         while True:
@@ -239,10 +244,17 @@ class Operations:
         return self._data("POST", path("/api/executions/{}/resume", execution_id))
 
     @operation
-    def restart(self, execution_id: str, node_id: str | None = None) -> Steps[answers.Accepted]:
-        """A new run with the same payload. It has no idempotency key, so an attempt in doubt is not retried."""
+    def restart(
+        self, execution_id: str, node_id: str | None = None, *, from_failure: bool = False
+    ) -> Steps[answers.Accepted]:
+        """A new run with the same payload. It has no idempotency key, so an attempt in doubt is not retried.
+
+        With `from_failure`, what has succeeded is kept, and the new run goes on with the input that failed.
+        """
+        if from_failure and node_id is not None:
+            raise InvalidRequest("restart from a node or from the failure, not both")
         route = path("/api/executions/{}/restart", execution_id) + ("" if node_id is None else path("/{}", node_id))
-        return self._data("POST", route, repeatable=False)
+        return self._data("POST", route, {"fromFailure": from_failure or None}, repeatable=False)
 
     @operation
     def recover(self, execution_id: str) -> Steps[answers.Accepted]:

@@ -87,4 +87,6 @@ class SessionDocument(Model):
     initiator: Label | None = None
     project_path: Label | None = None
     tags: Annotated[dict[Name, Label], Field(max_length=MAX_TAGS)] | None = None
+    show_data: bool = Field(default=True, strict=True)
+    """With false, the API gives nobody its runs' payloads and messages. They are still stored."""
     workflows: dict[Id, WorkflowDocument] = Field(min_length=1, max_length=MAX_WORKFLOWS)

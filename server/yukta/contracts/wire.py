@@ -237,6 +237,8 @@ class Run(Answer):
     """Null if it has called no `compensate` or `finally` workflow."""
     approvals: list[Approval] = Field(default_factory=list)
     tasks: list[Task]
+    payload: Any = None
+    """Only there if one run is asked for with `payload=true`."""
 
 
 class StoppedRuns(Answer):

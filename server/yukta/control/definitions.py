@@ -30,12 +30,24 @@ def key_of(session_id: str, version: int) -> str:
 class Definition:
     """Empty until `Definitions.load`, so that a takeover does not wait for every session to compile."""
 
-    __slots__ = ("__weakref__", "hooks", "loaded", "lock", "outlines", "plans", "problems", "session_id", "version")
+    __slots__ = (
+        "__weakref__",
+        "hooks",
+        "loaded",
+        "lock",
+        "outlines",
+        "plans",
+        "problems",
+        "session_id",
+        "shows_data",
+        "version",
+    )
 
     def __init__(self, session_id: str, version: int) -> None:
         self.session_id = session_id
         self.version = version
         self.loaded = False
+        self.shows_data = False
         self.lock = asyncio.Lock()
         self.plans: Mapping[str, Plan] = {}
         self.outlines: Mapping[str, Sequence[tuple[str, str]]] = {}
@@ -51,6 +63,7 @@ class Definition:
             for workflow_id, workflow in document.workflows.items()
         }
         self.hooks = {path: (workflow_id, node_id) for path, workflow_id, node_id in hooks_of(document)}
+        self.shows_data = document.show_data
         self.plans, self.problems, self.loaded = plans, problems, True
 
     def levels(self, workflow_id: str) -> int:

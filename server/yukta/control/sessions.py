@@ -147,7 +147,7 @@ class Sessions:
         self._keep(session, uses_of(plans.values()))
         session.definition.fill(document, plans, {})
         if not unchanged:
-            if any(map(_is_new_in_version_2, plans.values())):
+            if "show_data" in document.model_fields_set or any(map(_is_new_in_version_2, plans.values())):
                 writer.require_reader(PARKING_VERSION)
             writer.put_document(definitions.KIND, definitions.key_of(session_id, version), body)
             self._audit.record(actor, "session.apply", session_id, {"version": version})

@@ -8,6 +8,7 @@ import orjson
 
 from yukta.admission.explanation import blockers_of, parking_blocker
 from yukta.admission.standings import Standings
+from yukta.contracts.errors import NotFound
 from yukta.contracts.statuses import Status
 from yukta.control.definitions import Definition, Definitions
 from yukta.control.drain import Drain
@@ -37,7 +38,7 @@ class Reads:
     def __init__(self, runs: Runs, definitions: Definitions, drain: Drain) -> None:
         self._drain = drain
         self._runs = runs
-        self._store = runs.host.store
+        self.store = runs.host.store
         self._definitions = definitions
         self.place = runs.host.shares.among_keys("readers", _READERS).hold
         """Is held by a key while a page is made for it, which bounds the memory and the queries that pages take."""
@@ -89,7 +90,7 @@ class Reads:
         await self._committed(run)
         events, truncated = await self._events(run.id, after, limit)
         if finished and not truncated:
-            end = await self._store.last_sequence(run.id) + 1
+            end = await self.store.last_sequence(run.id) + 1
             truncated = end > after and len(events) == limit
             if end > after and not truncated:
                 events.append(views.end_event_view(run, end))
@@ -102,12 +103,18 @@ class Reads:
             "events": events,
         }
 
+    async def payload(self, run: Run) -> orjson.Fragment:
+        await self._committed(run)
+        if (payload := await self.store.payload(run.id)) is None:
+            raise NotFound(f"Run {run.id} is no longer stored")
+        return orjson.Fragment(payload)
+
     async def logs(self, run: Run, after: int, limit: int) -> tuple[list[View], bool]:
         """The log lines after a sequence number, and whether more follow. Long lines make a page short."""
         await self.log_committed(run)
         entries: list[Entry] = []
         chars = 0
-        while page := await read_page(self._store, run.id, Kind.LOG, after):
+        while page := await read_page(self.store, run.id, Kind.LOG, after):
             for entry in page:
                 if len(entries) == limit or chars >= _LOG_PAGE_CHARS:
                     return [*map(views.log_view, entries)], True
@@ -175,7 +182,7 @@ class Reads:
     async def _events(self, run_id: str, after: int, limit: int) -> tuple[list[View], bool]:
         events: list[View] = []
         for _ in range(_MAX_EVENT_PAGES):
-            page = await read_page(self._store, run_id, Kind.RESULT | Kind.NODE_END, after)
+            page = await read_page(self.store, run_id, Kind.RESULT | Kind.NODE_END, after)
             room = limit - len(events)
             events += map(views.event_view, page[:room])
             if not page or len(page) > room:
@@ -197,7 +204,7 @@ class Reads:
         # No engine holds the run: it waits, or it was interrupted. The journal knows which nodes have ended.
         ended: dict[str, Task] = {}
         after = 0
-        while run.started_at_ms and (page := await read_page(self._store, run.id, Kind.NODE_END, after)):
+        while run.started_at_ms and (page := await read_page(self.store, run.id, Kind.NODE_END, after)):
             ended |= {entry["node"]: task_of(entry) for entry in page}
             after = page[-1]["seq"]
         if not definition.loaded:

@@ -10,6 +10,7 @@ from yukta.run.mailbox import EMPTY, Mailbox
 from yukta.run.states import PARKED, TRANSITIONS
 
 STATUS_AFTER_STOP = {StopMode.DRAIN: Status.STOPPED, StopMode.CANCEL: Status.CANCELLED, StopMode.KILL: Status.CANCELLED}
+MAX_PARKINGS = 20
 
 
 class Task(NamedTuple):
@@ -90,6 +91,8 @@ class Run:
     parking: Parking | None = None
     parked_ms: int = 0
     """Not counting time for which it was also paused."""
+    parkings: Sequence[Sequence[int]] = ()
+    """From when to when it has been parked, for its timeline. Past MAX_PARKINGS, the oldest two become one."""
     wake_at_ms: int | None = None
     """Set while it is parked: when it or one of its children is next due."""
 
@@ -150,6 +153,7 @@ class Run:
     def end(self, status: Status, now_ms: int, error: str | None = None) -> None:
         self._become(status)
         self._end_tasks(status, now_ms)
+        self._note_parking(now_ms)
         self.parking = self.wake_at_ms = self.suspicion = None
         self.ended_at_ms = now_ms
         self.error = error
@@ -223,7 +227,21 @@ class Run:
             return self.inherits
         return Inheritance(self.inherits.run_id, sorted({*rerun, *(self.inherits.rerun or ())}))
 
+    def parked_spans(self) -> list[tuple[int, int | None]]:
+        """The last has no end if it is parked now. A pause splits a time of parking on record, but not here."""
+        spans: list[tuple[int, int | None]] = [(since_ms, until_ms) for since_ms, until_ms in self.parkings]
+        if self.parking is not None and self.started_at_ms is not None:
+            goes_on = spans and spans[-1][1] == self.parking.since_ms
+            spans.append((spans.pop()[0] if goes_on else self.parking.since_ms, None))
+        return spans
+
+    def _note_parking(self, now_ms: int) -> None:
+        if self.parking is not None and self.started_at_ms is not None:
+            spans = [(since_ms, until_ms or now_ms) for since_ms, until_ms in self.parked_spans()]
+            self.parkings = spans if len(spans) <= MAX_PARKINGS else [(spans[0][0], spans[1][1]), *spans[2:]]
+
     def _count_parked_time(self, now_ms: int) -> None:
+        self._note_parking(now_ms)
         if self.parking is not None:
             self.parked_ms += 0 if self.paused else now_ms - self.parking.since_ms
             self.parking = self.parking._replace(since_ms=now_ms)

@@ -27,9 +27,18 @@ class Restarts:
         lifecycle.reminders.handlers[UNDO_TOPIC] = self.undo
 
     async def restart(
-        self, earlier: Run, node_id: str | None, actor: str | None, max_priority: int = MAX_INT32
+        self,
+        earlier: Run,
+        node_id: str | None,
+        actor: str | None,
+        max_priority: int = MAX_INT32,
+        from_failure: bool = False,
     ) -> Accepted:
         """On today's definition, so that a user can mend a node and go on from it. With no actor, no audit."""
+        if from_failure and earlier.status not in (Status.FAILURE, Status.TIMED_OUT):
+            raise Conflict(
+                f"Only a run that has failed or timed out can go on from there, and this is {earlier.status}"
+            )
         with self._starts.counting_refusals(earlier.session_id), self._runs.keeping(earlier.id):
             payload = await self._payload(earlier)
             full = await self._starts.storage.refusal(earlier.session_id)
@@ -43,11 +52,11 @@ class Restarts:
             plan = definition.plan(run.workflow_id)
             if earlier.trigger and any(node.node_id == earlier.trigger.node_id for node in plan.entrances):
                 run.trigger = earlier.trigger
-            if node_id is not None:
-                if all(node.node_id != node_id for node in plan.nodes):
+            if node_id is not None or from_failure:
+                if node_id is not None and all(node.node_id != node_id for node in plan.nodes):
                     raise NotFound(f"Workflow {run.workflow_id!r} has no node {node_id!r}")
                 rerun = nodes_to_rerun(
-                    ran_on.plans.get(run.workflow_id, plan), plan, node_id, earlier.status is not Status.SUCCESS
+                    ran_on.plans.get(run.workflow_id, plan), plan, node_id or "", earlier.status is not Status.SUCCESS
                 )
                 run.inherits = earlier.inheritance(rerun)
             live = self._admit(run, earlier, definition, payload, full, actor, "run.restart")

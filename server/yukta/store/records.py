@@ -33,6 +33,7 @@ _DETAIL_DEFAULTS = {
     "inherits": None,
     "parking": None,
     "parked_ms": 0,
+    "parkings": (),
     "suspicion": None,
     "large_payload_bytes": 0,
     "trigger": None,

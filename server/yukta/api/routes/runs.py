@@ -20,10 +20,11 @@ from yukta.api.routing import START_PATH, Routes
 from yukta.contracts import payloads, wire
 from yukta.contracts.base import MAX_INT32, Model
 from yukta.contracts.durations import ZERO, Duration, format_duration
-from yukta.contracts.errors import BadInput, NotFound, Refused
+from yukta.contracts.errors import BadInput, Forbidden, NotFound, Refused
 from yukta.contracts.settings import Role
 from yukta.contracts.statuses import Status, StopMode
 from yukta.contracts.wire import Success
+from yukta.control.definitions import Definition
 from yukta.queries.views import View
 from yukta.run.record import Run
 from yukta.runtime.starts import Accepted, StartRequest
@@ -48,6 +49,16 @@ def _check_wait(wait: timedelta) -> timedelta:
 class WaitQuery(Model):
     wait: Annotated[Duration, AfterValidator(_check_wait)] = ZERO
     """Hold the answer until the run ends or this time passes (at most 5m), then give the whole run."""
+
+
+class RunQuery(WaitQuery):
+    payload: bool = False
+    """Also give what it was started with. That needs the role OPERATOR."""
+
+
+class RestartQuery(Model):
+    from_failure: bool = False
+    """Keep what has succeeded, and go on with the inputs that failed their nodes or were never finished."""
 
 
 class ResultsQuery(Model):
@@ -152,9 +163,16 @@ def _start_request(call: Call, document: object) -> StartRequest:
 
 
 @routes.add("GET", "/api/executions/{execution_id}", Role.VIEWER, gives=Success[wire.Run], frequent=True)
-async def get_run(call: Call, execution_id: str, query: WaitQuery) -> Response:
+async def get_run(call: Call, execution_id: str, query: RunQuery) -> Response:
     """The run, with a task for each of its nodes."""
-    return success("Run", await _view(call, await find_run(call, execution_id), query.wait))
+    run = await find_run(call, execution_id)
+    if not query.payload:
+        return success("Run", await _view(call, run, query.wait))
+    call.caller.require(Role.OPERATOR, "a run's payload")
+    view = await _view(call, run, query.wait)
+    await require_data(call, run)
+    async with call.term.reads.place(call.owner):
+        return success("Run", view | {"payload": await call.term.reads.payload(run)})
 
 
 @routes.add("GET", "/api/executions", Role.VIEWER, gives=Success[list[wire.Run]])
@@ -243,9 +261,9 @@ _NEW_RUN = {"gives": Success[wire.Accepted], "errors": (409,)}
 
 
 @routes.add("POST", "/api/executions/{execution_id}/restart", Role.OPERATOR, **_NEW_RUN)
-async def restart_run(call: Call, execution_id: str) -> Response:
+async def restart_run(call: Call, execution_id: str, query: RestartQuery) -> Response:
     """A new run with the same payload. If this one is unfinished, it is cancelled once the new one is accepted."""
-    return await _restart(call, execution_id, None)
+    return await _restart(call, execution_id, None, query.from_failure)
 
 
 @routes.add("POST", "/api/executions/{execution_id}/restart/{node_id}", Role.OPERATOR, **_NEW_RUN)
@@ -254,9 +272,9 @@ async def restart_run_from_node(call: Call, execution_id: str, node_id: str) -> 
     return await _restart(call, execution_id, node_id)
 
 
-async def _restart(call: Call, run_id: str, node_id: str | None) -> Response:
+async def _restart(call: Call, run_id: str, node_id: str | None, from_failure: bool = False) -> Response:
     run = await find_run(call, run_id)
-    accepted = await call.term.restarts.restart(run, node_id, call.caller.name, max_priority(call))
+    accepted = await call.term.restarts.restart(run, node_id, call.caller.name, max_priority(call), from_failure)
     return success("Run restarted", _accepted_view(accepted))
 
 
@@ -286,6 +304,16 @@ async def find_run(call: Call, run_id: str) -> Run:
     except NotFound:
         pass
     raise NotFound(f"There is no run {run_id[:64]!r}")
+
+
+async def require_data(call: Call, run: Run) -> Definition:
+    """Gives the run's definition, unless that or today's says that its data is not to be shown."""
+    sessions = call.term.sessions
+    own = await sessions.definitions.load(sessions.definitions.get(run.session_id, run.definition_version))
+    session = sessions.stored.get(run.session_id)
+    if not own.shows_data or (session and not (await sessions.definitions.load(session.definition)).shows_data):
+        raise Forbidden(f"Session {run.session_id!r} shows no payloads or messages of this run: showData is false")
+    return own
 
 
 async def find_session_run(call: Call, session_id: str, run_id: str) -> Run:

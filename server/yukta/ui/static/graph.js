@@ -92,13 +92,14 @@ export function drawGraph(nodes, allEdges, onSelect) {
   boxes.get(ids[0]).setAttribute("tabindex", 0);
   arrange(Infinity);
 
-  /** A state is `{nodeId, module, status, remark}`. */
+  /** A state is `{nodeId, module, status, remark, skipped}`. */
   function show(states) {
-    for (const { nodeId, module, status, remark } of states) {
+    for (const { nodeId, module, status, remark, skipped } of states) {
       const box = boxes.get(nodeId);
       const label = [nodeId, module, status, remark].filter(Boolean).join(", ");
       if (box.getAttribute("aria-label") === label) continue;
       box.dataset.status = status;
+      box.toggleAttribute("data-skipped", Boolean(skipped));
       box.setAttribute("aria-label", label);
       box.querySelector(".node-status").textContent = [status.replace("_", " ").toLowerCase(), remark].filter(Boolean).join(" · ");
     }

@@ -63,7 +63,12 @@ export function controls(current, me, signal) {
     return current().compensation !== "RUNNING" && button("Restart from here", path`restart/${nodeId}`, { ask });
   }
 
-  return may(me, "OPERATOR") ? { forRun, forNode } : { forRun: () => null, forNode: () => null };
+  function fromFailure() {
+    const ask = restarting("Start a new run that goes on with the input that failed, on today's definition? What has succeeded is kept, unless it was undone.");
+    return ["FAILURE", "TIMED_OUT"].includes(current().status) && button("Run it again", "restart", { ask, params: { fromFailure: true } });
+  }
+
+  return may(me, "OPERATOR") ? { forRun, forNode, fromFailure } : { forRun: () => null, forNode: () => null };
 }
 
 const restarting = (question) => (run) => [

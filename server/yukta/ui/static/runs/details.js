@@ -1,5 +1,6 @@
 // What the page of a run says about the run, its wait and each of its nodes.
 
+import { path } from "../api.js";
 import { badge, h, time } from "../dom.js";
 import { childrenLink, startsChildren } from "./children.js";
 import { childLabel, elapsed, facts, failure, isUnrunnable, parentLink, runLink } from "./parts.js";
@@ -7,16 +8,19 @@ import { isDue, timeLeft, waitText } from "./waits.js";
 
 /** A clock that still runs is read at `asOf`, or now. */
 export function runFacts(run, asOf) {
+  const labels = Object.entries(run.labels).map(([name, value]) => `${name}=${value}`);
   return facts([
     ["Submitted", time(run.submitTime)],
     ["Waited", elapsed(run.submitTime, run.startTime ?? run.endTime ?? asOf)],
     ["Elapsed", elapsed(run.startTime, run.endTime ?? asOf)],
     ["Trigger", run.trigger && `${run.trigger.nodeId} (${run.trigger.type})`],
+    ["Concurrency key", run.concurrencyKey && h("a", { href: path`#/runs?concurrencyKey=${run.concurrencyKey}` }, run.concurrencyKey)],
+    ["Labels", labels.length > 0 && h("span", { class: "tags" }, labels.map((label) => h("a", { href: path`#/runs?label=${label}` }, label)))],
     ["Priority", run.priority],
     ["Attempt", run.attempt],
     ["Restart of", run.restartOf && runLink(run.restartOf)],
     [childLabel(run), run.parentExecutionId && parentLink(run)],
-    ["Children", run.tasks.some(startsChildren) && childrenLink(run.executionId, "List them")],
+    ["Children", (run.compensation || run.tasks.some(startsChildren)) && childrenLink(run.executionId, "List them")],
   ]);
 }
 
@@ -69,6 +73,7 @@ const isReplayed = (task, run) => run.restartOf && Date.parse(task.endTime) < Da
 
 /** What a node's status alone would hide. */
 export function remarkOn(task, run) {
+  if (task.metadata.skipped) return task.status === "SUCCESS" ? "skipped" : null;
   if (isReplayed(task, run)) return "replayed";
   if (task.metadata.error) return run.status === "SUCCESS" ? "tolerated" : null;
   if (task.metadata.waitingFor === "worker") return "no worker";
@@ -78,9 +83,10 @@ export function remarkOn(task, run) {
 
 export function taskDetail(task, run, asOf, restart) {
   const { nodeId, module, status, startTime, endTime, metadata } = task;
-  const { error, waiting, waitingFor, waitingUntil, ...counts } = metadata;
+  const { error, waiting, waitingFor, waitingUntil, skipped, ...counts } = metadata;
   const label = (name) => name[0].toUpperCase() + name.slice(1).replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
   const notes = [
+    skipped && "It was skipped: no message came to it.",
     isReplayed(task, run) && "It did not run again: this is its record from an earlier run.",
     error && run.status === "SUCCESS" && "A join tolerated this failure.",
     error && run.failedNodeId && run.failedNodeId !== nodeId && `The run failed because of ${run.failedNodeId}, not this node.`,

@@ -1,6 +1,6 @@
 // One run, followed live.
 
-import { get, now, path, poll, stream } from "../api.js";
+import { get, may, now, path, poll, stream } from "../api.js";
 import { approvalList } from "../approvals/list.js";
 import { h, problem, time } from "../dom.js";
 import { drawGraph } from "../graph.js";
@@ -8,8 +8,11 @@ import { childList, startsChildren } from "./children.js";
 import { controls } from "./controls.js";
 import { compensationNote, isParked, remarkOn, runFacts, taskDetail, whyItWaits } from "./details.js";
 import { logCard } from "./log.js";
+import { messageList } from "./messages.js";
 import { UNDOING, failure, isUnfinished, refill, statusBadges, whileShown, workflowLink } from "./parts.js";
+import { payloadBox } from "./payload.js";
 import { resultsCard } from "./results.js";
+import { timelineCard } from "./timeline.js";
 
 const TICK_MS = 2000;
 
@@ -17,7 +20,7 @@ export default async function (main, { id, query, me, signal }) {
   const read = async () => (await get(path`/api/executions/${id}`, { signal })).data;
   let run = await read();
   const { edges, caveat } = await edgesOf(run, signal);
-  let selected, children;
+  let selected, children, messages;
   // While the stream is broken the run is polled. `lostAt` is when the page stopped being live, if that fails too.
   let [brokenAt, lostAt] = [null, null];
 
@@ -26,6 +29,8 @@ export default async function (main, { id, query, me, signal }) {
   const [undoNote, undoers] = [h("div", {}), childList(run, UNDOING, signal)];
   const undoing = h("section", { class: "card page-card run-undoing" }, h("h2", {}, "Compensation"), undoNote, undoers.element);
   const steer = controls(() => run, me, signal);
+  const seesData = may(me, "OPERATOR");
+  const timeline = timelineCard(id, (nodeId) => graph.select(nodeId), signal);
   const results = resultsCard(run, signal);
   const taskOf = (nodeId) => run.tasks.find((task) => task.nodeId === nodeId);
   const nodes = run.tasks.map((task) => ({ nodeId: task.nodeId, type: task.module }));
@@ -34,7 +39,8 @@ export default async function (main, { id, query, me, signal }) {
     selected = nodeId;
     children = startsChildren(taskOf(nodeId)) ? childList(run, nodeId, signal) : null;
     children?.load(taskOf(nodeId));
-    offspring.replaceChildren(children?.element ?? "");
+    messages = seesData ? messageList(() => run, taskOf(nodeId), steer, me, signal) : null;
+    offspring.replaceChildren(children?.element ?? "", messages?.element ?? "");
     render();
   });
   status.setAttribute("role", "status");
@@ -46,7 +52,7 @@ export default async function (main, { id, query, me, signal }) {
       actions,
     ),
     trouble,
-    h("section", { class: "card page-card" }, h("h2", { class: "run-id" }, "Run ", h("code", {}, id)), summary),
+    h("section", { class: "card page-card" }, h("h2", { class: "run-id" }, "Run ", h("code", {}, id)), summary, seesData && payloadBox(() => run, me, signal)),
     approvals.element,
     waiting,
     undoing,
@@ -59,6 +65,7 @@ export default async function (main, { id, query, me, signal }) {
       detail,
       offspring,
     ),
+    timeline.element,
     h("div", { class: "page-columns" }, logCard(run, signal), results.element),
   );
 
@@ -75,7 +82,9 @@ export default async function (main, { id, query, me, signal }) {
       detail,
       task ? taskDetail(task, run, lostAt, steer.forNode(selected)) : h("p", { class: "muted" }, "Select a node for its details."),
     );
-    graph.show(run.tasks.map((one) => ({ ...one, status: isParked(one, run) ? "PARKED" : one.status, remark: remarkOn(one, run) })));
+    messages?.follow(task);
+    timeline.load(run);
+    graph.show(run.tasks.map((one) => ({ ...one, status: isParked(one, run) ? "PARKED" : one.status, remark: remarkOn(one, run), skipped: one.metadata.skipped })));
   }
 
   function show(latest) {

@@ -5,10 +5,11 @@ import { h, problem, toast } from "../dom.js";
 import { field, refill, runAddress } from "../runs/parts.js";
 import { payloadFields } from "./payload.js";
 
-export function startForm(sessionId, workflowId, schemaText, me, signal) {
-  const payload = h("textarea", { class: "mono", rows: 5, spellcheck: "false", placeholder: "{}" });
+/** `earlier` has a `payload` to begin with, and the `run` whose trigger, key and labels are kept. */
+export function startForm(sessionId, workflowId, schemaText, me, signal, earlier = {}) {
+  const payload = h("textarea", { class: "mono", rows: 5, spellcheck: "false", placeholder: "{}", value: earlier.payload });
   const fields = payloadFields(schemaText, payload);
-  const concurrencyKey = h("input", { placeholder: "None" });
+  const concurrencyKey = h("input", { placeholder: "None", value: earlier.run?.concurrencyKey });
   const priority = h("input", { type: "number", step: 1, placeholder: "0" });
   const startAt = h("input", { type: "datetime-local" });
   const trouble = h("div", {});
@@ -24,6 +25,8 @@ export function startForm(sessionId, workflowId, schemaText, me, signal) {
       throw new Error(`The payload is not JSON: ${error.message}`);
     }
     const options = {
+      trigger: earlier.run?.trigger?.type === "API_TRIGGER" ? undefined : earlier.run?.trigger?.nodeId,
+      labels: earlier.run?.labels,
       concurrencyKey: concurrencyKey.value || undefined,
       startAt: startAt.value ? new Date(startAt.value).toISOString() : undefined,
       priority: priority.value ? priority.valueAsNumber : undefined,
