@@ -15,9 +15,11 @@ from yukta.run.record import Run, Task
 from yukta.store import searching
 from yukta.store.commit import Changes, split_by_run
 from yukta.store.interface import Batch, RunFilter
+from yukta.store.listing import listing_query
 from yukta.store.migrations import load_migrations
 from yukta.store.records import from_row, to_row
 from yukta.store.searching import Search
+from yukta.store.statements import SHARED
 
 STATUSES = [Status.QUEUED, Status.RUNNING, Status.SUCCESS, Status.FAILURE, Status.ABORTED]
 AWKWARD_KEY = 'it\'s "é" \\ 😀 =/$1'
@@ -190,4 +192,16 @@ async def test_postgres_searches_the_indexes(store, database_url):
         plan = "\n".join(row[0] for row in await connection.fetch(f"EXPLAIN {sql}", *arguments))
         assert "Seq Scan" not in plan, plan
         assert all(re.search(rf"yukta_{index}\b", plan) for index in indexes), plan
+
+    await connection.execute("UPDATE yukta_runs SET session_id = 'late' WHERE id > 'r012000'; ANALYZE")
+    for sql, arguments in [
+        (SHARED["expired_runs"], ["late", 100, 5, 5, 5, 5, 125, 256, False]),
+        (SHARED["oldest_definition_in_use"], ["late"]),
+        (SHARED["run_sizes"], ["late", "", 500, 64, 200]),
+        listing_query(RunFilter(session_ids=["shop"]), 101),
+    ]:
+        plan = "\n".join(row[0] for row in await connection.fetch(f"EXPLAIN ANALYZE {sql}", *arguments))
+        assert all(int(rows) < 1000 for rows in re.findall(r"(?:Removed by Filter: |actual \S+ rows=)(\d+)", plan)), (
+            plan
+        )
     await connection.close()

@@ -51,9 +51,9 @@ def listing_query(where: RunFilter, limit: int) -> Query | None:
     sessions = None if where.session_ids is None else [arguments.bind(session) for session in set(where.session_ids)]
 
     if sessions is not None and len(sessions) <= MAX_MERGED_SESSIONS:
-        ranges = [f"session_id = {session} AND {part}" for session in sessions for part in _ranges(where, True)]
+        ranges = [_in_session(session, part) for session in sessions for part in _ranges(where, True)]
     else:
-        ranges = _ranges(where, False)
+        ranges = [(part, "id DESC") for part in _ranges(where, False)]
         if sessions is not None:
             common.append(f"session_id IN ({', '.join(sessions)})")
     if not ranges:
@@ -61,10 +61,17 @@ def listing_query(where: RunFilter, limit: int) -> Query | None:
 
     pages = (
         f"SELECT * FROM (SELECT {RUN_COLUMNS} FROM yukta_runs WHERE {' AND '.join([condition, *common])} "
-        "ORDER BY id DESC LIMIT $1) AS page"
-        for condition in ranges
+        f"ORDER BY {order} LIMIT $1) AS page"
+        for condition, order in ranges
     )
     return f"{' UNION ALL '.join(pages)} ORDER BY id DESC LIMIT $1", arguments
+
+
+def _in_session(session: str, condition: str) -> tuple[str, str]:
+    """A condition and an order. The top of shared.sql says why finished runs have a form of their own."""
+    if condition == _FINISHED:
+        return f"session_id IN ({session}, {session}) AND {condition}", "session_id DESC, id DESC"
+    return f"session_id = {session} AND {condition}", "id DESC"
 
 
 def _ranges(where: RunFilter, in_session: bool) -> list[str]:

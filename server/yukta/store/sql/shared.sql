@@ -1,5 +1,7 @@
 -- Statements that both databases run. {run} stands for the columns of a RunRow.
 -- SQLite uses a partial index only when the query repeats its condition word for word.
+-- `session_id IN ($1, $1)`, with an order by session, holds PostgreSQL to the session's index. Given `=`, it may walk all
+-- runs by id in the hope of an early match, and pass over millions for a large session that is new or has gone quiet.
 
 -- name: read_epoch
 -- Who may write, and which releases may read.
@@ -97,10 +99,10 @@ SELECT id, data_bytes, (
 ), (SELECT count(*) FROM (SELECT 1 FROM yukta_journal WHERE run_id = oldest.id ORDER BY last_sequence LIMIT $8) AS weighed)
 FROM (
     SELECT id, submitted_at_ms, length(detail) + coalesce(length(payload), 0) AS data_bytes FROM yukta_runs AS run
-    WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING')
+    WHERE session_id IN ($1, $1) AND status NOT IN ('QUEUED', 'RUNNING')
       AND id <= (
-          SELECT id FROM yukta_runs WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING')
-          ORDER BY id DESC LIMIT 1 OFFSET $2)
+          SELECT id FROM yukta_runs WHERE session_id IN ($1, $1) AND status NOT IN ('QUEUED', 'RUNNING')
+          ORDER BY session_id DESC, id DESC LIMIT 1 OFFSET $2)
       AND (submitted_at_ms >= $4 OR (
           ended_at_ms < $3
           AND (idempotency_key IS NULL OR ended_at_ms < $5)
@@ -112,7 +114,7 @@ FROM (
           AND (
               SELECT count(*) FROM yukta_runs AS rerun
               WHERE rerun.restart_of = run.id AND rerun.status IN ('QUEUED', 'RUNNING', 'ABORTED')) = 0))
-    ORDER BY id LIMIT $7
+    ORDER BY session_id, id LIMIT $7
 ) AS oldest
 WHERE submitted_at_ms < $4 ORDER BY id;
 
@@ -124,7 +126,7 @@ SELECT id, data_bytes + $5 + (
 FROM (
     SELECT * FROM (
         SELECT id, length(detail) + coalesce(length(payload), 0) AS data_bytes FROM yukta_runs
-        WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING') AND id > $2 ORDER BY id LIMIT $3
+        WHERE session_id IN ($1, $1) AND status NOT IN ('QUEUED', 'RUNNING') AND id > $2 ORDER BY session_id, id LIMIT $3
     ) AS finished
     UNION ALL
     SELECT * FROM (
@@ -143,7 +145,7 @@ SELECT sum(length(entries) + $4) FROM yukta_journal WHERE run_id = $1 AND last_s
 -- Versions rise with the id, except for recoveries and children, which take theirs from another run.
 SELECT * FROM (
     SELECT definition_version FROM yukta_runs
-    WHERE session_id = $1 AND status NOT IN ('QUEUED', 'RUNNING') ORDER BY id LIMIT 1
+    WHERE session_id IN ($1, $1) AND status NOT IN ('QUEUED', 'RUNNING') ORDER BY session_id, id LIMIT 1
 ) AS finished
 UNION ALL
 SELECT * FROM (
