@@ -75,6 +75,8 @@ def before_call(context, case, kwargs):
         call("POST", "/api/workflow/shop/slow/stop?mode=KILL")
     if case.path == "/api/workflow/start" and isinstance(case.body, dict):
         case.body.update({"sessionId": "shop", "workflowId": "greet"})
+    if case.path in ("/api/executions/stop", "/api/executions/restart") and chance.random() < 0.7:
+        case.query = {"sessionId": "shop", "cursor": "f", "limit": 3, "dryRun": chance.choice(["true", "false"])}
     if case.path == "/api/sessions" and isinstance(case.body, dict) and chance.random() < 0.5:
         case.body["workflows"] = SCENE["session"]["workflows"]
 
