@@ -64,7 +64,11 @@ def before_call(context, case, kwargs):
     if case.operation.label in succeeded and chance.random() < 0.3:
         return
     parameters = case.path_parameters or {}
-    real = {"session_id": "shop", "workflow_id": "slow", "node_id": "step1", "name": "yukta.leader"}
+    real = {"session_id": "shop", "workflow_id": "slow", "node_id": "step1", "name": "yukta.leader", "path": "push"}
+    if case.path.startswith("/api/schedules/"):
+        real["workflow_id"], case.query = "rare", {}
+    if case.path.endswith("/backfill") and chance.random() < 0.7:
+        case.body = {"from": "2020-01-01T00:00:00Z", "to": "2021-01-01T00:00:00Z"}
     if "/signal" in case.path:
         real |= {"node_id": "step2", "name": "step2"}
     parameters.update({name: real[name] for name in parameters.keys() & real.keys()})

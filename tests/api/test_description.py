@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.hooks import hooked
+from tests.support.term import graph
 from tests.support.server import chain, delay, session
 
 KEY = "the-key-of-generated-requests"
@@ -29,6 +31,8 @@ async def test_generated_requests_get_described_answers(serve, tmp_path):
     )
     greet = {"type": "MAPPER", "config": {"mapping": {"greeting": "'Hello, ' + payload.name"}}}
     shop = session("shop", greet=chain(greet), slow=chain(delay(3_600_000), {"type": "WAIT_FOR_SIGNAL"}))
+    leap_days = graph("tick>out", tick={"type": "SCHEDULE_TRIGGER", "config": {"cron": "0 0 29 2 *"}})
+    shop["workflows"] |= {"rare": leap_days, "push": hooked()}
     await server.api.apply(shop)
     ended = [(await server.api.start("shop", "greet", payload, wait="1m")).data for payload in ({"name": "Ada"}, 1)]
     scene = {"url": server.url, "key": KEY, "session": shop, "ended": [run["executionId"] for run in ended]}

@@ -163,7 +163,7 @@ async def test_each_wait_ends_at_the_time_that_was_stored(stored, serve):
 
     async def parked_are(*names):
         listed = (await stored.api.get("/api/executions?parked=true")).data
-        untimed = runs.keys() & {"asking", "undoing", "undoer"}
+        untimed = runs.keys() & {"asking", "undoing", "undoer", "pairing"}
         assert {run["executionId"] for run in listed} == {runs[name] for name in [*names, *untimed]}
         return True
 
@@ -230,3 +230,12 @@ async def test_the_messages_of_a_releases_runs_are_shown(stored, serve):
                 assert len(found) == task["metadata"]["processed"]
     assert statuses >= {"SUCCESS", "FAILURE"}
     assert (await api.get(f"/api/executions/{stored.runs['awkward']}?payload=true")).data["payload"] == AWKWARD
+
+
+@on_both_databases
+@pytest.mark.parametrize("stored", [version for version in LATER if version >= 4], indirect=True)
+async def test_a_join_has_kept_its_message_and_what_that_carries(stored, serve):
+    await stored.open(serve)
+    await stored.act("pairing", "signals/ask")
+    payload = {"name": "pairing", "progress": 1}
+    assert await stored.results("pairing") == [{"pair": {"note": payload, "ask": payload}, "first": "pairing"}]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import gc
 from tests.simulation.database import Database
 from tests.simulation.faults import KINDS
 from tests.simulation.world import simulate, verdict
@@ -52,6 +53,7 @@ OUTCOMES = (
 @pytest.mark.parametrize("first", seeds(2 * SEEDS_A_TEST, SEEDS, SEEDS_A_TEST))
 def test_promises_hold_under_faults(first):
     counts = Counter()
+    gc.collect()  # Or the `finally` blocks of other tests' coroutines could run on the virtual loop.
     for seed in range(first, first + SEEDS_A_TEST):
         record = simulate(seed)
         assert not record.violations, verdict(seed, record)

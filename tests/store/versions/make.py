@@ -80,6 +80,14 @@ def shop(version):
         "gather": gather,
         "ask": chain({"type": "SPLITTER", "config": {"itemsPath": "payload"}}, ask, told),
         "book": graph("in>book>no", book=book, no={"type": "FAIL"}) | {"finally": "echo"},
+        "pair": graph(
+            "in>note>join>both>out",
+            "in>ask>join",
+            note=effect("note"),
+            ask={"type": "WAIT_FOR_SIGNAL"},
+            join={"type": "JOIN"},
+            both={"type": "MAPPER", "config": {"mapping": {"pair": "payload", "first": "nodes['in'].name"}}},
+        ),
         "calm": chain() | {"start": {"key": "payload.doc", "onConflict": "QUEUE", "debounce": "1h"}},
         "unbook": chain({"type": "WAIT_FOR_SIGNAL", "config": {"signal": "ok", "key": "payload.output.seat"}}),
     }
@@ -185,6 +193,8 @@ async def live(scene, server, stack):
     await act("dormant", "pause")
     await start("asking", "ask", ["answered", "open"])
     await start("undoing", "book")
+    await start("pairing", "pair", {"name": "pairing", "progress": 1})
+    await parks("pairing")
     for key in ("answered", "kept"):
         await parks("asking")
         signal = {"key": key, "data": AWKWARD}

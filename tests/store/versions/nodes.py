@@ -22,6 +22,8 @@ async def effect(payload, ctx):
     with (_FOLDER / "effects").open("a") as effects:
         print(json.dumps([f"{ctx.metadata['nodeId']} {payload['name']}", ctx.message_id]), file=effects)
     ctx.log(f"«{payload['name']}»\0", level="WARN" if payload.get("stalls") else "INFO")
+    if "progress" in payload:
+        ctx.progress = payload["progress"]
     if payload.get("fails"):
         raise ConnectionError("nobody answers")
     while payload.get("stalls") and not (_FOLDER / "go").exists():
