@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.hooks import hooked
-from tests.support.term import graph
 from tests.support.server import chain, delay, session
+from tests.support.term import graph
 
 KEY = "the-key-of-generated-requests"
 CHECKS = [

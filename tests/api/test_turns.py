@@ -19,6 +19,7 @@ from yukta.api.backlog import Backlog
 from yukta.api.http.listener import Listener, bind
 from yukta.contracts.documents import SessionDocument
 from yukta.queries import reads, streams
+from yukta.runtime import matches
 
 LINES = 2000
 WIDE = chain(*[delay(3_600_000)] * 60)
@@ -140,7 +141,7 @@ async def test_a_stream_that_is_not_read_is_made_only_in_part_and_loses_nothing(
 
 async def test_a_list_of_large_runs_comes_in_short_pages_that_leave_none_out(leader, keys, monkeypatch):
     monkeypatch.setattr(reads, "MAX_LIST_BYTES", 20_000)
-    monkeypatch.setattr(reads, "_ROWS_AT_ONCE", 1)
+    monkeypatch.setattr(matches, "_ROWS_AT_ONCE", 1)
     started, pages, query = [await leader.start_of("wide") for _ in range(7)], [], {}
     while query.get("cursor", True):
         reply = await keys.a.get("/api/executions", params=query)

@@ -171,7 +171,8 @@ async def test_each_wait_ends_at_the_time_that_was_stored(stored, serve):
     assert "deadline" in (await api.finished(runs["late"]))["error"]
     assert "nobody answers" in (await api.finished(runs["retrying"]))["error"]
     assert await eventually(lambda: api.results("shop", runs["gathering"]))
-    await eventually(lambda: parked_are("sleeper", "dormant", "parent", "child", "gathering"))
+    not_yet_due = runs.keys() & {"debounced", "deferred"}
+    await eventually(lambda: parked_are("sleeper", "dormant", "parent", "child", "gathering", *not_yet_due))
     (blocker,) = (await api.run(runs["excluded"]))["waiting"]["blockedBy"]
     assert (blocker["limit"], blocker["used"]) == ("workflows[].maxConcurrentPerKey", 1)
     for key_cap, starting in {1: [], 2: [runs["excluded"]]}.items():

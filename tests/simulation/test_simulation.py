@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -6,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import gc
 from tests.simulation.database import Database
 from tests.simulation.faults import KINDS
 from tests.simulation.world import simulate, verdict
@@ -50,7 +50,7 @@ OUTCOMES = (
 )
 
 
-@pytest.mark.parametrize("first", seeds(2 * SEEDS_A_TEST, SEEDS, SEEDS_A_TEST))
+@pytest.mark.parametrize("first", seeds(SEEDS_A_TEST, SEEDS, SEEDS_A_TEST))
 def test_promises_hold_under_faults(first):
     counts = Counter()
     gc.collect()  # Or the `finally` blocks of other tests' coroutines could run on the virtual loop.
@@ -165,7 +165,7 @@ def answer_before_the_commit(monkeypatch):
         (forget_priorities, "order kept"),
         (serve_the_newest_first, "order kept"),
         (forget_keys, "started once"),
-        (forget_finished_steps, "started once"),
+        pytest.param(forget_finished_steps, "started once", marks=pytest.mark.long),
         (forget_waits, "timers are kept"),
         (forget_parked_runs, "everything ends"),
         (forget_holders, "throttles hold"),

@@ -174,7 +174,8 @@ async def test_a_long_graph_a_long_log_and_exact_values(serve, ledger, browser_p
         form, *parts = await page.locator(".run-filters, .run-filters :is(input, select, button)").evaluate_all(BOXES)
         assert not any(overlap(a, b) for a, b in combinations(parts, 2))
         assert max(part["right"] for part in parts) <= form["right"] + 1 < width
-        assert min(part["width"] for part in parts[5:7]) > 200
+        since, until = await page.locator(".run-filters [type=datetime-local]").evaluate_all(BOXES)
+        assert min(since["width"], until["width"]) > 200
     await page.get_by_label("Status").select_option("FAILURE")
     await button(page, "Search").click()
     await expect(page).to_have_url(f"{server.url}/ui/#/runs?status=FAILURE&since=2020-01-01T10%3A00%3A30Z")
