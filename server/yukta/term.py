@@ -16,6 +16,7 @@ from yukta.control.sessions import Sessions
 from yukta.dispatch.dispatcher import Dispatcher
 from yukta.dispatch.views import show_workers
 from yukta.engine.attempt import AT_WORK
+from yukta.engine.blobs import BlobRecords
 from yukta.engine.host import Host
 from yukta.engine.memory import MemoryGate
 from yukta.engine.permits import Permits
@@ -25,6 +26,7 @@ from yukta.queries.reads import Reads
 from yukta.queries.streams import Streams
 from yukta.queries.throttles import show_throttles
 from yukta.run.events import HandOver
+from yukta.runtime.blob_sweep import BlobSweep
 from yukta.runtime.bulk import Bulk
 from yukta.runtime.hooks import Hooks
 from yukta.runtime.lifecycle import Lifecycle
@@ -43,8 +45,9 @@ from yukta.runtime.stored_bytes import StoredBytes
 from yukta.runtime.supervisor import RunSupervisor
 from yukta.runtime.suspects import Suspects
 from yukta.runtime.ticks import Ticks
+from yukta.runtime.uploads import Uploads
 from yukta.sharing.shares import Shares
-from yukta.store.interface import SizeChange, Store
+from yukta.store.interface import LocalStore, SizeChange, Store
 from yukta.store.retry import retry_until_available
 from yukta.store.writer import Writer
 
@@ -70,7 +73,9 @@ class Term:
         )
         parts = services.metrics, settings.limits.max_message, self.dispatcher, shares, MemoryGate(shares.memory)
         self.permits = Permits(self._writer, now_ms, services.metrics)
-        host = Host(store, self._writer, epoch, now_ms, *parts, self.permits)
+        beside_the_store = str(store.folder.resolve() / "blobs") if isinstance(store, LocalStore) else None
+        blobs = BlobRecords(store, self._writer, settings.blobs.url or beside_the_store, settings.blobs.max_size)
+        host = Host(store, self._writer, epoch, now_ms, *parts, self.permits, blobs)
 
         self.stored = StoredBytes(host)
         self._storage_limit = StorageLimit(self.stored)
@@ -79,6 +84,8 @@ class Term:
         self.session_files = SessionFiles(services.sessions_dir, self.sessions)
         self.runs: Runs = Runs(host, scheduler, settings.results.max_executions)
         self.lifecycle = Lifecycle(self.runs, self.sessions.definitions, settings, self._supervise)
+        self.blob_sweep = BlobSweep(host, self.lifecycle.reminders, self.stored)
+        blobs.session_bound = self._storage_limit.bound
         self.receipts = Receipts(host, self.lifecycle.reminders)
         self._suspects = Suspects(self.lifecycle, settings.restart.max_resumes)
         self._memory_watch = MemoryWatch(self.runs, services.container, self.lifecycle.advance)
@@ -90,7 +97,8 @@ class Term:
         self.bulk = Bulk(self.runs, self.steering, self.restarts, self.audit)
         self.signals = Signals(self.lifecycle, self.sessions, self.receipts, self.audit, settings)
         self.ticks = Ticks(self.lifecycle, self.sessions, self.starts, self.audit, settings)
-        self.cleaner = Cleaner(self.lifecycle, self.sessions, self._storage_limit, settings)
+        self.cleaner = Cleaner(self.lifecycle, self.sessions, self._storage_limit, self.blob_sweep, settings)
+        self.uploads = Uploads(self.runs, self.sessions, self.starts, self.blob_sweep, services.environment)
         self.hooks = Hooks(host, self.starts, self.receipts)
         self.previews = Previews(self.runs)
         self.reads = Reads(self.runs, self.sessions.definitions, self.drain)
@@ -114,6 +122,7 @@ class Term:
                 tasks.create_task(self.session_files.watch())
                 tasks.create_task(self.cleaner.run())
                 tasks.create_task(self.stored.run(self.sessions.stored))
+                tasks.create_task(self.blob_sweep.run())
                 tasks.create_task(self.dispatcher.watch())
                 tasks.create_task(self.permits.watch_inherited(self.dispatcher))
                 if self._services.container is not None:
@@ -128,10 +137,12 @@ class Term:
             self.dispatcher.close()
             self.streams.closed.set()
             self._services.metrics.show_no_usage()
+            self._services.metrics.blob_bytes.set(0)
 
     async def _recover(self) -> None:
         await retry_until_available(self.audit.load)
         await retry_until_available(self.sessions.load)
+        await retry_until_available(self.runs.host.blobs.load)
         self.stored.unknown.update(self.sessions.stored)
         await retry_until_available(self.limits.load)
         await retry_until_available(lambda: self.drain.load(self._took_over))

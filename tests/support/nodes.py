@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 
 from yukta.contracts import payloads
+from yukta.contracts.blobs import BlobAccess
 from yukta.contracts.documents import WorkflowDocument
 from yukta.nodes.compiler import Compiler
 from yukta.nodes.environment import NodeEnvironment
@@ -22,6 +23,7 @@ class FakeAttempt:
     start_json = b'{"tenant":"acme"}'
     nodes_json = run_json = b"{}"
     progress_json = None
+    blobs = BlobAccess("", refusal="there are no blobs here")
 
     throttled = False
 

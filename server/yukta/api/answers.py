@@ -11,6 +11,7 @@ from starlette.responses import Response
 from yukta.api.auth.access import Unauthenticated
 from yukta.api.auth.request_rate import Throttled
 from yukta.api.auth.wrong_keys import TooManyWrongKeys
+from yukta.blobs.errors import BlobError
 from yukta.contracts import errors, payloads
 from yukta.contracts.statuses import RefusalReason
 from yukta.contracts.times import format_time, now_ms
@@ -71,6 +72,8 @@ def failure(error: Exception, path: str, request_id: str) -> Response:
         case Fenced():
             message = "another server has become the leader; try again"
             status, details["reason"], headers["Retry-After"] = 503, RefusalReason.NOT_LEADER, "1"
+        case BlobError():
+            status = error.status
         case HTTPException():
             status, message = error.status_code, error.detail
             headers |= error.headers or {}

@@ -62,6 +62,8 @@ class Call:
     """By the event loop's clock."""
     identify: Callable[[], Caller] | None = None
     """Checks the API key of a webhook's delivery, which only its hook knows whether to ask for."""
+    receive: Receive | None = None
+    """Set for a route that moves bytes, which reads its own body."""
 
     @property
     def term(self) -> Term:

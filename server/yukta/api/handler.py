@@ -49,6 +49,7 @@ class RequestHandler:
         self._routes = sorted(routes, key=lambda route: not route.frequent)
         self._has_api = any(route.path.startswith(API_PREFIX) for route in routes)
         self._has_only_hooks = all(route.is_hook for route in routes)
+        self._moving_bytes = [route for route in routes if route.moves_bytes]
         self._max_body_bytes = settings.limits.max_body
         self._keyring = keyring
         self._has_keys = settings.has_keys
@@ -84,7 +85,8 @@ class RequestHandler:
         try:
             is_hook = self._has_only_hooks or path.startswith(HOOKS_PREFIX)
             caller = STRANGER if is_hook else self._admit(method, path, headers, scope["client"])
-            body = connection.whole_body()
+            moves_bytes = "/blobs" in path and any(route.pattern.fullmatch(path) for route in self._moving_bytes)
+            body = b"" if moves_bytes else connection.whole_body()
             if body is None:
                 body = await read_body(headers, receive, self._max_body_bytes)
             elif len(body) > self._max_body_bytes:
@@ -93,6 +95,8 @@ class RequestHandler:
             call = Call(self._leadership, self._services, caller, *request, asyncio.get_running_loop().time())
             if is_hook:
                 call.identify = partial(self._identify_sender, headers, scope["client"])
+            elif moves_bytes:
+                call.receive = receive
             del body, request  # A route that waits for long lets go of the call's body.
             answer = await self._route(call)
             if not (isinstance(answer, Response) and connection.answer_at_once(answer, request_id)):
@@ -107,6 +111,8 @@ class RequestHandler:
     def _route(self, call: Call) -> Awaitable[ASGIApp]:
         # The successor is reached on its API port. Any other port passes on only what its own routes have matched.
         if self._leadership.handover is not None and self._has_api and call.path.startswith(API_PREFIX):
+            if call.receive is not None:
+                raise not_leader()
             return forward(call)
         for route in self._routes:
             if route.method == call.method and (match := route.pattern.fullmatch(call.path)):

@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse, PlainTextResponse
 
 from yukta.api.answers import EVENT_STREAM
 from yukta.api.routing import Route, Routes
+from yukta.contracts.blobs import BINARY
 from yukta.contracts.wire import Failure
 
 LAST_EVENT_ID = "Last-Event-ID"
@@ -24,10 +25,12 @@ _MEANING = {
     409: "The current state does not allow it",
     410: "This is another process",
     412: "If-Match names another revision",
-    413: "The body is larger than yukta.limits.max-body",
+    413: "The body is larger than yukta.limits.max-body, or than a blob may be",
+    416: "Range lies beyond the end",
     422: "The idempotency key was used with another payload",
     429: "Refused for now; see `reason` and Retry-After",
     503: "This server is not the leader, its database is not answering, or it has no room; see Retry-After",
+    507: "The disk of the blobs' folder is full",
 }
 _EVENT = {
     "description": "Each event of the stream.",
@@ -72,6 +75,8 @@ def describe(topics: Sequence[Routes]) -> dict[str, Any]:
             operation["requestBody"] = {"content": {"application/json": {"schema": {}}}}
             operation["responses"]["204"] = {"description": "The hook's condition is false: there is no run"}
             operation["responses"]["200"] = {"description": "The answer to Slack's `url_verification`"}
+        if route.moves_bytes:
+            _describe_bytes(route, operation)
         if LAST_EVENT_ID in route.headers:
             _describe_stream(route, operation["responses"])
     document["components"] = {"schemas": schemas | document["components"]["schemas"], "securitySchemes": _SECURITY}
@@ -117,6 +122,15 @@ def _describe_stream(route: Route, responses: dict[str, Any]) -> None:
     as_json = responses["200"]["content"] if route.gives else {}
     responses["200"]["content"] = {EVENT_STREAM: {"schema": _EVENT}} | as_json
     responses["204"] = {"description": f"{LAST_EVENT_ID} is `end`: nothing follows"}
+
+
+def _describe_bytes(route: Route, operation: dict[str, Any]) -> None:
+    content = {"*/*": {"schema": {"type": "string", "format": "binary"}}}
+    if route.method == "POST":
+        operation["requestBody"] = {"content": {BINARY: content["*/*"]}}
+    else:
+        operation["responses"]["200"]["content"] = content
+        operation["responses"]["206"] = {"description": "The bytes that Range names", "content": content}
 
 
 def _not_null(schema: dict[str, Any]) -> dict[str, Any]:

@@ -48,6 +48,8 @@ class Route:
     """A key that is at its request rate has a further allowance for it."""
     is_hook: bool = False
     """It takes any body and further query parameters, and finds out itself who is calling."""
+    moves_bytes: bool = False
+    """Its body or its answer is a blob, which is too large to hold or to pass on to a successor."""
 
     @cached_property
     def query_model(self) -> type[BaseModel] | None:
@@ -70,7 +72,11 @@ class Route:
                 return await call.in_turns(lambda: self._handle(call, parameters))
             return await self._handle(call, parameters)
         except Refused as refusal:
-            if (self.is_hook or call.path.startswith(API_PREFIX)) and may_repeat(call, refusal):
+            if (
+                (self.is_hook or call.path.startswith(API_PREFIX))
+                and not self.moves_bytes
+                and may_repeat(call, refusal)
+            ):
                 return await forward(call)
             raise
 
@@ -84,7 +90,7 @@ class Route:
             call.check_session(parameters["session_id"])
         if call.body and not self.takes and call.body.strip() not in (b"{}", b"null"):
             raise BadInput.at("body", "this route takes no body; its options go in the query")
-        query = self._query(call.query_string if self.role else b"")
+        query = self._query(call.query_string if self.role or self.moves_bytes else b"")
         return self.handler(call, **parameters) if query is None else self.handler(call, query=query, **parameters)
 
     @cached_property

@@ -14,6 +14,7 @@ import orjson
 from pydantic import Field, TypeAdapter, ValidationError
 
 from yukta.contracts.base import MAX_ID_LENGTH, Id
+from yukta.contracts.blobs import ID_PATTERN, MAX_CONTENT_TYPE_CHARS, BlobAccess
 from yukta.contracts.errors import YuktaError
 from yukta.contracts.problems import problems_of
 
@@ -86,6 +87,18 @@ class Progressed:
     work: Name
     progress: _Progress
     kind: Literal["progressed"] = "progressed"
+
+
+@dataclass(slots=True)
+class Made:
+    """The work has written a blob. Only for an order that has `blobs`."""
+
+    work: Name
+    id: Annotated[str, Field(pattern=f"^{ID_PATTERN}$")]
+    size: Annotated[int, Field(ge=0, lt=2**60)]
+    content_type: Annotated[str, Field(max_length=MAX_CONTENT_TYPE_CHARS, pattern="^[ -~]+$")]
+    sha256: Annotated[str, Field(max_length=64)]
+    kind: Literal["made"] = "made"
 
 
 @dataclass(slots=True)
@@ -169,6 +182,7 @@ class Order:
     """JSON, or empty if none is kept. None from a leader that keeps none."""
     first: int = 0
     """The place of the attempt's first output."""
+    blobs: BlobAccess | None = None
     kind: Literal["order"] = "order"
 
 
@@ -205,7 +219,7 @@ class Refusal:
     kind: Literal["refusal"] = "refusal"
 
 
-FromWorker = Hello | Emitted | Progressed | Logged | Waits | Ended | Leaving | Heartbeat
+FromWorker = Hello | Emitted | Progressed | Made | Logged | Waits | Ended | Leaving | Heartbeat
 FromLeader = Welcome | Order | Committed | Cancel | Forget | Refusal | Heartbeat
 
 _Header = TypeVar("_Header")

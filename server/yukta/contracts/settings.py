@@ -219,6 +219,16 @@ class EgressSettings(_Section):
     """Hosts, `*.domain`s and networks such as `10.0.0.0/8` that `HTTP_REQUEST` calls without the proxy."""
 
 
+class BlobsSettings(_Section):
+    url: str | None = Field(
+        default=None, max_length=2000, pattern=r"^((s3|gs|az)://[^\s/@?#]+(/[^\s?#]*)?|(file://)?/.+)$"
+    )
+    """Where blobs lie: `s3://`, `gs://` or `az://` and a bucket, or the absolute path of a folder that all servers
+    share. By default a folder beside the SQLite store; with PostgreSQL there is no default."""
+    max_size: Memory = 50 * 2**30
+    """A larger blob is refused. In an object store, at most 78 GB."""
+
+
 class Settings(_Section):
     database: DatabaseSettings = Field(default_factory=DatabaseSettings)
     api_key: Secret | None = None
@@ -231,6 +241,7 @@ class Settings(_Section):
     server: ServerSettings = Field(default_factory=ServerSettings)
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
     hooks: HooksSettings = Field(default_factory=HooksSettings)
+    blobs: BlobsSettings = Field(default_factory=BlobsSettings)
     start: StartSettings = Field(default_factory=StartSettings)
     tracker: TrackerSettings = Field(default_factory=TrackerSettings)
     execution_log: ExecutionLogSettings = Field(default_factory=ExecutionLogSettings)

@@ -210,6 +210,6 @@ def _is_new_in_version_2(plan: Plan) -> bool:
 
 
 def _is_new_node(node: PlannedNode) -> bool:
-    has_new_option = node.options.model_fields_set & _NEW_OPTIONS or node.retry_when
+    has_new_option = node.options.model_fields_set & _NEW_OPTIONS or node.retry_when or node.processor.uses_blobs
     reads_more = node.reach.names & ({"start", "nodes", "run"} if node.processor.instant else {"nodes", "run"})
     return bool(has_new_option or reads_more) or node.type in _NEW_TYPES or node.attempt_timeout_ms > MAX_INT32

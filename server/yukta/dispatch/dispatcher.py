@@ -198,9 +198,14 @@ class Dispatcher:
 
     def hear(self, worker: Worker, frame: frames.FromWorker, bodies: Sequence[bytes]) -> None:
         match frame:
-            case frames.Ended() | frames.Emitted() | frames.Logged() | frames.Waits() | frames.Progressed() if (
-                frame.work not in worker.work
-            ):
+            case (
+                frames.Ended()
+                | frames.Emitted()
+                | frames.Logged()
+                | frames.Waits()
+                | frames.Progressed()
+                | frames.Made()
+            ) if frame.work not in worker.work:
                 if frame.work not in worker.brought:
                     raise ProtocolError(f"this worker was not given the work {frame.work!r}")
             case frames.Ended():
@@ -216,6 +221,8 @@ class Dispatcher:
                 worker.work[frame.work].add(frame, bodies)
             case frames.Progressed():
                 worker.work[frame.work].progressed(frame)
+            case frames.Made():
+                worker.work[frame.work].made(frame)
             case frames.Logged():
                 worker.work[frame.work].logged(frame)
             case frames.Waits():

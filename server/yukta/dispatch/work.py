@@ -10,6 +10,7 @@ from enum import Enum, auto
 from typing import Protocol
 
 from yukta.contracts import frames, payloads
+from yukta.contracts.blobs import Blob
 from yukta.contracts.frames import ProtocolError
 from yukta.eventloop.waiters import wake
 from yukta.workflow.protocol import ERROR_PORT, NodeError, Output
@@ -61,6 +62,8 @@ class Work:
         self._unclaimed_lines: list[frames.Logged] = []
         self._progress: bytes | None = None
         self._on_progress: Callable[[bytes], None] | None = None
+        self._unclaimed_blobs: dict[str, Blob] = {}
+        self._on_made: Callable[[Blob], None] | None = None
         self._waiters: list[asyncio.Future[None]] = []
 
     def change(self) -> asyncio.Future[None]:
@@ -74,8 +77,17 @@ class Work:
         while self._unclaimed_lines:
             self.logged(self._unclaimed_lines.pop(0))
 
-    def report_progress_to(self, on_progress: Callable[[bytes], None]) -> None:
-        self._on_progress = on_progress
+    def made(self, frame: frames.Made) -> None:
+        blob: Blob = {"$blob": frame.id, "size": frame.size, "contentType": frame.content_type, "sha256": frame.sha256}
+        if self._on_made is not None:
+            self._on_made(blob)
+        else:
+            self._unclaimed_blobs[frame.id] = blob
+
+    def report_to(self, on_progress: Callable[[bytes], None], on_made: Callable[[Blob], None]) -> None:
+        self._on_progress, self._on_made = on_progress, on_made
+        while self._unclaimed_blobs:
+            on_made(self._unclaimed_blobs.popitem()[1])
         if self._progress is not None:
             on_progress(self._progress)
 

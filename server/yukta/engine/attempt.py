@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from yukta.contracts import payloads
+from yukta.contracts.blobs import Blob, BlobAccess
 from yukta.contracts.times import format_time
 from yukta.engine.errand import Errand, Owner
 from yukta.engine.permits import AttemptPermit
@@ -36,6 +37,7 @@ class Attempt(Errand):
 
     _dropped_lines = 0
     _progress: Latest | None = None
+    _made: set[str] | None = None
     _target: dict[str, Any] | None = None
     """Its input, for `engine.into`."""
 
@@ -90,6 +92,16 @@ class Attempt(Errand):
         return orjson.dumps(
             {"id": run.id, "sessionId": run.session_id, "workflowId": run.workflow_id, "startTime": began}
         )
+
+    @property
+    def blobs(self) -> BlobAccess:
+        return self._owner.host.blobs.access(self.session_id, self._owner.run.id)
+
+    def made(self, blob: Blob, may_be_known: bool = False) -> None:
+        self._made = self._made or set()
+        if blob["$blob"] not in self._made:
+            self._made.add(blob["$blob"])
+            self._owner.host.blobs.register(self.session_id, blob, may_be_known=may_be_known)
 
     def keep_progress(self, json: bytes) -> None:
         self._progress = self._progress or Latest(self._tell_progress)
@@ -160,6 +172,8 @@ class Attempt(Errand):
             if planned.options.into is not None:
                 self._target = target_of(self.job.message.json)
             event = await (self._process() if planned.demands is None else self._process_throttled(planned.demands))
+            if self._made and isinstance(event, events.Succeeded) and not self.over:
+                owner.journal.hold(self._made)
             if planned.until is None or not isinstance(event, events.Succeeded):
                 return event
             is_over = await planned.until.holds(event.outputs[-1].json if event.outputs else b"null", self)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from yukta.contracts.statuses import Status
 from yukta.dispatch.dispatcher import Dispatcher
+from yukta.engine.blobs import BlobRecords
 from yukta.engine.memory import MemoryGate
 from yukta.engine.permits import Permits
 from yukta.metrics import Metrics
@@ -31,6 +32,7 @@ class Host:
     shares: Shares
     memory_gate: MemoryGate
     permits: Permits
+    blobs: BlobRecords
 
 
 class Supervisor(Protocol):

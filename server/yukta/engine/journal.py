@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncGenerator
 from functools import partial
+from itertools import islice
 
 import orjson
 
 from yukta.contracts import payloads
+from yukta.contracts.blobs import MARK, ids_in
 from yukta.contracts.times import NEVER_MS
 from yukta.engine.host import Host
 from yukta.run.facts import FACTS, Entry, Kind, exact
@@ -17,10 +19,11 @@ from yukta.store.retry import retry_until_available
 from yukta.workflow.limits import MAX_LINE_CHARS, MAX_LOG_CHARS, MAX_LOG_LINES, printable
 
 _PAGE_BYTES = 2**18
+_REMEMBERED_BLOBS = 64
 
 
 class Journal:
-    __slots__ = ("_host", "_log_chars", "_log_lines", "_run", "barrier", "latest", "sequence")
+    __slots__ = ("_held_blobs", "_host", "_log_chars", "_log_lines", "_run", "barrier", "latest", "sequence")
 
     def __init__(self, host: Host, run: Run, began: Commit, sequence: int = 0) -> None:
         self.barrier = began
@@ -31,6 +34,7 @@ class Journal:
         self._run = run
         self._log_lines = 0
         self._log_chars = 0
+        self._held_blobs: set[str] | None = None
 
     def log(self, node_id: str, line: str, level: str) -> bool:
         """False if the line was dropped because the run's log is full."""
@@ -55,6 +59,15 @@ class Journal:
             kinds |= entry["kind"]
         encoded = orjson.dumps(entries)[1:-1]
         self.latest = self._host.writer.append(run.id, self.sequence, kinds, encoded, run.session_id)
+        if MARK in encoded and kinds != Kind.LOG:
+            self.hold(ids_in(encoded))
+
+    def hold(self, blob_ids: set[str]) -> None:
+        """It remembers the last few, since a fan-out may name the same in each message."""
+        if self._held_blobs is None or len(self._held_blobs) > _REMEMBERED_BLOBS:
+            self._held_blobs = set()
+        self._host.blobs.hold(self._run, blob_ids - self._held_blobs)
+        self._held_blobs.update(islice(blob_ids, _REMEMBERED_BLOBS))
 
     async def inherit(self, inheritance: Inheritance) -> None:
         """Copy an earlier run's progress, so that this run stands alone. A copy that was cut short carries on."""

@@ -52,6 +52,7 @@ class PlacedAttempt(Attempt):
             owner.handle(events.Awaits(job, "worker", in_line=False))
             await dispatcher.next_return()
             work = dispatcher.claim(key, self._order.streamed)
+        is_inherited = work is not None
         if work is None:
             order = self._order_for(key)
             bodies = (placed.options_json, job.message.json, payloads.encode_stored(self.metadata), self._start_to_send)
@@ -66,7 +67,7 @@ class PlacedAttempt(Attempt):
         else:
             self._began()
         work.log_to(self.log)
-        work.report_progress_to(self._tell_progress)
+        work.report_to(self._tell_progress, lambda blob: self.made(blob, may_be_known=is_inherited))
         return work
 
     def _order_for(self, key: str) -> frames.Order:
@@ -74,6 +75,7 @@ class PlacedAttempt(Attempt):
         order = frames.Order(key, self._owner.run.id, planned.type, self.message_id, self.number, self.epoch, first)
         order.first, order.progress = first, (self.progress_json or b"").decode()
         order.reads_start, order.run_json = "start" in planned.reach.names, self.run_json.decode()
+        order.blobs = self._owner.host.blobs.remote_access(self._owner.run)
         if planned.reach.nodes:
             order.nodes_json = self.nodes_json.decode()
         return order

@@ -106,6 +106,7 @@ class Metrics:
         self._readings: list[Reading[Any]] = []
 
         self.leader = self.gauge("leader", "1 on the leader, 0 on a standby")
+        self.blob_bytes = self.gauge("blob_bytes", "The size of all blobs that are kept")
         self.running = self.gauge("executions_running", "Runs that hold a slot")
         self.queued = self.gauge("executions_queued", "Runs that wait for a slot")
         self.parked = self.gauge("executions_parked", "Runs that only wait, and so hold no slot")

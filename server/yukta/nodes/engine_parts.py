@@ -67,9 +67,10 @@ def _misfits(name: str, placeable: bool, processor: Processor, options: EngineOp
         yield Problem("engine.repeat", f"{name} would give the same each time, so it cannot repeat")
     if options.compensate and (only_passes_on or processor.joining):
         yield Problem("engine.compensate", f"{name} does nothing that could be undone")
-    must_be_recorded = options.repeat or options.compensate or processor.joining or isinstance(processor, Listener)
+    keeps_messages = processor.joining or (processor.batching and processor.batching.spills)
+    must_be_recorded = options.repeat or options.compensate or keeps_messages or isinstance(processor, Listener)
     if options.checkpoint is Checkpoint.NONE and must_be_recorded:
-        cause = "a node that repeats, compensates, joins or waits for a signal must be recorded"
+        cause = "a node that repeats, compensates, joins, gathers into a blob or waits for a signal must be recorded"
         yield Problem("engine.checkpoint", cause)
     if options.into is not None:
         if only_passes_on or gathers:

@@ -17,6 +17,8 @@ from yukta.sharing.shares import Accounts
 
 MAX_BUSY_FUNCTION_THREADS = 256
 MAX_BUSY_DECODING_THREADS = 4
+MAX_BLOB_WRITERS, MAX_BLOB_READERS = 16, 16
+MAX_DOWNLOADS = 32
 MAX_PROGRAMS = 256
 MAX_CONNECTIONS = 1024
 MAX_LOOKUPS = 64
@@ -45,6 +47,9 @@ class NodeEnvironment:
         self.function_threads = ThreadPool("function threads", MAX_BUSY_FUNCTION_THREADS, accounts, for_users_code=True)
         # A pool of their own, so that users' functions which block cannot hold up the reading of large answers.
         self.decoding_threads = ThreadPool("decoding threads", MAX_BUSY_DECODING_THREADS, accounts)
+        self.blob_writers = ThreadPool("blob writers", MAX_BLOB_WRITERS, accounts)
+        self.blob_readers = ThreadPool("blob readers", MAX_BLOB_READERS, accounts)
+        self.downloads = Resource("downloads", MAX_DOWNLOADS, accounts.weights)
         self.programs = Resource("programs", MAX_PROGRAMS, accounts.weights)
         # These are never abandoned: killing its program frees a thread.
         self.program_threads = ThreadPoolExecutor(MAX_PROGRAMS, "yukta-program")
@@ -55,6 +60,9 @@ class NodeEnvironment:
             self.decoding_threads.slots,
             self.function_threads.slots,
             self.function_threads.threads,
+            self.blob_writers.slots,
+            self.blob_readers.slots,
+            self.downloads,
             self.programs,
             self.formula_pool.places,
         )
@@ -92,6 +100,8 @@ class NodeEnvironment:
         self.function_threads.close()
         self.decoding_threads.close()
         self.lookup_threads.close()
+        self.blob_writers.close()
+        self.blob_readers.close()
         self.program_threads.shutdown(wait=False, cancel_futures=True)
         await self.formula_pool.close()
         if self._http is not None:

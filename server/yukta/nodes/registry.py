@@ -14,7 +14,7 @@ from typing import Any
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
-from yukta.nodes.builtin import basic, children, flow, http, processes, schedule, shaping, signals, waits, webhook
+from yukta.nodes.builtin import basic, children, fans, flow, http, processes, schedule, shaping, signals, waits, webhook
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import functions
 from yukta.nodes.python.config import ConfigModel
@@ -77,9 +77,9 @@ BUILT_IN_TYPES = (
     _built_in("MAPPER", shaping.Mapper, shaping.MapperOptions),
     _built_in("FILTER", shaping.Filter, shaping.FilterOptions),
     _built_in("BRANCH", flow.Branch, flow.BranchOptions),
-    _built_in("SPLITTER", flow.Splitter, flow.SplitterOptions),
-    _built_in("AGGREGATE", flow.Aggregate, flow.AggregateOptions),
-    _built_in("JOIN", flow.Join, flow.JoinOptions),
+    _built_in("SPLITTER", fans.Splitter, fans.SplitterOptions),
+    _built_in("AGGREGATE", fans.Aggregate, fans.AggregateOptions),
+    _built_in("JOIN", fans.Join, fans.JoinOptions),
     _built_in(children.TYPE, children.SubWorkflow, children.SubWorkflowOptions),
     _built_in("DELAY", waits.Delay, waits.DelayOptions),
     _built_in("SLEEP", waits.Sleep, waits.SleepOptions),

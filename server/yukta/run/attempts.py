@@ -26,15 +26,15 @@ MAX_WORKERS_LOST = 3
 MAX_PUSH_BACKS = 100
 
 
-def open_job(node: Node, message: Message, inputs: Sequence[Message]) -> None:
+def open_job(node: Node, message: Message, inputs: Sequence[Message], parts: Sequence[Message] = ()) -> Job:
     """It goes on from whatever is on record for this input."""
     job = Job(node.planned, message, inputs)
     if node.jobs:  # The first is part of what the node itself takes.
         job.held_bytes = JOB_BYTES
         node.hold(JOB_BYTES)
     node.jobs.append(job)
-    if node.planned.reach.carries and not _carry(node, job):
-        return
+    if node.planned.reach.carries and not _carry(node, job, parts):
+        return job
     pending = node.progress.pending.get(message.key)
     if pending is not None and (held := pending.held) is not None:
         job.phase, job.outputs, job.failure, job.took_ms = "done", held.outputs, held.failure, held.took_ms
@@ -44,10 +44,11 @@ def open_job(node: Node, message: Message, inputs: Sequence[Message]) -> None:
         attempt(node, job) if pending.child or pending.wait.limit == THROTTLE else _wait(node, job, pending.wait)
     else:
         attempt(node, job)
+    return job
 
 
-def _carry(node: Node, job: Job) -> bool:
-    carried, limit = path_of(job.inputs, node.planned.reach.carries), node.shared.max_message_bytes
+def _carry(node: Node, job: Job, parts: Sequence[Message]) -> bool:
+    carried, limit = path_of((*job.inputs, *parts), node.planned.reach.carries), node.shared.max_message_bytes
     if (size_bytes := sum(map(len, carried.values()))) <= limit:
         job.carried = carried
         return True
@@ -313,7 +314,11 @@ def succeed(node: Node, job: Job, outputs: Sequence[Output]) -> None:
     job.held_bytes += output_bytes
     node.hold(output_bytes)
     # Others can be done again.
-    if planned.recorded and (planned.processor.side_effects or job.number > 1 or job.failure):
+    if (
+        planned.recorded
+        and not planned.processor.batching
+        and (planned.processor.side_effects or job.number > 1 or job.failure)
+    ):
         node.record(Held(planned.node_id, job.message.key, outputs, job.failure, job.took_ms))
 
 

@@ -1,16 +1,15 @@
 """Moves one node on: sends what is done in the order of the inputs, takes more while there is room, and ends."""
 
 from yukta.contracts.statuses import Status
-from yukta.run import attempts, joins
+from yukta.run import attempts, batches, joins
 from yukta.run.effects import BARRIER, Continue, Replay
 from yukta.run.facts import Message, Result, Step, Wait
 from yukta.run.job import Job
 from yukta.run.node import PENDING, SUCCESS, Node
-from yukta.workflow.protocol import DEFAULT_PORT, Batching
+from yukta.workflow.protocol import DEFAULT_PORT
 
 STEP_BYTES, ATTEMPT_BYTES = 2048, 8192
 """What a step, beside its inputs, and the start of an attempt count for in an event's allowance."""
-NOTHING = Message("", b"[]", DEFAULT_PORT, None, "", 0)
 
 
 def advance(node: Node) -> None:
@@ -33,7 +32,11 @@ def advance(node: Node) -> None:
             break
     if node.done or jobs or (shared.held and not _repeats_the_past(node)):
         return
-    if node.closed or not (node.inbox or node.open_inputs or node.batch) or _stops_for_drain(node):
+    if (
+        node.closed
+        or not (node.inbox or node.open_inputs or node.batch or batches.parts_of(node))
+        or _stops_for_drain(node)
+    ):
         joining = node.planned.processor.joining
         if joining is not None and not (node.closed or shared.draining or joins.end(node, joining)):
             return
@@ -82,7 +85,7 @@ def _take(node: Node) -> bool:
     if len(node.jobs) + bool(node.full_children) >= node.planned.concurrency:
         return False
     if processor.batching is not None:
-        return _gather(node, processor.batching)
+        return batches.gather(node, processor.batching)
     if not node.inbox:
         return False
     message = node.take()
@@ -106,35 +109,6 @@ def _pass_on(node: Node, message: Message) -> None:
         node.send(Message(node.planned.first_key, message.json, DEFAULT_PORT, None, node_id, 0))
 
 
-def _gather(node: Node, batching: Batching) -> bool:
-    shared, members = node.shared, node.batch
-    while node.inbox and len(members) != (batching.size or None):
-        members.append(node.take())
-        node.batch_bytes += len(members[-1].json) + 1
-        if node.batch_bytes > (limit := shared.max_message_bytes) + 1:
-            node.fail(
-                f"a batch passed yukta.limits.max-message ({limit} bytes) at {len(members)} items: lower its size"
-            )
-            return False
-    if not members:
-        has_worked = node.progress.processed or node.progress.sent or "failed" in node.progress.notes
-        if not batching.emit_empty or node.open_inputs or has_worked or shared.draining:
-            return False
-        attempts.open_job(node, NOTHING, ())
-        return True
-    if node.open_inputs and len(members) != batching.size:
-        if batching.timeout_ms:
-            node.set_timer("batch", batching.timeout_ms)
-        if shared.reading or not node.timer_has_passed("batch"):
-            return False
-    node.batch, node.batch_bytes = [], 0
-    json = b"[%b]" % b",".join(member.json for member in members)
-    shared.allowance -= len(json)
-    # The batch is named after its first member, which is in no other batch.
-    attempts.open_job(node, Message(members[0].key, json, DEFAULT_PORT, None, members[0].source, 0), members)
-    return True
-
-
 def _send_outputs(node: Node, job: Job) -> None:
     planned, progress, done_bytes = node.planned, node.progress, job.held_bytes
     for message in job.inputs:
@@ -147,6 +121,11 @@ def _send_outputs(node: Node, job: Job) -> None:
     if planned.processor.joining is not None and job.failure is None:
         joins.take(node, job, planned.processor.joining)
         return
+    if job.is_part and job.failure is None:
+        batches.keep_part(node, job)
+        return
+    if planned.processor.batching is not None and not job.is_part:
+        batches.drop_parts(node)
     pending, gathers = progress.pending.get(job.message.key), planned.processor.batching is not None
     first, messages = pending.streamed.total if pending else 0, []
     for number, output in enumerate(job.outputs):
@@ -169,7 +148,7 @@ def start_replay(node: Node) -> None:
     node_id, end = node.planned.node_id, node.progress.sent
     wanted = (child.progress.taken_below.get(node_id, 0) for child in node.children if not child.closed)
     if (first := min(wanted, default=end)) < end:
-        job = node.replay = Job(node.planned, NOTHING, ())
+        job = node.replay = Job(node.planned, batches.NOTHING, ())
         job.phase = "running"
         node.shared.reading += 1
         node.shared.effects.append(Replay(job, first, end))

@@ -51,6 +51,8 @@ class Job:
     held_bytes: int = 0
     """Beside its inputs."""
     failure: Mapping[str, Any] | None = None
+    is_part: bool = False
+    """Of a batch that spills."""
     carried: Carried | None = None
     """By its outputs."""
     began_ms: int = 0

@@ -88,7 +88,7 @@ class NodeProgress:
                 self._pending(fact.working_on).streamed.add(fact.position, fact.digest, fact.progress)
             if fact.failure is not None:
                 self.notes |= {"failed": self.notes.get("failed", 0) + 1, **fact.failure}
-            if self.timers:
+            if self.timers and not (self.kept and self.kept.count):
                 self.timers.pop("batch", None)
         if type(fact) is Step or type(fact) is Result:
             for message in fact.took:

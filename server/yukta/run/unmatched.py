@@ -1,6 +1,7 @@
-"""The messages that wait at a join."""
+"""The messages that wait at a join, or the parts of a batch that spills."""
 
 from collections import OrderedDict, deque
+from collections.abc import Sequence
 
 from yukta.run.facts import Message
 
@@ -17,6 +18,9 @@ class Unmatched:
 
     def oldest(self, key: str) -> dict[str, Message]:
         return {parent: line[0] for parent, line in self._lines.get(key, {}).items()}
+
+    def line(self, key: str, source: str) -> Sequence[Message]:
+        return self._lines.get(key, {}).get(source, ())
 
     def add(self, key: str, message: Message) -> None:
         self._lines.setdefault(key, {}).setdefault(message.source, deque()).append(message)

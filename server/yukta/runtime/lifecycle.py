@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
+from yukta.contracts.blobs import MARK, ids_in
 from yukta.contracts.durations import format_ms, millis
 from yukta.contracts.errors import Refused, YuktaError
 from yukta.contracts.settings import Settings
@@ -64,6 +65,12 @@ class Lifecycle:
 
     def accept(self, run: Run, definition: Definition, payload: bytes) -> LiveRun:
         """Start, queue or defer a new run. Raises Refused, and then has changed nothing."""
+        live = self._accept(run, definition, payload)
+        if MARK in payload:
+            self._host.blobs.hold(run, ids_in(payload))
+        return live
+
+    def _accept(self, run: Run, definition: Definition, payload: bytes) -> LiveRun:
         live = LiveRun(run, definition)
         if run.parking is not None:
             self.parked.defer(live, payload)

@@ -18,6 +18,7 @@ from yukta.contracts.errors import Refused
 from yukta.contracts.settings import Settings
 from yukta.control import definitions
 from yukta.control.sessions import Session, Sessions
+from yukta.runtime.blob_sweep import BlobSweep
 from yukta.runtime.lifecycle import RECOVERABLE_MS, Lifecycle
 from yukta.runtime.storage_limit import StorageLimit
 from yukta.store.interface import (
@@ -58,9 +59,12 @@ _Weighed = tuple[ExpiredRun, int]
 
 
 class Cleaner:
-    def __init__(self, lifecycle: Lifecycle, sessions: Sessions, limit: StorageLimit, settings: Settings) -> None:
+    def __init__(
+        self, lifecycle: Lifecycle, sessions: Sessions, limit: StorageLimit, blobs: BlobSweep, settings: Settings
+    ) -> None:
         runs, self._reminders = lifecycle.runs, lifecycle.reminders
         self._limit = limit
+        self._blobs = blobs
         self._stored = limit.stored
         self._runs = runs
         self._sessions = sessions
@@ -148,6 +152,7 @@ class Cleaner:
             return
         expired = await self._store.expired_runs(session_id, self._early_retention(session), _FIRST_PAGE)
         weighed = await self._weigh(expired)
+        holders = await self._blobs.holders_among(session_id, [run.id for run, _ in weighed])
         if not self._limit.is_over(session_id):
             return
         bound, total = self._limit.bound(session_id), self._stored.totals[session_id]
@@ -157,6 +162,8 @@ class Cleaner:
                 break
             chosen.append((run, size_bytes))
             total -= size_bytes
+            if run.id in holders:
+                break  # What its blobs free is known only afterwards.
         deleted, _ = await self._delete_runs(session, chosen, _FIRST_PAGE)
         if deleted or not self._is_current(session):
             self._limit.due[session_id] = None
@@ -187,8 +194,12 @@ class Cleaner:
         """How many, and whether more may be due."""
         freed: list[SizeChange] = []
         weight, more = 0, False
+        holders = await self._blobs.holders_among(session.definition.session_id, [run.id for run, _ in runs])
         for run, size_bytes in self._unneeded(runs) if self._is_current(session) else ():
             freed.append((session.definition.session_id, run.id, WHOLE_RUN, -size_bytes))
+            if run.id in holders:
+                self._blobs.release(session.definition.session_id, run.id)
+                self._reminders_due = True
             journal_weight = run.journal_data_bytes + run.journal_rows * ROW_WEIGHT
             if run.journal_rows == WEIGHED_ROWS or journal_weight >= _STEP_WEIGHT:
                 # The run goes first, so that nobody reads half a journal. The note outlasts a crash.

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
+from yukta.contracts.blobs import ids_in
 from yukta.contracts.durations import millis
 from yukta.contracts.errors import BadInput, Conflict, KeyReused, NotFound, Refused
 from yukta.contracts.settings import Settings
@@ -168,6 +169,7 @@ class Signals:
         is_awaited = any(map(signal.answers, run.mailbox.unanswered()))
         self._check_room(run, signal, is_awaited)
         self._mailboxes.change(run, run.mailbox._replace(signals=[*run.mailbox.signals, signal]))
+        self._host.blobs.hold(run, ids_in(signal.data_json.encode()))
         if run.parking is None:
             self._runs.save(live)
         else:

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from yukta.contracts import payloads
+from yukta.contracts.blobs import MARK, ids_in
 from yukta.contracts.durations import millis
 from yukta.contracts.errors import BadInput, KeyReused, Refused
 from yukta.contracts.settings import Settings
@@ -31,6 +32,8 @@ from yukta.store.writer import STALL_S
 from yukta.workflow.plan import Plan, StartRule
 
 _Key = tuple[str, str, str]
+
+_NOTHING = nullcontext()
 
 
 @dataclass(slots=True)
@@ -97,9 +100,13 @@ class Starts:
         with self.counting_refusals(request.session_id):
             if not self._host.shares.writes.has_room(request.session_id):
                 await self._let_the_store_catch_up(request.session_id)
-            if request.idempotency_key is not None:
-                return await self._start_once(request, request.idempotency_key)
-            return await self._confirmed(await self._accept(request))
+            names_blobs = MARK in request.payload
+            async with (
+                self._host.blobs.requiring(request.session_id, request.payload, "payload") if names_blobs else _NOTHING
+            ):
+                if request.idempotency_key is not None:
+                    return await self._start_once(request, request.idempotency_key)
+                return await self._confirmed(await self._accept(request))
 
     async def _let_the_store_catch_up(self, session_id: str) -> None:
         self._host.writer.require_available()
@@ -251,6 +258,7 @@ class Starts:
         held, now_ms = into.run, run.submitted_at_ms
         latest_ms = held.submitted_at_ms + rule.max_delay_ms if rule.max_delay_ms else NEVER_MS
         self._host.writer.replace_payload(held, request.payload, held.debounced_bytes)
+        self._host.blobs.hold(held, ids_in(request.payload))
         held.debounced_bytes, held.trigger = run.debounced_bytes, run.trigger
         held.defer(now_ms, min(now_ms + rule.debounce_ms, latest_ms))
         self._lifecycle.parked.save(into)

@@ -69,7 +69,8 @@ class StorageLimit:
             RefusalReason.SESSION_STORAGE_FULL,
             f"Session {session_id!r} has {about_size(self.stored.totals[session_id])} in the store, and {name} is "
             f"{format_size(self.bound(session_id))}. Its finished runs are deleted to make room, except those that "
-            "are ABORTED or that an unfinished run, an Idempotency-Key or a start rate still needs",
+            "are ABORTED or that an unfinished run, an Idempotency-Key or a start rate still needs. "
+            "An unused upload stays for a day",
             _RETRY_AFTER_S,
         )
 

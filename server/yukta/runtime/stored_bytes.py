@@ -1,4 +1,4 @@
-"""What each session's runs take in the store.
+"""What each session's runs take in the store, with its blobs.
 
 Each commit adjusts the totals. They are never stored, since another release may have written in between: a new leader
 measures every session in the background, and until then a total is too low, never too high.
@@ -45,6 +45,8 @@ class StoredBytes:
         """The limit looks here for work, and takes out the sessions that it has seen."""
         self.unknown: set[str] = set()
         """Sessions of which this leader has measured nothing yet."""
+        self.blob_bytes: dict[str, int] = {}
+        """Their part of the totals."""
         self._host = host
         self._round: deque[str] = deque()
         self._measuring: dict[str, _Measurement] = {}
@@ -64,6 +66,14 @@ class StoredBytes:
                     measurement.size_bytes += size_bytes
                 elif measurement.meanwhile is not None:
                     measurement.meanwhile.append(change)
+
+    def add_blob_bytes(self, session_id: str, size_bytes: int) -> None:
+        before = self.blob_bytes.pop(session_id, 0)
+        if after := max(before + size_bytes, 0):
+            self.blob_bytes[session_id] = after
+        self.totals[session_id] = max(self.totals.get(session_id, 0) + after - before, 0)
+        self.changed.add(session_id)
+        self._host.metrics.blob_bytes.inc(after - before)
 
     def forget(self, session_id: str) -> None:
         self.totals.pop(session_id, None)
@@ -125,7 +135,9 @@ class StoredBytes:
         if not is_current:
             return
         if is_last:
-            self.totals[session_id] = max(measurement.size_bytes + _size_now(page, meanwhile), 0)
+            self.totals[session_id] = max(measurement.size_bytes + _size_now(page, meanwhile), 0) + self.blob_bytes.get(
+                session_id, 0
+            )
             del self._measuring[session_id]
         else:
             through_id = measurement.through_id = page[-1].id

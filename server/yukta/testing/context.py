@@ -1,20 +1,36 @@
 """A `ctx` for calling a node's function by itself."""
 
+import atexit
+import sys
 from collections.abc import Mapping
+from contextlib import nullcontext
+from functools import cache
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any, cast
 
 from typing_extensions import TypeVar
 
+from yukta.blobs.places import FOLDER
 from yukta.contracts import payloads, times
+from yukta.contracts.blobs import BlobAccess
+from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python.config import Config
 from yukta.nodes.python.context import NodeContext
 from yukta.nodes.python.declaration import Context
+from yukta.workflow.ids import RunIds
 from yukta.workflow.protocol import Attempt
 
 _Config = TypeVar("_Config", default=Any)
 
 _NAME = "test"
+
+
+@cache
+def _blob_folder() -> TemporaryDirectory[str]:
+    """All such contexts share it, so that one can read what another has put."""
+    atexit.register((folder := TemporaryDirectory(prefix="yukta-blobs-")).cleanup)
+    return folder
 
 
 def make_context(
@@ -40,12 +56,18 @@ def make_context(
         metadata={**own_metadata, "sourceNodeId": _NAME, "sourcePort": "default", **(metadata or {})},
         run_json=payloads.encode({"id": _NAME, **ids, "startTime": times.format_time(times.now_ms())}),
         progress_json=None,
+        session_id=_NAME,
+        waiting=nullcontext,
+        blobs=BlobAccess(FOLDER + _blob_folder().name, _NAME, RunIds().next(0), sys.maxsize),
+        made=lambda blob: None,
         keep_progress=lambda json: None,
         log=lambda line, level: lines.append(line),
     )
 
     def context_for(json: bytes) -> NodeContext:
-        return NodeContext(cast(Attempt, lone), json, Config({}, None, False), on_loop=False)
+        return NodeContext(
+            cast(Attempt, lone), json, Config({}, None, False), NodeEnvironment(0, None, ()), on_loop=False
+        )
 
     as_json = context_for(b"null").output_json  # It takes models, as it does from a node.
     lone.start_json, lone.nodes_json = as_json({} if start is None else start), as_json(dict(nodes or {}))

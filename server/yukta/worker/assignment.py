@@ -5,11 +5,13 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from yukta.contracts import frames, payloads
 from yukta.contracts.base import MAX_ID_LENGTH
+from yukta.contracts.blobs import THE_SERVER, Blob, BlobAccess
 from yukta.eventloop.latest import Latest
 from yukta.workflow import limits
 from yukta.workflow.protocol import ChildOutcome, NodeError, Output, Processor
@@ -32,6 +34,9 @@ class Assignment:
         self.progress_json = order.progress.encode() if order.progress else None
         self._progress = Latest(self._send_progress)
         self._progress_frame: bytes | None = None
+        self.server: tuple[str, str | None] = "", None
+        """Its URL, and the file of authorities for it."""
+        self._made: list[bytes] = []
         self.lack: tuple[str, str] | None = None
         self.on_waiting: Callable[[Assignment], None] = lambda assignment: None
         self._handed_back = False
@@ -72,7 +77,12 @@ class Assignment:
         return frames.Held(self.order.work, self.order.key, self.order.run, self._committed_place)
 
     def send_again(self) -> None:
-        for frame in (*self._unsent_lines, *self._uncommitted, *filter(None, [self._progress_frame, self._end])):
+        for frame in (
+            *self._unsent_lines,
+            *self._made,
+            *self._uncommitted,
+            *filter(None, [self._progress_frame, self._end]),
+        ):
             self._send(frame)
         self._unsent_lines.clear()
 
@@ -117,6 +127,17 @@ class Assignment:
         self._dropped_lines += 1
         if self._dropped_lines >= limits.FLOOD_LINES:
             raise NodeError(limits.FLOODED)
+
+    @property
+    def blobs(self) -> BlobAccess:
+        access = self.order.blobs or BlobAccess("", refusal="the server is of a release that has no blobs")
+        return replace(access, url=self.server[0], ca_file=self.server[1]) if access.url == THE_SERVER else access
+
+    def made(self, blob: Blob) -> None:
+        if self._end is None:
+            made = frames.Made(self.order.work, blob["$blob"], blob["size"], blob["contentType"], blob["sha256"])
+            self._made.append(frames.encode(made))
+            self._send(self._made[-1])
 
     def keep_progress(self, json: bytes) -> None:
         if self.order.progress is not None and self._end is None:

@@ -31,6 +31,7 @@ class Link:
     def __init__(self, worker: Worker, urls: Sequence[str], settings: WorkersSettings) -> None:
         self._worker = worker
         self._urls = urls
+        self._ca_file = settings.ca_file and str(settings.ca_file)
         self._headers = {frames.PROTOCOL_HEADER: frames.PROTOCOL}
         if settings.token:
             self._headers["Authorization"] = f"Bearer {settings.token.get_secret_value()}"
@@ -73,6 +74,7 @@ class Link:
 
     async def _stay_connected(self, http: aiohttp.ClientSession, url: str) -> NoReturn:
         socket = await self._dial(http, url)
+        self._worker.server = url, self._ca_file
         loop = asyncio.get_running_loop()
         sending = loop.create_task(self._worker.greet().deliver(socket.send_bytes))
         reading = loop.create_task(self._read(socket, url))

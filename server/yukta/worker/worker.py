@@ -20,6 +20,7 @@ _HAND_BACK_S = 3
 class Worker:
     def __init__(self, name: str, pool: str, capacity: int, processors: Processors) -> None:
         self.pool = pool
+        self.server: tuple[str, str | None] = "", None
         self.outbox: Outbox | None = None
         self._id = secrets.token_hex(8)
         self._name = name
@@ -50,7 +51,7 @@ class Worker:
                 environment = self._processors.environment
                 assignment = Assignment(frame, bodies, self._send, environment.max_message_bytes)
                 self._assignments[frame.work] = assignment
-                assignment.on_waiting = self._report_waiting
+                assignment.on_waiting, assignment.server = self._report_waiting, self.server
                 self._set_weight(assignment)
                 assignment.start(self._processors.get)
                 if self._leaving:

@@ -25,6 +25,10 @@ def arrival_of(run_id: str) -> int:
     return int(run_id[:8] + run_id[9:13] + run_id[15:18], 16)
 
 
+def time_of(run_id: str) -> int:
+    return arrival_of(run_id) >> 12
+
+
 def is_run_id(text: str) -> bool:
     return _RUN_ID.fullmatch(text) is not None
 

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
 from yukta.contracts import payloads
+from yukta.contracts.blobs import Blob, BlobAccess
 from yukta.contracts.frames import Overload
 from yukta.contracts.limits import Demand
 from yukta.workflow.names import Source
@@ -103,6 +104,12 @@ class Attempt(Protocol):
     def progress_json(self) -> bytes | None:
         """What an earlier attempt at this message has kept."""
 
+    @property
+    def blobs(self) -> BlobAccess: ...
+
+    def made(self, blob: Blob) -> None:
+        """It has written this. Call it where `log` may be called."""
+
     def keep_progress(self, json: bytes) -> None:
         """For the next attempt, if this one does not succeed. Call it where `log` may be called."""
 
@@ -168,6 +175,9 @@ class Batching(NamedTuple):
     """From a batch's first message. 0 is no limit."""
     emit_empty: bool
     """An input that ends with no message at all gives one empty batch."""
+    spills: bool = False
+    """A batch may be of any size. The payload is then `{items, parts, count}`, with `parts` null if more will follow.
+    What the processor gives for those comes back in `parts`."""
 
 
 class Joining(NamedTuple):
@@ -186,6 +196,8 @@ class Processor(ABC):
     passes_through = False
     """Its one output is its input, so the engine need not call it."""
     is_users_code = False
+    uses_blobs = False
+    """By one of its options."""
     calls: str | None = None
     """The workflow that it runs as a child."""
     slot: Slot | None = None

@@ -47,6 +47,10 @@ class Connection(ABC):
         """The request's body, or None while some of it has yet to arrive. Unlike ASGI's `receive`, it never waits."""
 
     @abstractmethod
+    def body_is_passed_on(self) -> None:
+        """What has been received of the body so far is no longer in memory."""
+
+    @abstractmethod
     def answer_at_once(self, response: Response, request_id: bytes) -> bool:
         """Sends head and body in one write, where ASGI takes two. False leaves an unusual case to ASGI."""
 

@@ -133,6 +133,9 @@ class HttpConnection(HttpToolsProtocol, Connection):
         body, cycle.body = bytes(cycle.body), bytearray()
         return body
 
+    def body_is_passed_on(self) -> None:
+        self._body_bytes = len(self._serving.body)
+
     def answer_at_once(self, response: Response, request_id: bytes) -> bool:
         cycle = self._serving
         if self._lost or self.flow.write_paused or cycle.more_body or cycle.scope["method"] == "HEAD":

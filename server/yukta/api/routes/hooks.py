@@ -15,6 +15,7 @@ from yukta.api.forwarding import forward
 from yukta.api.routes.runs import SMALL_BODY_BYTES, WaitQuery, answer_start
 from yukta.api.routing import Routes
 from yukta.contracts import payloads, wire
+from yukta.contracts.blobs import BINARY
 from yukta.contracts.errors import BadInput, Conflict, Forbidden, KeyReused, NotFound
 from yukta.contracts.hooks import HOOKS_PREFIX, Delivered, DeliveryOutcome, Hook, Scheme, route_of
 from yukta.contracts.settings import Role
@@ -117,7 +118,7 @@ async def _find(call: Call, session_id: str, path: str) -> Target:
 
 
 async def _accept(call: Call, target: Target) -> Accepted | Response:
-    payload = _payload(call, target)
+    payload = await _payload(call, target)
     if isinstance(payload, Response):
         return payload
     header = target.trigger.options.idempotency_header
@@ -126,13 +127,18 @@ async def _accept(call: Call, target: Target) -> Accepted | Response:
     return await call.term.hooks.deliver(target, payload, delivery_id, key) or Response(status_code=204)
 
 
-def _payload(call: Call, target: Target) -> bytes | Response:
+async def _payload(call: Call, target: Target) -> bytes | Response:
     value = target.trigger.payload(call.headers, call.query_string, call.body)
     if target.trigger.options.scheme is Scheme.SLACK:
         # Slack takes a URL for events only if it sends this back.
         with suppress(TypeError, KeyError):
             if value["body"]["type"] == "url_verification":
                 return plain({"challenge": str(value["body"]["challenge"])})
+    if "bodyEncoding" in value and call.term.runs.host.blobs.url is not None:
+        del value["bodyEncoding"]
+        value["body"] = await call.term.uploads.upload(
+            target.session_id, call.body, call.header("Content-Type") or BINARY
+        )
     try:
         payload = payloads.encode(value)
     except payloads.NotJson as error:

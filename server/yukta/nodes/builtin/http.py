@@ -13,11 +13,15 @@ import aiohttp
 from pydantic import Field
 from yarl import URL
 
+from yukta.blobs.files import BLOCK_BYTES
 from yukta.contracts.base import Model
+from yukta.contracts.blobs import Blob
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.frames import Overload
 from yukta.expressions.placeholders import Fillable, Scope, as_text, parse_fillables
+from yukta.nodes.blobs import Blobs
 from yukta.nodes.builtin import content
+from yukta.nodes.builtin.http_blobs import StreamedBody, answer_as_blob
 from yukta.nodes.builtin.http_bodies import ContentType, quote_answer, read_answer, write_request
 from yukta.nodes.builtin.outcomes import FAILURE_PORT, SUCCESS_PORT, FailureMode
 from yukta.nodes.builtin.retry_after import retry_after_ms
@@ -53,13 +57,16 @@ class HttpRequestOptions(Model):
     headers: dict[str, Any] = Field(default_factory=dict, max_length=100)
     """Their values take placeholders."""
     body: Any = None
-    """Text, or a value that is sent as JSON or as the form that `Content-Type` names. Takes placeholders."""
+    """Text, or a value that is sent as JSON or as the form that `Content-Type` names. Takes placeholders. A blob's
+    reference, as the body or as a field of a multipart form, is streamed."""
     body_encoding: content.InputEncoding = "TEXT"
     """With BASE64 the body is base64 text, and its bytes are sent."""
     escape_body: bool = Field(default=True, strict=True)
     """Escape what is filled into a text body, if `Content-Type` names a form, JSON or XML."""
     response_encoding: content.OutputEncoding = "AUTO"
     """With AUTO an answer is text if it is valid in its charset, and otherwise base64."""
+    response_mode: Annotated[Literal["INLINE", "BLOB"], content.ANY_CASE] = "INLINE"
+    """With BLOB the body of a 2xx answer is streamed into a blob, and `body` is its reference."""
     timeout: float = Field(default=30, gt=0, le=86_400, strict=True)
     """Seconds for the whole exchange, redirects included."""
     concurrency: int = Field(default=16, ge=1, le=256, strict=True)
@@ -75,7 +82,7 @@ class _Request:
     method: str
     url: URL
     headers: dict[str, str]
-    body: bytes | None
+    body: bytes | StreamedBody | None
 
 
 class _NoAnswer(Exception):
@@ -103,7 +110,7 @@ class HttpRequest(Processor):
         if problems:
             raise BadInput(problems)
         self._url, self._headers, self._body = fillables.values()
-        self.sources = fillables
+        self.sources, self.uses_blobs = fillables, options.response_mode == "BLOB"
         self._options = options
         self._environment = environment
         self.concurrency = options.concurrency
@@ -112,7 +119,7 @@ class HttpRequest(Processor):
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         scope = Scope(json, attempt)
-        request = self._request(scope)
+        request = await self._request(scope, attempt)
         # Even the host is withheld when it may be part of a secret.
         target = "the URL" if self._url.has_secrets else scope.redact(request.url.host_port_subcomponent)
         try:
@@ -121,6 +128,8 @@ class HttpRequest(Processor):
             host = "its host" if self._url.has_secrets else scope.redact(refusal.host)
             raise NodeError(f"{request.method} to {target} is refused: {host} {refusal.reason}") from None
         except _NoAnswer as reason:
+            if isinstance(request.body, StreamedBody) and request.body.error is not None:
+                raise request.body.error from None
             error = f"{request.method} to {target} {reason}"
             if self._options.failure_mode is FailureMode.ERROR:
                 overload: Overload | None = "timed_out" if isinstance(reason, _TimedOut) else None
@@ -131,7 +140,7 @@ class HttpRequest(Processor):
             return self._outputs({"status": 0, "success": False, "headers": {}, "body": None, "error": error})
 
         kind = ContentType(_header_text(response.headers.get("Content-Type", "")))
-        if self._fails(response, attempt):
+        if isinstance(body, bytes) and self._fails(response, attempt):
             if self._url.has_secrets and self._url.is_one_placeholder:
                 _conceal_parts(request.url, scope)
             quoted = quote_answer(body, kind, scope, cut=len(body) > MAX_BYTES_ON_LOOP)
@@ -142,6 +151,8 @@ class HttpRequest(Processor):
                 name.lower(): ", ".join(map(_header_text, response.headers.getall(name))) for name in response.headers
             }
             answer = {"status": response.status, "success": _succeeded(response), "headers": scope.redact(headers)}
+            if not isinstance(body, bytes):
+                return self._outputs(answer | {"body": body})
             return self._outputs(answer | read_answer(body, kind, self._options.response_encoding, scope))
 
         if len(body) <= MAX_BYTES_ON_LOOP:
@@ -158,7 +169,7 @@ class HttpRequest(Processor):
         port = SUCCESS_PORT if answer["success"] else FAILURE_PORT
         return (output(answer, port if self._options.route_by_status else DEFAULT_PORT),)
 
-    def _request(self, scope: Scope) -> _Request:
+    async def _request(self, scope: Scope, attempt: Attempt) -> _Request:
         url = parse_url(self._url.fill_url(scope))
         if url is None:
             raise NodeError(f"url: once its placeholders are filled in, {_NOT_A_URL}")
@@ -179,11 +190,15 @@ class HttpRequest(Processor):
         if written is None:
             return _Request(options.method, url, headers, None)
         body, headers[type_header] = written
+        if not isinstance(body, bytes):
+            await attempt.hold(BLOCK_BYTES)
+            streamed = await StreamedBody.of(Blobs.of(attempt, self._environment), body)
+            return _Request(options.method, url, headers, streamed)
         return _Request(options.method, url, headers, body)
 
     async def _exchange(
         self, request: _Request, scope: Scope, attempt: Attempt
-    ) -> tuple[aiohttp.ClientResponse, bytes]:
+    ) -> tuple[aiohttp.ClientResponse, bytes | Blob]:
         try:
             async with (
                 Place(self._environment.connections, attempt, _BUFFER_BYTES) as place,
@@ -191,6 +206,8 @@ class HttpRequest(Processor):
             ):
                 for _ in range(MAX_REDIRECTS + 1):
                     async with await self._send(request, scope, limit) as response:
+                        if self._options.response_mode == "BLOB" and _succeeded(response):
+                            return response, await answer_as_blob(response, Blobs.of(attempt, self._environment, limit))
                         if response.status not in _REDIRECTS or "Location" not in response.headers:
                             return response, await self._read(response, place, limit, self._fails(response, attempt))
                     request = self._redirected(request, response)
@@ -204,6 +221,8 @@ class HttpRequest(Processor):
         environment, url, headers = self._environment, request.url, request.headers
         host, proxy = url.raw_host or "", environment.proxy
         environment.egress.check_host(host, url.port)
+        if isinstance(request.body, StreamedBody):
+            headers = headers | {"Content-Length": str(request.body.size_bytes)}
         send = partial(environment.http.request, request.method, url, data=request.body, allow_redirects=False)
         if proxy is None or not proxy.serves(url):
             return await send(headers=headers)

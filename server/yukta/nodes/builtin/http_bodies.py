@@ -9,7 +9,9 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 from xml.sax import saxutils
 
+from yukta.blobs.storage import check_content_type
 from yukta.contracts import payloads
+from yukta.contracts.blobs import BINARY, is_reference
 from yukta.expressions.placeholders import Escape, Fillable, Scope, as_text
 from yukta.nodes.builtin import content
 from yukta.workflow.protocol import NodeError
@@ -22,6 +24,9 @@ _XML_ENTITIES = {'"': "&quot;", "'": "&apos;", "\t": "&#9;", "\n": "&#10;", "\r"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Some servers put their default charset on every answer.
 _NEVER_TEXT = re.compile(r"(image|audio|video|font)/[^+]*|application/(pdf|zip|gzip)")
+
+Pieces = list[bytes | dict[str, Any]]
+"""A body with blobs in it, each as its reference."""
 
 
 class ContentType:
@@ -64,19 +69,26 @@ def quote_answer(data: bytes, kind: ContentType, scope: Scope, *, cut: bool) -> 
 
 def write_request(
     body: Fillable, header: str | None, encoding: content.InputEncoding, escapes: bool, scope: Scope
-) -> tuple[bytes, str] | None:
+) -> tuple[bytes | Pieces, str] | None:
     """The bytes to send and their content type, given the node's own `Content-Type` header."""
     kind = ContentType(header or "")
     try:
         value = body.fill_escaped(scope, _escape_for(kind)) if escapes and encoding == "TEXT" else body.fill(scope)
         if value is None:
             return None
+        if is_reference(value):
+            return [value], header or _type_of(value)
         if encoding == "BASE64":
             return content.from_base64("body", value, scope), header or "application/octet-stream"
         if kind.name == "multipart/form-data" and isinstance(value, dict):
             boundary = secrets.token_hex(16)
-            text, header = _multipart(value, boundary), f"{kind.name}; boundary={boundary}"
-        elif kind.name == FORM and isinstance(value, dict | list):
+            pieces: Pieces = [
+                content.from_text("body", piece, kind.charset(), scope) if isinstance(piece, str) else piece
+                for piece in _multipart(value, boundary)
+            ]
+            texts = [piece for piece in pieces if isinstance(piece, bytes)]
+            return b"".join(texts) if len(texts) == len(pieces) else pieces, f"{kind.name}; boundary={boundary}"
+        if kind.name == FORM and isinstance(value, dict | list):
             escape = _escape_for(kind)
             text = "&".join(f"{escape('', name)}={escape('', item)}" for name, item in _fields(value))
         else:
@@ -90,20 +102,31 @@ def write_request(
     return content.from_text("body", text, kind.charset(text[:200].encode(errors="replace")), scope), header
 
 
-def _fields(form: object) -> Iterator[tuple[str, str]]:
+def _fields(form: object) -> Iterator[tuple[str, object]]:
     if not isinstance(form, dict):
         raise NodeError("body: a form is an object or text, not a list")
     for name, value in form.items():
         for item in value if isinstance(value, list) else [value]:
-            yield name, "" if item is None else as_text(item)
+            yield name, "" if item is None else item
 
 
-def _multipart(form: dict[str, Any], boundary: str) -> str:
-    parts = []
-    for name, text in _fields(form):
-        quoted = re.sub(r'["\r\n\\]', lambda match: quote(match[0]), name)
-        parts.append(f'--{boundary}\r\nContent-Disposition: form-data; name="{quoted}"\r\n\r\n{text}\r\n')
-    return f"{''.join(parts)}--{boundary}--\r\n"
+def _multipart(form: dict[str, Any], boundary: str) -> Iterator[str | dict[str, Any]]:
+    for name, value in _fields(form):
+        head = f'--{boundary}\r\nContent-Disposition: form-data; name="{_quoted(name)}"'
+        if isinstance(value, dict) and is_reference(value):
+            filename = _quoted(as_text(value.get("filename", name)))
+            yield from (f'{head}; filename="{filename}"\r\nContent-Type: {_type_of(value)}\r\n\r\n', value, "\r\n")
+        else:
+            yield f"{head}\r\n\r\n{as_text(value)}\r\n"
+    yield f"--{boundary}--\r\n"
+
+
+def _quoted(name: str) -> str:
+    return re.sub(r'["\r\n\\]', lambda match: quote(match[0]), name)
+
+
+def _type_of(reference: dict[str, Any]) -> str:
+    return check_content_type(as_text(reference.get("contentType", BINARY)))
 
 
 def _escape_for(kind: ContentType) -> Escape:

@@ -4,21 +4,27 @@ import asyncio
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from pydantic import Field, field_validator
 
+from yukta.blobs.files import BLOCK_BYTES
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
+from yukta.contracts.blobs import BINARY, MAX_CONTENT_TYPE_CHARS
 from yukta.contracts.errors import BadInput, Problem
 from yukta.expressions.placeholders import Scope, as_text, parse_fillables
+from yukta.nodes.blobs import Blobs
 from yukta.nodes.builtin import content
 from yukta.nodes.builtin.outcomes import FAILURE_PORT, SUCCESS_PORT, FailureMode
 from yukta.nodes.builtin.program import Capture, Program
+from yukta.nodes.builtin.program_blobs import run_into_blob
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.places import Place
 from yukta.workflow.protocol import DEFAULT_PORT, Attempt, NodeError, Output, Processor, output
@@ -40,6 +46,7 @@ _LOADS_CODE = re.compile(
 class InputMode(StrEnum):
     NONE = "NONE"
     STDIN = "STDIN"
+    BLOB = "BLOB"
 
 
 class OutputFormat(StrEnum):
@@ -47,6 +54,7 @@ class OutputFormat(StrEnum):
     RAW = "RAW"
     JSON = "JSON"
     PASSTHROUGH = "PASSTHROUGH"
+    BLOB = "BLOB"
 
 
 class ProcessExecutorOptions(Model):
@@ -56,7 +64,8 @@ class ProcessExecutorOptions(Model):
     """Variables beside PATH, which alone is inherited. Their values take placeholders."""
     working_dir: str | None = Field(default=None, min_length=1, max_length=4096, pattern=r"^[^\x00]*$")
     input_mode: InputMode = InputMode.NONE
-    """With STDIN the program reads the payload: text as it is, and anything else as JSON."""
+    """With STDIN the program reads the payload: text as it is, and anything else as JSON. With BLOB it reads
+    the bytes of the blob whose reference the payload is."""
     stdin_encoding: content.InputEncoding = "TEXT"
     """With BASE64 the payload is base64 text, and the program reads its bytes."""
     stdout_encoding: content.OutputEncoding = "AUTO"
@@ -66,7 +75,9 @@ class ProcessExecutorOptions(Model):
     charset: str = Field(default=content.UTF8, max_length=40)
     """Of the text that the program reads and writes."""
     output_format: OutputFormat = OutputFormat.STRUCTURED
-    """Emit a full report, the standard output as text or as parsed JSON, or the input."""
+    """Emit a full report, the standard output as text, as parsed JSON or as a blob's reference, or the input."""
+    content_type: str = Field(default=BINARY, max_length=MAX_CONTENT_TYPE_CHARS, pattern=r"^[ -~]+$")
+    """Of that blob."""
     timeout: float = Field(default=300, gt=0, le=7 * 86_400, strict=True)
     """Seconds after which the process group gets SIGTERM."""
     termination_grace: float = Field(default=2, ge=0, le=300, strict=True)
@@ -102,7 +113,7 @@ class ProcessExecutor(Processor):
         if problems:
             raise BadInput(problems)
         self._command, self._env = fillables.values()
-        self.sources = fillables
+        self.sources, self.uses_blobs = fillables, "BLOB" in (options.input_mode, options.output_format)
         self._options = options
         self._environment = environment
         self.concurrency = options.concurrency
@@ -116,11 +127,13 @@ class ProcessExecutor(Processor):
         name = repr(scope.redact(command[0])[:300])
         if command[0] not in environment.allowed_commands:
             raise NodeError(f"the program {name} is not in {SETTING}")
-        stdin = self._stdin(scope)
+        stdin = await self._stdin(scope, attempt)
+        blobs = Blobs.of(attempt, environment) if options.output_format is OutputFormat.BLOB else None
         program = Program(stdin, environment.max_message_bytes * 3 // 4, environment.max_message_bytes // 8)
 
         def run() -> tuple[dict[str, Any], str]:
-            exit_code = self._run(program, name, command, env)
+            start = partial(self._run, program, name, command, env)
+            exit_code, blob = run_into_blob(program, start, blobs, options.content_type) if blobs else (start(), None)
             # The log and an error show text, whatever the report holds.
             stderr_text = self._read(replace(program.stderr), "TEXT", scope).text
             streams = {
@@ -135,6 +148,7 @@ class ProcessExecutor(Processor):
                 "outputTruncated": program.stdout.truncated or program.stderr.truncated,
                 **{stream: read.text for stream, read in streams.items()},
                 **{f"{stream}Encoding": content.BASE64 for stream, read in streams.items() if read.is_base64},
+                **({"stdout": blob} if blob else {}),
             }, stderr_text
 
         report, stderr_text = await self._supervise(program, run, attempt)
@@ -175,12 +189,18 @@ class ProcessExecutor(Processor):
             await attempt.hold(more_bytes)
         return outcome
 
-    def _stdin(self, scope: Scope) -> bytes:
+    async def _stdin(self, scope: Scope, attempt: Attempt) -> Iterator[bytes]:
         if self._options.input_mode is InputMode.NONE:
-            return b""
+            return iter(())
+        if self._options.input_mode is InputMode.BLOB:
+            await attempt.hold(BLOCK_BYTES)
+            blobs = Blobs.of(attempt, self._environment)
+            blocks = blobs.blocks(scope.payload)
+            # No program starts for a blob that is not there.
+            return chain([await blobs.reading(lambda: next(blocks, b""))], blocks)
         if self._options.stdin_encoding == "BASE64":
-            return content.from_base64("the payload", scope.payload, scope)
-        return content.from_text("the payload", as_text(scope.payload), self._options.charset, scope)
+            return iter([content.from_base64("the payload", scope.payload, scope)])
+        return iter([content.from_text("the payload", as_text(scope.payload), self._options.charset, scope)])
 
     def _read(self, capture: Capture, encoding: content.OutputEncoding, scope: Scope) -> content.Content:
         """Without secrets, and within the capture's bound even when it is escaped as JSON."""
@@ -230,6 +250,8 @@ class ProcessExecutor(Processor):
             return Output(json, port, metadata)
         if form is OutputFormat.STRUCTURED or not report["success"]:
             return output(report, port, metadata)
+        if form is OutputFormat.BLOB:
+            return output(report["stdout"], port, metadata)
         if stdout.truncated:
             raise NodeError(f"the standard output passes {stdout.max_bytes} bytes, 3/4 of yukta.limits.max-message")
         if form is OutputFormat.RAW:

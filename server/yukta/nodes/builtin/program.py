@@ -9,7 +9,7 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,14 +38,16 @@ class Capture:
 
 
 class Program:
-    def __init__(self, stdin: bytes, max_stdout_bytes: int, max_stderr_bytes: int) -> None:
+    def __init__(self, stdin: Iterator[bytes], max_stdout_bytes: int, max_stderr_bytes: int) -> None:
         self.stdout = Capture(max_stdout_bytes)
         self.stderr = Capture(max_stderr_bytes)
         self.timed_out = False
         self.duration_ms = 0
         self.cpu_s = 0.0
         """Once it has ended: its own, that of the children it waited for, and that of reading its output."""
-        self._unwritten = memoryview(stdin)
+        self.stdout_to: int = subprocess.PIPE
+        """Or a file descriptor, and then nothing is captured."""
+        self._stdin, self._unwritten = stdin, memoryview(b"")
         self._stopping = False
 
     def run(
@@ -56,14 +58,22 @@ class Program:
         with (
             selectors.PollSelector() as pipes,
             subprocess.Popen(
-                command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=env, start_new_session=True
+                command,
+                bufsize=0,
+                stdin=pipe,
+                stdout=self.stdout_to,
+                stderr=pipe,
+                cwd=folder,
+                env=env,
+                start_new_session=True,
             ) as process,
         ):
             try:
-                assert process.stdin and process.stdout and process.stderr
+                assert process.stdin and process.stderr
                 os.set_blocking(process.stdin.fileno(), False)
                 pipes.register(process.stdin, selectors.EVENT_WRITE)
-                pipes.register(process.stdout, selectors.EVENT_READ, self.stdout)
+                if process.stdout is not None:
+                    pipes.register(process.stdout, selectors.EVENT_READ, self.stdout)
                 pipes.register(process.stderr, selectors.EVENT_READ, self.stderr)
                 while self._lives(process) and not (self._stopping or self.timed_out):
                     self._wait_briefly(process, pipes)
@@ -130,11 +140,14 @@ class Program:
 
     def _write(self, stdin: int) -> bool:
         """Whether there is more to write."""
+        self._unwritten = self._unwritten or memoryview(next(self._stdin, b""))
+        if not self._unwritten:
+            return False
         try:
             self._unwritten = self._unwritten[os.write(stdin, self._unwritten[:_CHUNK_BYTES]) :]
         except BrokenPipeError:
             return False
-        return bool(self._unwritten)
+        return True
 
 
 def _group_lives(process: subprocess.Popen[bytes]) -> bool:

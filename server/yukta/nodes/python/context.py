@@ -21,6 +21,8 @@ from pydantic_core import to_jsonable_python
 from yukta.contracts import payloads
 from yukta.contracts.frames import MAX_PROGRESS_BYTES
 from yukta.expressions.placeholders import Scope
+from yukta.nodes.blobs import Blobs
+from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python.capture import LISTENER
 from yukta.nodes.python.config import Config
 from yukta.nodes.threads import call_on_loop
@@ -57,10 +59,17 @@ class NodeContext:
     _unfinished_lines: dict[str, str] | None = None
 
     def __init__(
-        self, attempt: Attempt, json: bytes, config: Config, streams: bool = False, on_loop: bool = True
+        self,
+        attempt: Attempt,
+        json: bytes,
+        config: Config,
+        environment: NodeEnvironment,
+        streams: bool = False,
+        on_loop: bool = True,
     ) -> None:
         """Off an event loop, the attempt must take calls from any thread."""
         self._attempt, self._json, self._config, self._streams = attempt, json, config, streams
+        self._environment = environment
         self._loop = asyncio.get_running_loop() if on_loop else None
         self._loop_thread = threading.get_ident()
         self.attempt, self.progress_json = attempt.number, attempt.progress_json
@@ -98,6 +107,11 @@ class NodeContext:
     @cached_property
     def run(self) -> Any:
         return payloads.decode(self._attempt.run_json)
+
+    @cached_property
+    def blobs(self) -> Blobs:
+        attempt = self._attempt
+        return Blobs(attempt.blobs, attempt, self._environment, lambda blob: self._on_loop(lambda: attempt.made(blob)))
 
     @property
     def message_id(self) -> str:

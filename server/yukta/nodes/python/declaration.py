@@ -1,8 +1,8 @@
 """`@node`: all that a user's module imports. It needs only the standard library."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Generator, Iterable, Mapping
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -10,6 +10,40 @@ if TYPE_CHECKING:
     _Config_co = typing_extensions.TypeVar("_Config_co", covariant=True, default=Any)
 else:
     _Config_co = TypeVar("_Config_co", covariant=True)
+
+
+class AsyncBlobFile(Protocol):
+    """Await it, or use it in `async with`. Iterating over it gives the bytes in pieces."""
+
+    def __await__(self) -> Generator[Any, None, Self]: ...
+
+    async def __aenter__(self) -> Self: ...
+
+    async def __aexit__(self, *error: object) -> None: ...
+
+    def __aiter__(self) -> AsyncIterator[bytes]: ...
+
+    async def read(self, size: int = -1) -> bytes: ...
+
+    async def readline(self, size: int = -1) -> bytes: ...
+
+    def seek(self, position: int) -> None: ...
+
+
+class Blobs(Protocol):
+    """The session's blobs. In an `async def`, use the two that do not block."""
+
+    def put(self, data: bytes | IO[bytes] | Iterable[bytes], content_type: str = ...) -> Mapping[str, Any]:
+        """Returns the reference, once the bytes are durable."""
+
+    def open(self, reference: Mapping[str, Any]) -> IO[bytes]:
+        """A file that can be read and sought."""
+
+    async def aput(
+        self, data: bytes | IO[bytes] | Iterable[bytes] | AsyncIterable[bytes], content_type: str = ...
+    ) -> Mapping[str, Any]: ...
+
+    def aopen(self, reference: Mapping[str, Any]) -> AsyncBlobFile: ...
 
 
 class Context(Protocol[_Config_co]):
@@ -40,6 +74,9 @@ class Context(Protocol[_Config_co]):
     @property
     def run(self) -> Mapping[str, str]:
         """Its `id`, `sessionId`, `workflowId` and `startTime`."""
+
+    @property
+    def blobs(self) -> Blobs: ...
 
     @property
     def metadata(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import ConfigDict, ValidationError
 
+from yukta.blobs.errors import BlobError
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.nodes.engine_parts import OWN_CODE
@@ -56,12 +57,12 @@ class _Function(Processor):
         self._function = declared.function
         self._payload_type = signature.payload
         self._config = Config(options.model_extra or {}, signature.config, declared.placeholders)
-        self._threads = environment.function_threads
+        self._environment, self._threads = environment, environment.function_threads
         self.sources = {**self._config.sources, OWN_CODE: Named(signature.paths, is_certain=False)}
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         capture.install()
-        ctx = NodeContext(attempt, json, self._config, self.streams)
+        ctx = NodeContext(attempt, json, self._config, self._environment, self.streams)
         try:
             return await self._run(ctx, json, attempt)
         finally:
@@ -89,7 +90,7 @@ class _Function(Processor):
             text,
             overload="timed_out" if isinstance(error, TimeoutError) else None,
             kind=type(error).__name__,
-            permanent=isinstance(error, PermanentError),
+            permanent=isinstance(error, PermanentError) or (isinstance(error, BlobError) and error.permanent),
         )
 
     def _outputs(self, ctx: NodeContext, result: object) -> Sequence[Output]:
@@ -195,7 +196,7 @@ def run_blocking(
     """`process` for a plain function or generator, on this thread and with no event loop."""
     assert isinstance(processor, _Plain | _Generator)
     capture.install()
-    ctx = NodeContext(attempt, json, processor._config, processor.streams, on_loop=False)
+    ctx = NodeContext(attempt, json, processor._config, processor._environment, processor.streams, on_loop=False)
     try:
         result = processor._begin(ctx, json)
         if isinstance(processor, _Plain):

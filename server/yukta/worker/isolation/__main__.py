@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any, NoReturn
 
 from yukta.contracts import payloads
+from yukta.contracts.blobs import Blob, BlobAccess
 from yukta.contracts.errors import BadInput
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import functions
@@ -33,7 +34,7 @@ class _Attempt:
         self.metadata: dict[str, Any] = call.metadata
         self.start_json, self.nodes_json = call.start_json.encode(), call.nodes_json.encode()
         self.run_json, self.progress_json = call.run_json.encode(), call.progress_json.encode() or None
-        self.throttled = False
+        self.throttled, self.blobs = False, BlobAccess(**call.blobs)
         self._worker = worker
         self._ended = False
         self._sending = threading.RLock()
@@ -41,14 +42,18 @@ class _Attempt:
     def log(self, line: str, level: str = "INFO") -> None:
         if len(line) > limits.MAX_LINE_CHARS:
             line = limits.printable(line, _CUT_LINE_CHARS)
-        with self._sending:
-            if not self._ended:  # A thread that was left behind must not write to the next attempt's log.
-                self._worker.send(Kind.LOGGED, line.encode(), level[: limits.MAX_LINE_CHARS].encode())
+        self._tell(Kind.LOGGED, line.encode(), level[: limits.MAX_LINE_CHARS].encode())
 
     def keep_progress(self, json: bytes) -> None:
+        self._tell(Kind.PROGRESSED, json)
+
+    def made(self, blob: Blob) -> None:
+        self._tell(Kind.MADE, payloads.encode(blob))
+
+    def _tell(self, kind: Kind, *parts: bytes) -> None:
         with self._sending:
-            if not self._ended:
-                self._worker.send(Kind.PROGRESSED, json)
+            if not self._ended:  # A thread that was left behind must not speak for the next attempt.
+                self._worker.send(kind, *parts)
 
     def end(self, kind: Kind, *parts: bytes) -> None:
         with self._sending:

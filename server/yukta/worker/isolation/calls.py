@@ -1,8 +1,9 @@
 """The calls of plain functions that a worker has a child process make, and the frames that carry them."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from yukta.contracts import frames, payloads
 from yukta.nodes.subprocesses.child import Child
@@ -33,6 +34,8 @@ class Kind(IntEnum):
     OUT_OF_MEMORY = 10
     PROGRESSED = 11
     """Its `ctx.progress`."""
+    MADE = 12
+    """A blob's reference."""
 
 
 class Setup(NamedTuple):
@@ -48,6 +51,7 @@ class Call(NamedTuple):
     message_id: str
     epoch: int
     metadata: dict[str, object]
+    blobs: dict[str, Any]
     start_json: str
     nodes_json: str
     run_json: str
@@ -75,7 +79,15 @@ class FunctionProcess(Child):
         texts = map(
             bytes.decode, (attempt.start_json, attempt.nodes_json, attempt.run_json, attempt.progress_json or b"")
         )
-        call = Call(type_name, attempt.number, attempt.message_id, attempt.epoch, attempt.metadata, *texts)
+        call = Call(
+            type_name,
+            attempt.number,
+            attempt.message_id,
+            attempt.epoch,
+            attempt.metadata,
+            asdict(attempt.blobs),
+            *texts,
+        )
         await self.send(Kind.CALL, payloads.encode_stored(call), options_json, json)
         while True:
             kind, parts = await self.receive()
@@ -86,6 +98,8 @@ class FunctionProcess(Child):
                     attempt.log(parts[0].decode(errors="replace"), parts[1].decode(errors="replace"))
                 case Kind.PROGRESSED:
                     attempt.keep_progress(parts[0])
+                case Kind.MADE:
+                    attempt.made(payloads.decode(parts[0]))
                 case Kind.YIELDED:
                     await attempt.emit(_output_of(*parts))
                     await self.send(Kind.CONTINUE)
@@ -101,7 +115,7 @@ class FunctionProcess(Child):
                     raise NodeError(self._out_of_memory)
 
     def _check_header(self, kind: int, size_bytes: int) -> None:
-        if not Kind.BEGUN <= kind <= Kind.PROGRESSED:
+        if not Kind.BEGUN <= kind <= Kind.MADE:
             raise NodeError("the node's process wrote to a file descriptor that belongs to the worker")
         if size_bytes > self._setup.max_message_bytes + frames.FRAME_OVERHEAD_BYTES:
             raise NodeError(
