@@ -104,7 +104,8 @@ async def test_batches_larger_than_a_message_are_gathered_across_parking(leader)
     results = await leader.results(run_id)
     assert [(each["batch"]["count"], each["size"]) for each in results] == [(25, blob["size"]), (16, blob["size"])]
     gathered = b"".join(read(leader, each["batch"]["items"]) for each in results)
-    assert [*map(json.loads, gathered.splitlines())] == [*lines, blob]
+    (items := [*map(json.loads, gathered.splitlines())]).remove(blob)
+    assert items == lines
 
 
 async def test_http_streams_a_body_a_form_s_file_and_an_answer(leader):

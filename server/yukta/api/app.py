@@ -14,8 +14,8 @@ from yukta.api.openapi import describe
 from yukta.api.routes import (
     actuator,
     admin,
-    bulk,
     blobs,
+    bulk,
     hooks,
     limits,
     messages,

@@ -132,23 +132,20 @@ class Bucket:
             self._store.put(name, b"".join(first), use_multipart=False)
 
     def _write_in_parts(self, name: str, chunks: Iterator[bytes]) -> None:
-        own_errors: list[BaseException] = []
+        """If the source fails, the upload is finished and deleted: a part that is under way can outlive an abort."""
+        errors: list[BaseException] = []
 
-        def watched() -> Iterator[bytes]:
+        def until_it_fails() -> Iterator[bytes]:
             try:
                 yield from chunks
             except BaseException as error:
-                own_errors.append(error)
-                raise OSError("the source failed") from None
+                errors.append(error)
 
-        try:
-            with _multipart_uploads, self._explained(name):
-                self._store.put(name, watched(), chunk_size=_PART_BYTES, max_concurrency=2)
-        except BlobError:
-            if not own_errors:
-                raise
-        if own_errors:
-            raise own_errors[0]
+        with _multipart_uploads, self._explained(name):
+            self._store.put(name, until_it_fails(), chunk_size=_PART_BYTES, max_concurrency=2)
+        if errors:
+            self.delete(name)
+            raise errors[0]
 
     def read(self, name: str, start: int, length: int) -> bytes:
         with self._explained(name):

@@ -31,7 +31,7 @@ class Link:
     def __init__(self, worker: Worker, urls: Sequence[str], settings: WorkersSettings) -> None:
         self._worker = worker
         self._urls = urls
-        self._ca_file = settings.ca_file and str(settings.ca_file)
+        self._ca_file = str(settings.ca_file) if settings.ca_file else None
         self._headers = {frames.PROTOCOL_HEADER: frames.PROTOCOL}
         if settings.token:
             self._headers["Authorization"] = f"Bearer {settings.token.get_secret_value()}"
