@@ -75,6 +75,8 @@ def before_call(context, case, kwargs):
     restore()
     if "execution_id" in parameters:
         parameters["execution_id"] = some_run(case)
+    if "blob_id" in parameters:
+        parameters["blob_id"] = call("POST", "/api/sessions/shop/blobs", {"a": 1})["$blob"]
     if case.operation.label == "DELETE /api/sessions/{session_id}":
         call("POST", "/api/workflow/shop/slow/stop?mode=KILL")
     if case.path == "/api/workflow/start" and isinstance(case.body, dict):

@@ -42,6 +42,9 @@ RULES = {
     "DELETE /api/sessions/{session_id}": ("ADMIN", HIDDEN, 409),
     "GET /api/sessions/{session_id}/config": ("VIEWER", HIDDEN, 200),
     "GET /api/sessions/{session_id}/hooks": ("VIEWER", HIDDEN, 200),
+    "POST /api/sessions/{session_id}/blobs": ("OPERATOR", HIDDEN, 201),
+    "GET /api/sessions/{session_id}/blobs/{blob_id}": ("VIEWER", HIDDEN, 200),
+    "GET /api/sessions/{session_id}/blobs/{blob_id}/link": ("VIEWER", HIDDEN, 200),
     "GET /api/plugins": ("VIEWER", SAME, 200),
     "POST /api/workflow/start": ("OPERATOR", HIDDEN, 202),
     "GET /api/workflow/{session_id}/history": ("VIEWER", HIDDEN, 200),
@@ -106,6 +109,8 @@ RULES = {
 }
 DELIVERY = "POST /hooks/{session_id}/{path}"
 """Each hook has its own rule, which test_hooks.py covers."""
+TRANSFERS = {"POST /transfers/blobs", "GET /transfers/blobs/{blob_id}"}
+"""They take a ticket, which blobs/test_routes.py covers."""
 ON_THE_METRICS_PORT = {"GET /metrics", "GET /actuator/prometheus", "GET /actuator/health", "GET /livez", "GET /readyz"}
 
 ASK = {"type": "WAIT_FOR_SIGNAL"}
@@ -119,6 +124,7 @@ class Target:
     session_id: str
     workflow_id: str
     execution_id: str
+    blob_id: str
 
 
 class Scene:
@@ -138,8 +144,11 @@ class Scene:
         )
         await self.api.set_limits(sessions=[{"sessionId": "bank", "weight": 2}], **{"for": "1h"})
         self.holder = await self.api.started("bank", "holder", idempotency_key="once")
-        self.bank = Target("bank", "vault", await self.api.started("bank", "vault"))
-        self.shop = Target("shop", "till", await self.api.started("shop", "till"))
+        self.bank = Target("bank", "vault", await self.api.started("bank", "vault"), await self._blob_of("bank"))
+        self.shop = Target("shop", "till", await self.api.started("shop", "till"), await self._blob_of("shop"))
+
+    async def _blob_of(self, session_id):
+        return (await self.api.post(f"/api/sessions/{session_id}/blobs", {})).data["$blob"]
 
     async def _is_parked(self, run_id):
         return (await self.api.run(run_id))["parked"]
@@ -203,7 +212,7 @@ async def test_every_route_has_a_rule_and_turns_away_those_without_its_role(scen
     paths = (await scene.api.get("/openapi.json")).json["paths"]
     described = {f"{method.upper()} {path}": it.get("x-role") for path in paths for method, it in paths[path].items()}
     served = {f"{route.method} {route.path}" for topic in TOPICS for route in topic}
-    assert served | described.keys() | {"GET /openapi.json"} == RULES.keys() | {DELIVERY}
+    assert served | described.keys() | {"GET /openapi.json"} == RULES.keys() | {DELIVERY} | TRANSFERS
     assert described.pop(DELIVERY) is None
     assert described == {route: RULES[route][0] for route in described}
 
@@ -232,7 +241,7 @@ async def test_every_route_serves_its_role_and_a_key_of_its_session(scene):
 
 async def test_no_route_shows_or_changes_a_session_for_a_key_of_another(scene):
     before, bank = await scene.state(), scene.bank
-    absent = Target("nowhere", "vault", "0" * len(bank.execution_id))
+    absent = Target("nowhere", "vault", "0" * len(bank.execution_id), bank.blob_id)
 
     def without_names(reply, target):
         text = re.sub('"timestamp":"[^"]*"', "", reply.text)

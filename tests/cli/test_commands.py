@@ -41,6 +41,7 @@ async def test_every_command(yukta, serve, worker, ledger, tmp_path):
     assert not (await yukta.data("drain stop"))["draining"]
     await signals(yukta, server.api)
     await triggers(yukta, server.api)
+    await blobs(yukta, tmp_path)
     assert (await yukta("session delete shop")).text == "Deleted shop\n"
     assert await yukta.data("session list") == []
 
@@ -87,6 +88,13 @@ async def runs(yukta):
     assert await yukta.data("workflow executions list --label order=17") == []
     assert (await yukta("workflow executions stop-all --session shop")).text == "0 runs to stop\n"
     assert (await yukta("workflow executions restart-all --session shop --dry-run")).text == "1 run to restart\n"
+
+
+async def blobs(yukta, folder):
+    (file := folder / "orders.csv").write_text("a,b\n")
+    reference = (await yukta("blob put shop", file)).text
+    assert json.loads(reference)["contentType"] == "text/csv"
+    assert (await yukta("blob get shop", reference, "-")).text == "a,b\n"
 
 
 async def triggers(yukta, api):

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from yukta.cli import admin, bulk, messages, runs, signals
+from yukta.cli.blobs import blob
 from yukta.cli.local_run import run_locally
 from yukta.cli.output import note
 from yukta.cli.scheduler import scheduler
@@ -36,6 +37,7 @@ app.add_typer(session, name="session")
 app.add_typer(runs.workflow, name="workflow")
 app.add_typer(runs.executions, name="executions")
 app.add_typer(signals.signal, name="signal")
+app.add_typer(blob, name="blob")
 app.add_typer(schedules, name="schedules")
 app.add_typer(scheduler, name="scheduler")
 app.add_typer(admin.drain, name="drain")

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from yukta.cli import run_views as views
+from yukta.cli.blobs import with_files
 from yukta.cli.output import note, print_table, say
 from yukta.cli.run_filters import (
     Child,
@@ -52,6 +53,7 @@ Mode = Annotated[StopMode, Option(case_sensitive=False, help="DRAIN lets work in
     "start",
     """workflow start shop greet --payload '{"name": "Ada"}' --wait""",
     "workflow start shop greet --payload-file order.yaml --idempotency-key order-17 --retries 5",
+    "workflow start shop import --file orders=orders.csv",
 )
 def start(
     context: Context,
@@ -66,18 +68,22 @@ def start(
         str | None, Option(metavar="TIME", help="Hold it until 2026-01-05T09:30Z, or 2h for 2 hours from now.")
     ] = None,
     label: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="To find it by. May be repeated.")] = None,
+    file: Annotated[
+        list[str] | None, Option(metavar="NAME=PATH", help="Upload it, as this field of the payload. May be repeated.")
+    ] = None,
     wait: Wait = False,
 ) -> None:
     """Start a run."""
+    given, start_time, labels = read_payload(payload, payload_file), moment(start_at, ahead=True), parse_labels(label)
     accepted = connect(context).start(
         session,
         workflow,
-        read_payload(payload, payload_file),
+        with_files(context, session, given, file) if file else given,
         idempotency_key=idempotency_key,
         priority=priority,
         concurrency_key=concurrency_key,
-        start_at=moment(start_at, ahead=True),
-        labels=parse_labels(label),
+        start_at=start_time,
+        labels=labels,
     )
     if accepted.get("skipped"):
         note("Skipped: this earlier run has the same key, and is unfinished")

@@ -8,6 +8,9 @@ class FieldError(TypedDict):
     message: str
 
 
+Blob = TypedDict("Blob", {"$blob": str, "size": int, "contentType": str, "sha256": str})
+
+
 class Session(TypedDict):
     sessionId: str
     name: str | None

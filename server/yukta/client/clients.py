@@ -12,6 +12,7 @@ from yukta.client.errors import InvalidRequest, Unreachable
 from yukta.client.operations import Operations
 from yukta.client.runs import AsyncRunHandle, RunHandle
 from yukta.client.steps import Emit, Feed, Reply, Request, Sleep, Steps
+from yukta.client.transfers import CHUNK_BYTES, Download, Upload
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -55,15 +56,21 @@ class Client(Operations):
             connection = HTTPConnection(url.netloc, timeout=request.timeout_s)
         target = url._replace(scheme="", netloc="").geturl()
         headers = {name: value.encode() for name, value in request.headers.items()}
+        body = request.transfer if isinstance(request.transfer, Upload) else request.body
         try:
             with closing(connection):
                 connection.connect()
                 sent = True
                 # A server that refuses a large body answers and closes before all of it is written.
                 with suppress(BrokenPipeError, ConnectionResetError):
-                    connection.request(request.method, target, request.body, headers)
+                    connection.request(request.method, target, body, headers)
                 response = connection.getresponse()
-                return Reply(response.status, _by_lower_case(response.getheaders()), response.read())
+                reply = Reply(response.status, _by_lower_case(response.getheaders()), None)
+                if not (download := _download_for(request, reply)):
+                    return reply._replace(body=response.read())
+                while chunk := response.read(CHUNK_BYTES):
+                    download.write(chunk)
+                return reply if download.done == download.size else Unreachable("the blob was cut off", sent=True)
         except (OSError, HTTPException, UnicodeError) as error:
             return _unreachable(error, request, sent)
 
@@ -104,6 +111,8 @@ class AsyncClient(Operations):
                 yield step.item
 
     async def _send(self, request: Request) -> Reply | Unreachable:
+        import asyncio
+
         import aiohttp
         from yarl import URL
 
@@ -116,15 +125,34 @@ class AsyncClient(Operations):
                 request.method,
                 URL(request.url, encoded=True),
                 headers=request.headers,
-                data=request.body,
+                data=_chunks_of(request.transfer) if isinstance(request.transfer, Upload) else request.body,
                 timeout=aiohttp.ClientTimeout(sock_connect=request.timeout_s, sock_read=request.timeout_s),
                 allow_redirects=False,
+                read_bufsize=CHUNK_BYTES,
             ) as response:
-                return Reply(response.status, _by_lower_case(response.headers.items()), await response.read())
+                reply = Reply(response.status, _by_lower_case(response.headers.items()), None)
+                if not (download := _download_for(request, reply)):
+                    return reply._replace(body=await response.read())
+                async for chunk in response.content.iter_chunked(CHUNK_BYTES):
+                    await asyncio.to_thread(download.write, chunk)
+                return reply
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             return _unreachable(error, request, sent=False)
         except (aiohttp.ClientError, OSError) as error:
             return _unreachable(error, request, sent=True)
+
+
+def _download_for(request: Request, reply: Reply) -> Download | None:
+    transfer = request.transfer
+    return transfer if isinstance(transfer, Download) and transfer.accepts(reply.status, reply.headers) else None
+
+
+async def _chunks_of(upload: Upload) -> AsyncIterator[bytes]:
+    import asyncio
+
+    chunks = iter(upload)
+    while chunk := await asyncio.to_thread(next, chunks, b""):
+        yield chunk
 
 
 def _emitting(steps: Steps[T]) -> Feed[T]:

@@ -6,19 +6,19 @@ from datetime import datetime
 from typing import Any, Literal, Unpack
 
 from yukta.client import answers
+from yukta.client.blobs import BlobCalls
+from yukta.client.calls import PAGE
 from yukta.client.errors import InvalidRequest
 from yukta.client.filters import RunFilter, filter_query
-from yukta.client.servers import Servers, header_value, path
+from yukta.client.scheduler import SchedulerCalls
+from yukta.client.servers import header_value, path
 from yukta.client.steps import Emit, Feed, Steps, iteration, operation
-from yukta.contracts.labels import API_PORT
 from yukta.contracts.statuses import Status
 
 StopMode = Literal["DRAIN", "CANCEL", "KILL"]
 Decision = Literal["APPROVE", "REJECT"]
 
-_LIMITS = "/api/scheduler/limits"
 _DRAIN = "/api/admin/drain"
-_PAGE = 1000
 _LONGEST_HOLD_S = 30
 _QUIET_POLL_S = 5
 # These retries take about 30 s, so that following a run outlasts a takeover.
@@ -29,24 +29,7 @@ def is_finished(run: answers.Run) -> bool:
     return run["status"] not in (Status.QUEUED, Status.RUNNING)
 
 
-class Operations:
-    def __init__(
-        self,
-        url: str | Sequence[str] | None = None,
-        token: str | None = None,
-        *,
-        timeout_s: float = 30,
-        retries: int = 0,
-        ca_file: str | os.PathLike[str] | None = None,
-    ) -> None:
-        """`url` and `token` default to YUKTA_SERVER_URL and YUKTA_TOKEN. `timeout_s` is for each request."""
-        if url is None:
-            url = os.environ.get("YUKTA_SERVER_URL") or f"http://127.0.0.1:{API_PORT}"
-        if token is None:
-            token = os.environ.get("YUKTA_TOKEN", "").strip()
-        self._servers = Servers(url, token, timeout_s, retries)
-        self._ca_file = ca_file
-
+class Operations(SchedulerCalls, BlobCalls):
     # Sessions
 
     @operation
@@ -197,7 +180,7 @@ class Operations:
         """The lines so far or, with `follow`, until the run ends."""
         run = yield from self._execution(execution_id)
         route = path("/api/sessions/{}/executions/{}/logs", run["sessionId"], execution_id)
-        query = {"limit": _PAGE, "cursor": 0}
+        query = {"limit": PAGE, "cursor": 0}
         while True:
             lines, more = yield from self._servers.ask("GET", route, query, min_retries=follow * _FOLLOWER_RETRIES)
             for line in lines:
@@ -342,87 +325,6 @@ class Operations:
         route = path("/api/schedules/{}/{}/backfill", session_id, workflow_id)
         return self._data("POST", route, {"nodeId": node_id}, body)
 
-    # The scheduler
-
-    @operation
-    def limits(self) -> Steps[answers.LimitsInForce]:
-        return self._data("GET", _LIMITS)
-
-    @operation
-    def set_limits(
-        self,
-        fields: Mapping[str, Any],
-        *,
-        lasts: str | None = None,
-        revision: int | None = None,
-        lift: Sequence[str] = (),
-        remove: Sequence[str] = (),
-    ) -> Steps[answers.LimitsInForce]:
-        """Change these fields. With `lasts`, such as "30m", as an override; with `revision`, only if it is current.
-
-        `lift` takes fields out of the override, such as "sessions[shop].hold". `remove` removes exceptions, such as
-        "sessions[shop]".
-        """
-        body, headers = _edit(fields, lift, remove), _if_match(revision)
-        return self._data("POST", _LIMITS, {"for": lasts}, body, headers=headers, repeatable=not (lift or remove))
-
-    @operation
-    def replace_limits(
-        self, document: Mapping[str, Any], *, revision: int | None = None
-    ) -> Steps[answers.LimitsInForce]:
-        """Fields that are left out fall back to the settings."""
-        return self._data("PUT", _LIMITS, body=document, headers=_if_match(revision))
-
-    @operation
-    def reset_limits(self) -> Steps[answers.LimitsInForce]:
-        return self._data("DELETE", _LIMITS)
-
-    @operation
-    def end_override(self, part: int | None = None) -> Steps[answers.LimitsInForce]:
-        """All of it, or the part with this id."""
-        return self._data("DELETE", f"{_LIMITS}/override", {"part": part}, repeatable=part is None)
-
-    @operation
-    def preview_limits(self, document: Mapping[str, Any]) -> Steps[answers.LimitsPreview]:
-        """What `replace_limits` would do."""
-        return self._data("POST", f"{_LIMITS}/preview", body=document)
-
-    @operation
-    def preview_set_limits(
-        self,
-        fields: Mapping[str, Any],
-        *,
-        lasts: str | None = None,
-        lift: Sequence[str] = (),
-        remove: Sequence[str] = (),
-    ) -> Steps[answers.LimitsPreview]:
-        """What `set_limits` would do."""
-        return self._data("POST", f"{_LIMITS}/preview", {"partial": True, "for": lasts}, _edit(fields, lift, remove))
-
-    @operation
-    def queue(self, *, session_id: str | None = None, limit: int | None = 100) -> Steps[list[answers.QueuedRun]]:
-        return self._list("/api/scheduler/queue", {"sessionId": session_id}, limit)
-
-    @operation
-    def usage(
-        self, *, session_id: str | None = None, idle: bool = False, sort: str | None = None
-    ) -> Steps[list[answers.Usage]]:
-        """Sessions and workflows that have an unfinished run. `idle` adds the sessions that have none.
-
-        With `sort`, which is "load", "cpu", "memory" or "stored": the 1,000 sessions that use most, idle ones too.
-        """
-        return self._list("/api/scheduler/usage", {"sessionId": session_id, "idle": idle or None, "sort": sort})
-
-    @operation
-    def key_usage(self) -> Steps[list[answers.KeyUsage]]:
-        """What each API key's reads use, the heaviest first."""
-        return self._data("GET", "/api/scheduler/usage/keys")
-
-    @operation
-    def throttles(self) -> Steps[list[answers.Throttle]]:
-        """What is in flight and what waits at each throttle."""
-        return self._data("GET", "/api/scheduler/throttles")
-
     # The server
 
     @operation
@@ -482,26 +384,3 @@ class Operations:
         """The server answers when the run ends, or after `hold_s`."""
         route, query = path("/api/executions/{}", execution_id), {"wait": f"{round(hold_s * 1000)}ms"}
         return self._data("GET", route, query, held_s=hold_s, min_retries=_FOLLOWER_RETRIES)
-
-    def _data(self, *request: Any, **options: Any) -> Steps[Any]:
-        return (yield from self._servers.ask(*request, **options)).data
-
-    def _list(self, route: str, query: Mapping[str, object] = {}, limit: int | None = None) -> Steps[list[Any]]:
-        if limit is not None and limit < 1:
-            raise InvalidRequest("limit must be 1 or more, or None for all")
-        items: list[Any] = []
-        cursor = None
-        while True:
-            size = _PAGE if limit is None else min(_PAGE, limit - len(items))
-            page, cursor = yield from self._servers.ask("GET", route, {**query, "limit": size, "cursor": cursor})
-            items += page
-            if cursor is None or len(items) == limit:
-                return items
-
-
-def _edit(fields: Mapping[str, Any], lift: Sequence[str], remove: Sequence[str]) -> dict[str, Any]:
-    return {**fields, **{name: names for name, names in (("lift", lift), ("remove", remove)) if names}}
-
-
-def _if_match(revision: int | None) -> dict[str, str]:
-    return {} if revision is None else {"If-Match": f'"{revision}"'}

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from yukta.client.errors import ERROR_OF_STATUS, ClientError, InvalidRequest, ServerError, Unreachable
 from yukta.client.steps import Reply, Request, Sleep, Steps
+from yukta.client.transfers import Download, Upload
 from yukta.contracts.statuses import RefusalReason
 
 _RETRIED_STATUSES = (None, 429, 502, 503, 504)
@@ -54,19 +55,20 @@ class Servers:
         held_s: float = 0,
         min_retries: int = 0,
         repeatable: bool = True,
+        transfer: Upload | Download | None = None,
     ) -> Steps[Answer]:
         """`held_s` is how long the server may hold the answer. Unless `repeatable`, it is never sent twice in doubt."""
         given = {name: value for name, value in (query or {}).items() if value is not None}
         target = f"{path}?{urlencode(given, doseq=True, errors='replace')}".removesuffix("?")
         request = Request(
-            method, target, {**self._headers, **(headers or {})}, _encoded(body), self._timeout_s + held_s
+            method, target, {**self._headers, **(headers or {})}, _encoded(body), self._timeout_s + held_s, transfer
         )
         backoff_s = _FIRST_BACKOFF_S
         for _ in range(max(self._retries, min_retries)):
             try:
                 return (yield from self._attempt(request, repeatable))
             except ClientError as error:
-                if not _may_retry(error, repeatable):
+                if not _may_retry(request, error, repeatable):
                     raise
                 # Jitter keeps clients that were refused together from coming back together.
                 pause_s = max(error.retry_after_s or 0, backoff_s / 2) + random.uniform(0, backoff_s / 2)
@@ -78,20 +80,23 @@ class Servers:
         first, errors = self._preferred, []
         for offset in range(len(self._urls)):
             index = (first + offset) % len(self._urls)
-            reply = yield request._replace(url=self._urls[index] + request.url)
+            headers = {**request.headers, **request.transfer.headers()} if request.transfer else request.headers
+            reply = yield request._replace(url=self._urls[index] + request.url, headers=headers)
             try:
                 if isinstance(reply, Unreachable):
                     raise Unreachable(f"no answer from {self._urls[index]}: {reply}", sent=reply.sent)
                 self._preferred = index
                 return _read(reply, self._urls[index])
             except ClientError as error:
-                if error.status == 429 or not _may_retry(error, repeatable):
+                if error.status == 429 or not _may_retry(request, error, repeatable):
                     raise
                 errors.append(error)
         raise _error_to_report(errors)
 
 
-def _may_retry(error: ClientError, repeatable: bool) -> bool:
+def _may_retry(request: Request, error: ClientError, repeatable: bool) -> bool:
+    if request.transfer and not request.transfer.may_repeat:
+        return False
     return error.status in _RETRIED_STATUSES and (repeatable or _changed_nothing(error))
 
 
@@ -109,6 +114,8 @@ def _error_to_report(errors: Sequence[ClientError]) -> ClientError:
 
 
 def _read(reply: Reply, url: str) -> Answer:
+    if reply.body is None:
+        return Answer(None, None)
     try:
         document = json.loads(reply.body)
     except ValueError:

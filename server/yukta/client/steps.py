@@ -5,6 +5,8 @@ from functools import wraps
 from types import MethodType
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Protocol, TypeVar, overload
 
+from yukta.client.transfers import Download, Upload
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -17,13 +19,16 @@ class Request(NamedTuple):
     headers: Mapping[str, str]
     body: bytes | None
     timeout_s: float
+    transfer: Upload | Download | None = None
+    """Gives the body, or takes that of an answer which it accepts."""
 
 
 class Reply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     """By lower-case name."""
-    body: bytes
+    body: bytes | None
+    """None if a download has taken it."""
 
 
 class Sleep(NamedTuple):

@@ -44,6 +44,9 @@ export const may = (me, role) => ROLES.indexOf(me.role) >= ROLES.indexOf(role);
 /** A template tag that keeps each value inside its own path segment. */
 export const path = (parts, ...values) => String.raw({ raw: parts }, ...values.map(encodeURIComponent));
 
+/** Relative, so that a proxy may add a prefix. */
+export const address = (route) => new URL(`..${route}`, import.meta.url);
+
 /** An idempotency key. crypto.randomUUID needs HTTPS, which a server inside a cluster often lacks. */
 export const randomKey = () => `ui-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
 
@@ -137,7 +140,7 @@ async function* events(route, headers, signal, onOpen) {
 const fieldsOf = (block) => Object.fromEntries(block.split("\n").map((line) => line.split(/: ?(.*)/s, 2)));
 
 async function request(method, route, { params = {}, body, headers, signal }) {
-  const url = new URL(`..${route}`, import.meta.url); // Relative, so that a proxy may add a prefix.
+  const url = address(route);
   for (const [name, values] of params instanceof URLSearchParams ? params : Object.entries(params)) {
     for (const value of [values].flat()) if (value != null && value !== "") url.searchParams.append(name, value);
   }

@@ -4,7 +4,8 @@ import { get, path } from "../api.js";
 import { h, problem } from "../dom.js";
 import { indented, textAt } from "../json.js";
 import { startForm } from "../sessions/start.js";
-import { refill, showJson } from "./parts.js";
+import { showPayload } from "./blobs.js";
+import { refill } from "./parts.js";
 
 export function payloadBox(current, me, signal) {
   const body = h("div", {});
@@ -16,7 +17,7 @@ export function payloadBox(current, me, signal) {
       const { text } = await get(path`/api/executions/${current().executionId}`, { params: { payload: true }, signal });
       const payload = textAt(text, "data", "payload");
       const again = h("button", { type: "button", onclick: () => againDialog(current(), payload, me, signal) }, "Run again with this payload");
-      body.replaceChildren(showJson(payload), h("div", { class: "page-actions" }, again));
+      body.replaceChildren(...showPayload(payload, current().sessionId), h("div", { class: "page-actions" }, again));
     } catch (error) {
       if (!signal.aborted) refill(body, error.status === 403 ? h("p", { class: "muted" }, error.message) : problem(error));
     }

@@ -3,7 +3,8 @@
 import { get, path } from "../api.js";
 import { h, problem, time } from "../dom.js";
 import { members, textAt } from "../json.js";
-import { refill, showJson } from "./parts.js";
+import { showPayload } from "./blobs.js";
+import { refill } from "./parts.js";
 
 const PAGE_SIZE = 50;
 // A page also holds the end of each node, so it may take several to find a result.
@@ -27,7 +28,7 @@ export function resultsCard({ sessionId, executionId }, signal) {
           more = list.childElementCount === PAGE_SIZE;
           if (more) return;
           const number = earlierPages.length * PAGE_SIZE + list.childElementCount + 1;
-          list.append(drawResult(event, textAt(texts.get(index), "payload"), number));
+          list.append(drawResult(event, showPayload(textAt(texts.get(index), "payload"), sessionId), number));
         }
         cursor = event.sequence;
       }
@@ -69,5 +70,5 @@ export function resultsCard({ sessionId, executionId }, signal) {
 }
 
 function drawResult({ nodeId, timestamp }, payload, number) {
-  return h("div", { class: "result" }, h("div", { class: "muted" }, `${number} · ${nodeId} · `, time(timestamp)), showJson(payload));
+  return h("div", { class: "result" }, h("div", { class: "muted" }, `${number} · ${nodeId} · `, time(timestamp)), payload);
 }
