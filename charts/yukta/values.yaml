@@ -31,6 +31,8 @@ operator:
   enabled: true
   # Empty watches all namespaces. With names, the operator gets a Role in each and no cluster-wide rights.
   watchNamespaces: []
+  # Let servers have spec.containers. It is on if this release's server has that. See docs/containers.md.
+  containers: false
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 512Mi}

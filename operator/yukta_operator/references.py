@@ -43,6 +43,8 @@ async def check_mounts(kube: Kube, namespace: str, spec: ServerSpec) -> None:
         for entry in ("tls.crt", "tls.key"):
             reference = SecretKeyRef(name=spec.tls.secret_name, key=entry)
             await _read(kube, namespace, reference, "spec.tls")
+    if spec.blobs and (name := spec.blobs.secret_name) and await kube.get(Kind.Secret, namespace, name) is None:
+        raise Blocked(Reason.SECRET_MISSING, f"Secret {name} does not exist. Create it, or correct spec.blobs.")
     if spec.sessions_from:
         name = spec.sessions_from.config_map_ref.name
         if await kube.get(Kind.ConfigMap, namespace, name) is None:
@@ -63,7 +65,7 @@ def workers_token_in(secret: Json | None) -> str:
 
 
 async def read_trust(kube: Kube, namespace: str, spec: ServerSpec) -> Trust | None:
-    if spec.tls is None or not spec.worker_pools:
+    if spec.tls is None or not (spec.worker_pools or spec.containers):
         return None
     secret = await kube.get(Kind.Secret, namespace, spec.tls.secret_name)
     entry = "ca.crt" if secret_entry(secret, "ca.crt") else "tls.crt"

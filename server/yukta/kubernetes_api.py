@@ -1,4 +1,4 @@
-"""Calls to the Kubernetes API, for the election and the operator.
+"""Calls to the Kubernetes API, for the election, container steps and the operator.
 
 Objects are plain JSON: the library's typed models cost a second and 25 MB to import, and drop unknown fields.
 """
@@ -6,7 +6,8 @@ Objects are plain JSON: the library's typed models cost a second and 25 MB to im
 import asyncio
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
@@ -74,26 +75,64 @@ class KubernetesApi:
         query: Mapping[str, str] = {},
     ) -> Json:
         """Raises KubeError."""
+        with _explained(method, path):
+            return dict(json.loads(await self.read(method, path, body, content_type, query)))
+
+    async def read(
+        self,
+        method: str,
+        path: str,
+        body: Json | list[Json] | None = None,
+        content_type: str = "application/json",
+        query: Mapping[str, str] = {},
+    ) -> bytes:
+        """Raises KubeError."""
         pauses_s = list(self.pauses_after_401_s)
-        try:
+        with _explained(method, path):
             while True:
                 async with asyncio.timeout(self.deadline_s):
-                    _, url, headers, _, _ = await self.client.param_serialize(
-                        method,
-                        path,
-                        query_params=list(query.items()),
-                        header_params={"Accept": "application/json", "Content-Type": content_type},
-                        auth_settings=["BearerToken"],
-                    )
-                    response = await self.client.call_api(method, url, headers, body)
-                    answer = await response.read()  # type: ignore[no-untyped-call]
+                    response = await self._call(method, path, body, content_type, query)
+                    answer = await response.read()
                 if response.status < HTTPStatus.MULTIPLE_CHOICES:
-                    return dict(json.loads(answer))
+                    return answer
                 if response.status != HTTPStatus.UNAUTHORIZED or not pauses_s:
-                    raise KubeError(_message_in(answer) or response.reason, response.status)
+                    raise KubeError(_message_in(answer) or response.reason or "", response.status)
                 await asyncio.sleep(pauses_s.pop(0))
-        except (aiohttp.ClientError, OSError, ValueError, config.ConfigException) as error:
-            raise KubeError(f"{method} {path}: {str(error) or 'no answer in time'}") from error
+
+    async def watch(self, path: str, query: Mapping[str, str], lasts_s: int) -> AsyncGenerator[Json]:
+        """The events of one connection. Raises KubeError."""
+        query = {**query, "watch": "true", "timeoutSeconds": str(lasts_s)}
+        with _explained("GET", path):
+            async with await self._call("GET", path, None, "application/json", query, lasts_s) as response:
+                if response.status != HTTPStatus.OK:
+                    raise KubeError(_message_in(await response.read()), response.status)
+                async for line in response.content:
+                    if (event := json.loads(line))["type"] == "ERROR":
+                        raise KubeError(event["object"]["message"], event["object"]["code"])
+                    yield event
+
+    async def _call(
+        self, method: str, path: str, body: object, content_type: str, query: Mapping[str, str], held_s: float = 0
+    ) -> aiohttp.ClientResponse:
+        _, url, headers, _, _ = await self.client.param_serialize(
+            method,
+            path,
+            query_params=list(query.items()),
+            header_params={"Accept": "application/json", "Content-Type": content_type},
+            auth_settings=["BearerToken"],
+        )
+        timeout = aiohttp.ClientTimeout(total=held_s + self.deadline_s)
+        answer = await self.client.call_api(method, url, headers, body, _request_timeout=timeout)
+        response: aiohttp.ClientResponse = answer.response
+        return response
+
+
+@contextmanager
+def _explained(method: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except (aiohttp.ClientError, OSError, ValueError, config.ConfigException) as error:
+        raise KubeError(f"{method} {path}: {str(error) or 'no answer in time'}") from error
 
 
 def _message_in(answer: bytes) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from yukta.admission.scheduler import Scheduler
 from yukta.contracts.errors import Refused
@@ -29,6 +30,7 @@ from yukta.run.events import HandOver
 from yukta.runtime.blob_sweep import BlobSweep
 from yukta.runtime.bulk import Bulk
 from yukta.runtime.hooks import Hooks
+from yukta.runtime.job_sweep import keep_jobs
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.memory import MemoryWatch
@@ -75,7 +77,12 @@ class Term:
         self.permits = Permits(self._writer, now_ms, services.metrics)
         beside_the_store = str(store.folder.resolve() / "blobs") if isinstance(store, LocalStore) else None
         blobs = BlobRecords(store, self._writer, settings.blobs.url or beside_the_store, settings.blobs.max_size)
-        host = Host(store, self._writer, epoch, now_ms, *parts, self.permits, blobs)
+        jobs = None
+        if settings.containers.offer is not None:
+            from yukta.containers.jobs import Jobs  # Only such a server pays for importing the Kubernetes client.
+
+            jobs = Jobs(settings.containers.offer, self._writer, shares.accounts)
+        host = Host(store, self._writer, epoch, now_ms, *parts, self.permits, blobs, jobs)
 
         self.stored = StoredBytes(host)
         self._storage_limit = StorageLimit(self.stored)
@@ -104,6 +111,8 @@ class Term:
         self.reads = Reads(self.runs, self.sessions.definitions, self.drain)
         self.streams = Streams(self.runs, self.reads)
         self.dispatcher.on_free_worker = self.permits.on_parked_granted = self.steering.hasten
+        if jobs is not None:
+            jobs.on_ended, jobs.on_gone = self.steering.hasten, self.permits.job_has_gone
 
     @property
     def stalled(self) -> bool:
@@ -123,6 +132,7 @@ class Term:
                 tasks.create_task(self.cleaner.run())
                 tasks.create_task(self.stored.run(self.sessions.stored))
                 tasks.create_task(self.blob_sweep.run())
+                tasks.create_task(keep_jobs(self.runs))
                 tasks.create_task(self.dispatcher.watch())
                 tasks.create_task(self.permits.watch_inherited(self.dispatcher))
                 if self._services.container is not None:
@@ -148,6 +158,8 @@ class Term:
         await retry_until_available(lambda: self.drain.load(self._took_over))
         await retry_until_available(lambda: self.dispatcher.load(self.runs.host.store))
         await retry_until_available(lambda: self.permits.load(self.runs.host.store))
+        if self.runs.host.jobs is not None:
+            await retry_until_available(partial(self.runs.host.jobs.load, self.runs.host.store))
         replaced = await retry_until_available(self.runs.key_lines.load)
         await recover_runs(self.lifecycle, self.sessions.definitions, self._services.settings.restart.auto_resume)
         self.starts.replacing.cancel(replaced)

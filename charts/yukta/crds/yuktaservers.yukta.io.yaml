@@ -87,7 +87,7 @@ spec:
                   size:
                     description: The size of the volume claim. The default is 1Gi.
                     minimum: 0
-                    pattern: ^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$
+                    pattern: ^([0-9]+(\.[0-9]+)?)([KMGTPE]i|[mkMGTPE])?$
                     x-kubernetes-int-or-string: true
                   storageClassName:
                     maxLength: 253
@@ -205,12 +205,300 @@ spec:
                     type: boolean
                 type: object
                 description: A Service for webhooks alone, at which to point an Ingress.
+              blobs:
+                properties:
+                  url:
+                    description: A bucket, as s3://, gs:// or az://, or a folder of podTemplate.volumeMounts that all replicas
+                      share.
+                    maxLength: 2000
+                    pattern: ^((s3|gs|az)://[^\s/@?#]+(/[^\s?#]*)?|/.+)$
+                    type: string
+                  secretName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A Secret whose entries, such as AWS_ACCESS_KEY_ID, become variables of the servers and the
+                      workers.
+                required:
+                - url
+                type: object
+                description: Where blobs lie. With SQLite the default is its volume, and with a database there is none.
+              containers:
+                properties:
+                  allowedImages:
+                    description: As nodes write them. * stands for any text, as in registry.example.com/ml/*.
+                    items:
+                      maxLength: 512
+                      pattern: ^\S+$
+                      type: string
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                  templates:
+                    description: The pods that steps may run in. The first is the default.
+                    items:
+                      properties:
+                        name:
+                          description: What nodes name in template.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        resources:
+                          properties:
+                            requests:
+                              additionalProperties:
+                                minimum: 0
+                                pattern: ^([0-9]+(\.[0-9]+)?)([KMGTPE]i|[mkMGTPE])?$
+                                x-kubernetes-int-or-string: true
+                              description: What the scheduler reserves, such as cpu and memory.
+                              maxProperties: 16
+                              type: object
+                            limits:
+                              additionalProperties:
+                                minimum: 0
+                                pattern: ^([0-9]+(\.[0-9]+)?)([KMGTPE]i|[mkMGTPE])?$
+                                x-kubernetes-int-or-string: true
+                              description: What the container may not exceed.
+                              maxProperties: 16
+                              type: object
+                          type: object
+                          description: The step's resources. When empty, it requests 100m CPU and 256Mi of memory, with a
+                            limit of 1Gi.
+                        maxResources:
+                          additionalProperties:
+                            minimum: 0
+                            pattern: ^([0-9]+(\.[0-9]+)?)([KMGTPE]i|[mkMGTPE])?$
+                            x-kubernetes-int-or-string: true
+                          description: The most that a node may ask for. For any other resource, that is what resources gives.
+                          maxProperties: 16
+                          type: object
+                        serviceAccountName:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                          description: For workload identity and pull secrets. Its API token is not mounted.
+                        runtimeClassName:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                          description: The pods' RuntimeClass.
+                        podTemplate:
+                          properties:
+                            labels:
+                              additionalProperties:
+                                maxLength: 63
+                                type: string
+                              description: More labels for the pods.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations: &id003
+                              - message: yukta.io/ labels are the operator's
+                                rule: self.all(key, !key.startsWith('yukta.io/'))
+                            annotations:
+                              additionalProperties:
+                                type: string
+                              description: More annotations for the pods. Changing one restarts them; a server's go standbys
+                                first.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations: &id004
+                              - message: yukta.io/ annotations are the operator's
+                                rule: self.all(key, !key.startsWith('yukta.io/'))
+                              - message: the AppArmor profile cannot be changed
+                                rule: self.all(key, !key.startsWith('container.apparmor.security.beta.kubernetes.io/'))
+                            env:
+                              description: More environment variables.
+                              items:
+                                properties:
+                                  name:
+                                    description: The variable's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  value:
+                                    type: string
+                                    description: Its value.
+                                  valueFrom:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: Where its value comes from, as in a Pod.
+                                required: &id005
+                                - name
+                                type: object
+                                x-kubernetes-validations: &id006
+                                - message: the operator sets POD_NAME, POD_NAMESPACE and POD_IP
+                                  rule: '!(self.name in [''POD_NAME'', ''POD_NAMESPACE'', ''POD_IP''])'
+                                - message: set value or valueFrom, not both
+                                  rule: '!(has(self.value) && has(self.valueFrom))'
+                              maxItems: 256
+                              type: array
+                              x-kubernetes-list-map-keys: &id007
+                              - name
+                              x-kubernetes-list-type: map
+                            envFrom:
+                              description: ConfigMaps and Secrets whose entries become environment variables, as in a Pod.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              maxItems: 32
+                              type: array
+                            volumes:
+                              description: More volumes. There is no hostPath.
+                              items:
+                                properties:
+                                  name:
+                                    description: The name by which volumeMounts refers to it.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  configMap:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: A ConfigMap, as in a Pod.
+                                  secret:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: A Secret, as in a Pod.
+                                  emptyDir:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: Scratch space, as in a Pod.
+                                  persistentVolumeClaim:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: An existing claim, as in a Pod.
+                                  projected:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: Several sources in one folder, as in a Pod.
+                                  downwardAPI:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: The pod's own fields, as in a Pod.
+                                  csi:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: An inline CSI volume, as in a Pod.
+                                required: &id008
+                                - name
+                                type: object
+                                x-kubernetes-validations: &id009
+                                - message: names that start with yukta- are taken
+                                  rule: '!self.name.startsWith(''yukta-'')'
+                                - message: a volume has exactly one of configMap, secret, emptyDir, persistentVolumeClaim,
+                                    projected, downwardAPI, csi
+                                  rule: '[has(self.configMap), has(self.secret), has(self.emptyDir), has(self.persistentVolumeClaim),
+                                    has(self.projected), has(self.downwardAPI), has(self.csi)].exists_one(given, given)'
+                              maxItems: 32
+                              type: array
+                              x-kubernetes-list-map-keys: &id010
+                              - name
+                              x-kubernetes-list-type: map
+                            volumeMounts:
+                              description: Where those volumes appear.
+                              items:
+                                properties:
+                                  name:
+                                    description: A volume of podTemplate.volumes.
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  mountPath:
+                                    description: Where it appears in the container.
+                                    maxLength: 1024
+                                    pattern: ^/
+                                    type: string
+                                  subPath:
+                                    type: string
+                                    description: Mount only this part of the volume.
+                                  readOnly:
+                                    type: boolean
+                                    description: Forbid writes.
+                                required: &id011
+                                - name
+                                - mountPath
+                                type: object
+                                x-kubernetes-validations: &id012
+                                - message: the operator mounts /yukta
+                                  rule: '!(self.mountPath + ''/'').startsWith(''/yukta/'')'
+                              maxItems: 32
+                              type: array
+                              x-kubernetes-list-map-keys: &id013
+                              - mountPath
+                              x-kubernetes-list-type: map
+                            nodeSelector:
+                              additionalProperties:
+                                type: string
+                              description: Labels that a node must have.
+                              maxProperties: 64
+                              type: object
+                            affinity:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                              description: Scheduling constraints, as in a Pod.
+                            tolerations:
+                              description: Taints that the pods tolerate, as in a Pod.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              maxItems: 64
+                              type: array
+                            topologySpreadConstraints:
+                              description: As in a Pod. They replace the default, which prefers different nodes.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              maxItems: 16
+                              type: array
+                            priorityClassName:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                              description: The pods' PriorityClass.
+                            imagePullSecrets:
+                              description: Secrets for pulling the image, beside the operator's own.
+                              items:
+                                properties:
+                                  name:
+                                    description: The name of an object in the same namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required: *id002
+                                type: object
+                              maxItems: 16
+                              type: array
+                          type: object
+                          x-kubernetes-validations: &id014
+                          - message: every entry of volumeMounts must name an entry of volumes
+                            rule: '!has(self.volumeMounts) || self.volumeMounts.all(mount, has(self.volumes) && self.volumes.exists(volume,
+                              volume.name == mount.name))'
+                          description: Additions to the pods. The Job gets their labels and annotations too.
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  maxJobs:
+                    description: Jobs at once, which sessions share. The default is 1000.
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                required:
+                - allowedImages
+                - templates
+                type: object
+                description: Turns CONTAINER nodes on, if the chart has operator.containers. A change replaces the pods.
               resources:
                 properties:
                   requests:
                     additionalProperties:
                       minimum: 0
-                      pattern: ^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$
+                      pattern: ^([0-9]+(\.[0-9]+)?)([KMGTPE]i|[mkMGTPE])?$
                       x-kubernetes-int-or-string: true
                     description: What the scheduler reserves, such as cpu and memory.
                     maxProperties: 16
@@ -218,7 +506,7 @@ spec:
                   limits:
                     additionalProperties:
                       minimum: 0
-                      pattern: ^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$
+                      pattern: ^([0-9]+(\.[0-9]+)?)([KMGTPE]i|[mkMGTPE])?$
                       x-kubernetes-int-or-string: true
                     description: What the container may not exceed.
                     maxProperties: 16
@@ -235,20 +523,14 @@ spec:
                     description: More labels for the pods.
                     maxProperties: 64
                     type: object
-                    x-kubernetes-validations: &id003
-                    - message: yukta.io/ labels are the operator's
-                      rule: self.all(key, !key.startsWith('yukta.io/'))
+                    x-kubernetes-validations: *id003
                   annotations:
                     additionalProperties:
                       type: string
                     description: More annotations for the pods. Changing one restarts them; a server's go standbys first.
                     maxProperties: 64
                     type: object
-                    x-kubernetes-validations: &id004
-                    - message: yukta.io/ annotations are the operator's
-                      rule: self.all(key, !key.startsWith('yukta.io/'))
-                    - message: the AppArmor profile cannot be changed
-                      rule: self.all(key, !key.startsWith('container.apparmor.security.beta.kubernetes.io/'))
+                    x-kubernetes-validations: *id004
                   env:
                     description: More environment variables.
                     items:
@@ -265,18 +547,12 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                           description: Where its value comes from, as in a Pod.
-                      required: &id005
-                      - name
+                      required: *id005
                       type: object
-                      x-kubernetes-validations: &id006
-                      - message: the operator sets POD_NAME, POD_NAMESPACE and POD_IP
-                        rule: '!(self.name in [''POD_NAME'', ''POD_NAMESPACE'', ''POD_IP''])'
-                      - message: set value or valueFrom, not both
-                        rule: '!(has(self.value) && has(self.valueFrom))'
+                      x-kubernetes-validations: *id006
                     maxItems: 256
                     type: array
-                    x-kubernetes-list-map-keys: &id007
-                    - name
+                    x-kubernetes-list-map-keys: *id007
                     x-kubernetes-list-type: map
                   envFrom:
                     description: ConfigMaps and Secrets whose entries become environment variables, as in a Pod.
@@ -322,20 +598,12 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                           description: An inline CSI volume, as in a Pod.
-                      required: &id008
-                      - name
+                      required: *id008
                       type: object
-                      x-kubernetes-validations: &id009
-                      - message: names that start with yukta- are taken
-                        rule: '!self.name.startsWith(''yukta-'')'
-                      - message: a volume has exactly one of configMap, secret, emptyDir, persistentVolumeClaim, projected,
-                          downwardAPI, csi
-                        rule: '[has(self.configMap), has(self.secret), has(self.emptyDir), has(self.persistentVolumeClaim),
-                          has(self.projected), has(self.downwardAPI), has(self.csi)].exists_one(given, given)'
+                      x-kubernetes-validations: *id009
                     maxItems: 32
                     type: array
-                    x-kubernetes-list-map-keys: &id010
-                    - name
+                    x-kubernetes-list-map-keys: *id010
                     x-kubernetes-list-type: map
                   volumeMounts:
                     description: Where those volumes appear.
@@ -357,17 +625,12 @@ spec:
                         readOnly:
                           type: boolean
                           description: Forbid writes.
-                      required: &id011
-                      - name
-                      - mountPath
+                      required: *id011
                       type: object
-                      x-kubernetes-validations: &id012
-                      - message: the operator mounts /yukta
-                        rule: '!(self.mountPath + ''/'').startsWith(''/yukta/'')'
+                      x-kubernetes-validations: *id012
                     maxItems: 32
                     type: array
-                    x-kubernetes-list-map-keys: &id013
-                    - mountPath
+                    x-kubernetes-list-map-keys: *id013
                     x-kubernetes-list-type: map
                   nodeSelector:
                     additionalProperties:
@@ -412,10 +675,7 @@ spec:
                     maxItems: 16
                     type: array
                 type: object
-                x-kubernetes-validations: &id014
-                - message: every entry of volumeMounts must name an entry of volumes
-                  rule: '!has(self.volumeMounts) || self.volumeMounts.all(mount, has(self.volumes) && self.volumes.exists(volume,
-                    volume.name == mount.name))'
+                x-kubernetes-validations: *id014
                 description: Additions to the pods.
               workerPools:
                 description: Pods that run the nodes placed on them. A change here replaces no server pod.
@@ -486,7 +746,7 @@ spec:
                         requests:
                           additionalProperties:
                             minimum: 0
-                            pattern: ^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$
+                            pattern: ^([0-9]+(\.[0-9]+)?)([KMGTPE]i|[mkMGTPE])?$
                             x-kubernetes-int-or-string: true
                           description: What the scheduler reserves, such as cpu and memory.
                           maxProperties: 16
@@ -494,7 +754,7 @@ spec:
                         limits:
                           additionalProperties:
                             minimum: 0
-                            pattern: ^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$
+                            pattern: ^([0-9]+(\.[0-9]+)?)([KMGTPE]i|[mkMGTPE])?$
                             x-kubernetes-int-or-string: true
                           description: What the container may not exceed.
                           maxProperties: 16

@@ -77,3 +77,7 @@ annotations:
   helm.sh/hook: pre-upgrade
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
+
+{{- define "yukta.hasContainers" -}}
+{{- if or .Values.operator.containers (and .Values.server.enabled (.Values.server.spec | default dict).containers) }}true{{ end }}
+{{- end }}

@@ -46,6 +46,9 @@ spec:
 {{- range $labels := list $servers $workers (include "yukta.testSelector" . | fromYaml) }}
 {{- $callers = append $callers (dict "podSelector" (dict "matchLabels" $labels)) }}
 {{- end }}
+{{- if (.Values.server.spec | default dict).containers }}
+{{- $callers = append $callers (dict "podSelector" (dict "matchLabels" (dict "yukta.io/step-of" .Release.Name))) }}
+{{- end }}
 {{- $callers = concat $callers ($options.clients | default list) }}
 {{ include "yukta.networkPolicy" (dict "root" . "suffix" "servers" "pods" $servers "callers" $callers "senders" $options.hookSenders) }}
 {{ include "yukta.networkPolicy" (dict "root" . "suffix" "workers" "pods" $workers) }}

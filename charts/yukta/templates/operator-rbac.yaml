@@ -15,6 +15,11 @@
 # The operator grants `patch` on pods and `update` on leases to each server, and may grant only what it holds.
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+{{- if include "yukta.hasContainers" . }}
+# It grants these to servers with spec.containers.
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+{{- end }}
 {{- end }}
 
 {{- if .Values.operator.enabled }}

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import yaml
 
+from yukta.contracts.containers import Offer
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.labels import HOOKS_PORT, METRICS_PORT
 from yukta.contracts.setting_keys import flatten_keys, settings_from_keys
@@ -20,10 +21,12 @@ from yukta_operator.resources.worker_pool import WorkerPool
 _MAX_SETTINGS_KIB = 32
 """Checking them takes the time of an operator that other namespaces share."""
 _MAX_RESUMES = "yukta.restart.max-resumes"
+_BLOBS, _OFFER = "yukta.blobs.url", "yukta.containers.offer"
 _FIXED = "the operator sets it"
 _NOT_FOR_USERS = {
     "yukta.api-key": "use spec.apiKeys",
     "yukta.api-keys": "use spec.apiKeys",
+    _OFFER: "use spec.containers",
     "yukta.database.url": "use spec.database",
     "yukta.hooks.port": "use spec.hooks",
     "yukta.restart.auto-resume": "use spec.autoResume",
@@ -54,10 +57,13 @@ class Config:
         return f"{hashlib.sha256(self.text.encode()).hexdigest()[:16]}.yaml"
 
 
-def build_config(name: str, spec: ServerSpec) -> Config:
+def build_config(name: str, spec: ServerSpec, offer: Offer | None = None) -> Config:
     """Raises BadInput for settings with which a pod would not start."""
     refused = _NOT_FOR_USERS | ({} if spec.max_resumes is None else {_MAX_RESUMES: "spec.maxResumes sets it"})
+    refused |= {_BLOBS: "spec.blobs sets it"} if spec.blobs else {}
     values = _users_settings(spec.settings, spec.pod_template, refused) | _own_settings(name, spec)
+    if offer is not None:
+        values[_OFFER] = offer.model_dump(mode="json")
     return Config(yaml.safe_dump(values), settings_from_keys(values).execution.shutdown_timeout)
 
 
@@ -103,12 +109,22 @@ def _own_settings(name: str, spec: ServerSpec) -> dict[str, object]:
     }
     if spec.max_resumes is not None:  # An image of release 0.1.0 does not know the setting.
         values[_MAX_RESUMES] = spec.max_resumes
+    if spec.blobs:
+        values[_BLOBS] = _blobs_url(spec, spec.blobs.url)
     if spec.hooks.enabled:
         values["yukta.hooks.port"] = HOOKS_PORT
     if spec.tls:
         values["yukta.server.tls.cert-file"] = f"{TLS_DIR}/tls.crt"
         values["yukta.server.tls.key-file"] = f"{TLS_DIR}/tls.key"
     return values
+
+
+def _blobs_url(spec: ServerSpec, url: str) -> str:
+    shared = {each.name for each in spec.pod_template.volumes if each.persistent_volume_claim or each.csi}
+    folders = [each.mount_path.rstrip("/") + "/" for each in spec.pod_template.volume_mounts if each.name in shared]
+    if url.startswith("/") and not f"{url}/".startswith(tuple(folders)):
+        raise BadInput.at("spec.blobs.url", "a folder must be on a claim or a CSI volume of podTemplate, or it is lost")
+    return url
 
 
 def _key(name: str, role: Role, sessions: tuple[str, ...] | None) -> dict[str, object]:

@@ -1,8 +1,9 @@
 """The names, labels and paths that tie a server's objects together."""
 
-from yukta.contracts.labels import GROUP, SERVER_LABEL
+from yukta.contracts.containers import OWN_FOLDER
+from yukta.contracts.labels import API_PORT, GROUP, SERVER_LABEL
 from yukta_operator.objects import Json
-from yukta_operator.resources.pod_template import OWN_MOUNT_ROOT, OWN_VOLUME_PREFIX
+from yukta_operator.resources.pod_template import OWN_VOLUME_PREFIX
 
 OPERATOR = "yukta-operator"
 TOKEN_ENTRY = "token"
@@ -21,11 +22,11 @@ SETTINGS_ANNOTATION = f"{GROUP}/settings"
 AUTOSCALING_ANNOTATION = f"{GROUP}/autoscaling"
 """On a Deployment: how to scale it. So scaling goes on while a newer spec cannot be applied."""
 
-CONFIG_DIR = f"{OWN_MOUNT_ROOT}/config"
-DATA_DIR = f"{OWN_MOUNT_ROOT}/data"
-KEYS_DIR = f"{OWN_MOUNT_ROOT}/keys"
-SESSIONS_DIR = f"{OWN_MOUNT_ROOT}/sessions"
-TLS_DIR = f"{OWN_MOUNT_ROOT}/tls"
+CONFIG_DIR = f"{OWN_FOLDER}/config"
+DATA_DIR = f"{OWN_FOLDER}/data"
+KEYS_DIR = f"{OWN_FOLDER}/keys"
+SESSIONS_DIR = f"{OWN_FOLDER}/sessions"
+TLS_DIR = f"{OWN_FOLDER}/tls"
 TRUST_FILE = "ca.crt"
 
 
@@ -44,6 +45,11 @@ def workers_secret(server: str) -> str:
 def service_account(server: str) -> str:
     """Prefixed, or a server's name could claim the rights that are still bound to an account that is gone."""
     return f"yukta-server-{server}"
+
+
+def url(server: Json, has_tls: bool) -> str:
+    metadata = server["metadata"]
+    return f"{'https' if has_tls else 'http'}://{metadata['name']}.{metadata['namespace']}.svc:{API_PORT}"
 
 
 def deployment(server: str, pool: str) -> str:

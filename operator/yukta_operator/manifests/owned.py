@@ -24,8 +24,8 @@ def config_map(server: Json, files: Mapping[str, str]) -> Json:
     return owned_by(server, Kind.ConfigMap, names.config_map(name_of(server)), data=dict(files))
 
 
-def access(server: Json, pod_names: Iterable[str]) -> list[Json]:
-    """The pods' identity, which reaches their Lease and themselves and nothing else."""
+def access(server: Json, pod_names: Iterable[str], more_rules: Iterable[Json] = ()) -> list[Json]:
+    """The pods' identity, which reaches their Lease and themselves."""
     name = name_of(server)
     rules = [
         {
@@ -35,6 +35,7 @@ def access(server: Json, pod_names: Iterable[str]) -> list[Json]:
             "verbs": ["get", "update"],
         },
         {"apiGroups": [""], "resources": ["pods"], "resourceNames": sorted(pod_names), "verbs": ["get", "patch"]},
+        *more_rules,
     ]
     role = {"apiGroup": _RBAC_GROUP, "kind": "Role", "name": name}
     account = {

@@ -68,6 +68,7 @@ def pod_template(
             "command": command,
             "ports": [{"name": use, "containerPort": port} for use, port in ports.items()],
             "env": [*_environment(spec), token_variable(name)],
+            "envFrom": blob_credentials(spec),
             # The StatefulSet adds SQLite's volume.
             "volumeMounts": [] if spec.database else [{"name": DATA_VOLUME, "mountPath": names.DATA_DIR}],
         },
@@ -92,7 +93,7 @@ def restricted_pod(workload: Workload, resources: Resources, additions: PodTempl
         **workload.container,
         **_container(resources, images),
         "env": [*workload.container["env"], *extra["env"]],
-        "envFrom": extra["envFrom"],
+        "envFrom": [*workload.container.get("envFrom", ()), *extra["envFrom"]],
         "volumeMounts": [mount for mount in mounts if mount["mountPath"] not in user_paths] + extra["volumeMounts"],
     }
     pull_secrets = dict.fromkeys([*images.pull_secrets, *(each.name for each in additions.image_pull_secrets)])
@@ -127,6 +128,10 @@ def restricted_pod(workload: Workload, resources: Resources, additions: PodTempl
 def token_variable(server: str) -> Json:
     source = {"name": names.workers_secret(server), "key": names.TOKEN_ENTRY}
     return {"name": "YUKTA_WORKERS_TOKEN", "valueFrom": {"secretKeyRef": source}}
+
+
+def blob_credentials(spec: ServerSpec) -> list[Json]:
+    return [{"secretRef": {"name": spec.blobs.secret_name}}] if spec.blobs and spec.blobs.secret_name else []
 
 
 def digest(text: str) -> str:

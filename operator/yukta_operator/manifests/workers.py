@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass
 
-from yukta.contracts.labels import API_PORT, METRICS_PORT
+from yukta.contracts.labels import METRICS_PORT
 from yukta_operator.autoscaling import Policy
 from yukta_operator.manifests import names
 from yukta_operator.manifests.config import Config
 from yukta_operator.manifests.owned import owned_by
-from yukta_operator.manifests.pod import CONFIG_FILE, ImageDefaults, Workload, digest, restricted_pod, token_variable
+from yukta_operator.manifests.pod import (
+    CONFIG_FILE,
+    ImageDefaults,
+    Workload,
+    blob_credentials,
+    digest,
+    restricted_pod,
+    token_variable,
+)
 from yukta_operator.objects import Json, Kind, name_of
 from yukta_operator.resources.server import ServerSpec
 from yukta_operator.resources.worker_pool import WorkerPool
@@ -20,6 +28,10 @@ class Trust:
     secret: str
     entry: str
     certificates: str
+
+    @property
+    def volume(self) -> Json:
+        return {"secret": {"secretName": self.secret, "items": [{"key": self.entry, "path": names.TRUST_FILE}]}}
 
 
 def deployment(server: Json, pool: WorkerPool, template: Json) -> Json:
@@ -52,7 +64,7 @@ def worker_template(
     trust: Trust | None,
 ) -> Json:
     name = name_of(server)
-    url = f"{'https' if trust else 'http'}://{name}.{server['metadata']['namespace']}.svc:{API_PORT}"
+    url = names.url(server, trust is not None)
     command = ["yukta", "worker", "--server", url, "--pool", pool.name, "--capacity", str(pool.capacity)]
     command += ["--config", f"{names.CONFIG_DIR}/{CONFIG_FILE}", *(f"--nodes={module}" for module in pool.nodes)]
     # Each pod carries its own settings, so a ReplicaSet of any age can still make pods.
@@ -60,8 +72,7 @@ def worker_template(
     volumes: dict[str, Json] = {names.CONFIG_DIR: {"downwardAPI": {"items": [settings]}}}
     annotations = {names.SETTINGS_ANNOTATION: config.text, names.WORKERS_TOKEN_ANNOTATION: digest(token)}
     if trust:
-        only_trust = [{"key": trust.entry, "path": names.TRUST_FILE}]
-        volumes[names.TLS_DIR] = {"secret": {"secretName": trust.secret, "items": only_trust}}
+        volumes[names.TLS_DIR] = trust.volume
         annotations[names.TRUST_ANNOTATION] = digest(trust.certificates)
     workload = Workload(
         container={
@@ -70,6 +81,7 @@ def worker_template(
             "command": command,
             "ports": [{"name": "metrics", "containerPort": METRICS_PORT}],
             "env": [token_variable(name)],
+            "envFrom": blob_credentials(spec),
         },
         identity={"automountServiceAccountToken": False},
         labels=names.labels(name),

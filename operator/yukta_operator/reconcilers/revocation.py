@@ -31,8 +31,10 @@ async def revoke_taken_names(kube: Kube, server: Json, fleet: Fleet) -> None:
 
     before, after = role.get("rules") or [], []
     for rule in before:
-        # A rule with no names would reach every object.
-        if kept := [each for each in rule.get("resourceNames", ()) if not await is_taken(rule["resources"], each)]:
+        if "resourceNames" not in rule:
+            after.append(rule)
+        # Left with no names, it would reach every object.
+        elif kept := [each for each in rule["resourceNames"] if not await is_taken(rule["resources"], each)]:
             after.append(rule | {"resourceNames": kept})
     if after != before:
         await kube.patch(role, {"rules": after})

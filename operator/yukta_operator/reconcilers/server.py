@@ -3,6 +3,8 @@
 import asyncio
 import hmac
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from http import HTTPStatus
@@ -17,10 +19,10 @@ from yukta.kubernetes_api import KubeError
 from yukta_operator.diagnosis import diagnose
 from yukta_operator.kube import Kube
 from yukta_operator.leader import Leader
-from yukta_operator.manifests import names, owned
+from yukta_operator.manifests import names, owned, steps
 from yukta_operator.manifests.config import Config, build_config, build_worker_config
 from yukta_operator.manifests.pod import ImageDefaults, pod_template
-from yukta_operator.manifests.workers import deployment, worker_template
+from yukta_operator.manifests.workers import Trust, deployment, worker_template
 from yukta_operator.objects import Json, Kind, ServerKey, is_controlled_by, is_terminating, name_of
 from yukta_operator.pods import Fleet, is_ready
 from yukta_operator.reconcilers.ownership import OwnedObjects, refuse_foreign
@@ -36,6 +38,7 @@ from yukta_operator.status import Severity, record_event, write_status
 # Secrets and most owned objects are not watched, so this is how soon a change to one is seen.
 _RESYNC_S = {State.READY: 15.0, State.RECONCILING: 2.0, State.STALLED: 5.0}
 _FINAL_REFUSALS = frozenset({HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY})
+_NO_RIGHTS = "spec.containers needs rights that the operator lacks. Set operator.containers in its chart"
 _MAX_SESSION_FILES = 20
 _MAX_PROBLEM_LENGTH = 500
 
@@ -64,8 +67,11 @@ class ServerReconciler:
             # Someone's finalizer can keep it, and so its Role, for good.
             return _RESYNC_S[State.STALLED]
         try:
-            spec, config, pool_configs = await asyncio.to_thread(self._check, server)
-            fleet = replace(fleet, stateful_set=await self._converge(server, spec, config, pool_configs, fleet))
+            with _invalid_spec():
+                spec = await asyncio.to_thread(ServerSpec.model_validate, server["spec"])
+                trust = await read_trust(self._kube, self._namespace, spec)
+                configs = await asyncio.to_thread(self._configs, server, spec, trust)
+            fleet = replace(fleet, stateful_set=await self._converge(server, spec, *configs, fleet, trust))
             verdict = await self._roll(server, spec, fleet)
         except Blocked as blocked:
             verdict = blocked.verdict
@@ -101,21 +107,20 @@ class ServerReconciler:
             stateful_set = None
         return Fleet(stateful_set, {name_of(pod): pod for pod in pods if is_controlled_by(pod, stateful_set)}, lease)
 
-    def _check(self, server: Json) -> tuple[ServerSpec, Config, dict[str, Config]]:
-        try:
-            spec = ServerSpec.model_validate(server["spec"])
-            if not (spec.image or self._images.image):
-                raise BadInput.at("spec.image", "it is needed, because the operator was started without --image")
-            config = build_config(self._name, spec)
-            return spec, config, {pool.name: build_worker_config(spec, pool) for pool in spec.worker_pools}
-        except ValidationError as error:
-            problem = BadInput(problems_of(error, "spec"))
-        except BadInput as error:
-            problem = error
-        raise Blocked(Reason.INVALID_SPEC, f"The spec was not applied ({problem}).")
+    def _configs(self, server: Json, spec: ServerSpec, trust: Trust | None) -> tuple[Config, dict[str, Config]]:
+        if not (spec.image or self._images.image):
+            raise BadInput.at("spec.image", "it is needed, because the operator was started without --image")
+        config = build_config(self._name, spec, steps.offer_of(server, spec, self._images, trust))
+        return config, {pool.name: build_worker_config(spec, pool) for pool in spec.worker_pools}
 
     async def _converge(
-        self, server: Json, spec: ServerSpec, config: Config, pool_configs: dict[str, Config], fleet: Fleet
+        self,
+        server: Json,
+        spec: ServerSpec,
+        config: Config,
+        pool_configs: dict[str, Config],
+        fleet: Fleet,
+        trust: Trust | None,
     ) -> Json:
         """Checks everything before it writes anything. Returns the StatefulSet."""
         database_url = await read_database_url(self._kube, self._namespace, spec)
@@ -123,7 +128,6 @@ class ServerReconciler:
         token_secret = await self._kube.get(Kind.Secret, self._namespace, names.workers_secret(self._name))
         refuse_foreign(token_secret, server, self._name)
         workers_token = workers_token_in(token_secret)
-        trust = await read_trust(self._kube, self._namespace, spec)
         manifests = await self._manifests(server, spec, config, fleet, database_url, workers_token)
         for pool in spec.worker_pools:
             template = worker_template(server, spec, pool, pool_configs[pool.name], self._images, workers_token, trust)
@@ -136,7 +140,8 @@ class ServerReconciler:
             written = [await self._objects.write(each, live) for each, live in zip(manifests, found, strict=True)]
         except KubeError as error:
             if error.status in _FINAL_REFUSALS:
-                raise Blocked(Reason.REFUSED, f"Kubernetes refused an object of this server: {error.cause}.") from error
+                cause = _NO_RIGHTS if spec.containers and "grant RBAC permissions" in error.cause else error.cause
+                raise Blocked(Reason.REFUSED, f"Kubernetes refused an object of this server: {cause}.") from error
             raise
         if spec.pod_count == 1:
             budget = await self._kube.get(Kind.PodDisruptionBudget, self._namespace, self._name)
@@ -173,7 +178,9 @@ class ServerReconciler:
             owned.lease(server),
             owned.config_map(server, files | {config.entry: config.text}),
             # A pod that is being scaled away still has to hand over.
-            *owned.access(server, {*names.pods(self._name, spec.pod_count), *fleet.pods}),
+            *owned.access(
+                server, {*names.pods(self._name, spec.pod_count), *fleet.pods}, steps.RULES if spec.containers else ()
+            ),
             *owned.services(server),
             *([owned.hooks_service(server)] if spec.hooks.enabled else []),
             *([owned.disruption_budget(server)] if spec.pod_count > 1 else []),
@@ -226,3 +233,12 @@ class ServerReconciler:
         for file, text in problems.items() - known.items():
             await record_event(self._kube, server, Severity.WARNING, "BadSessionFile", f"{file}: {text}")
         return problems
+
+
+@contextmanager
+def _invalid_spec() -> Iterator[None]:
+    try:
+        yield
+    except (ValidationError, BadInput) as error:
+        problem = error if isinstance(error, BadInput) else BadInput(problems_of(error, "spec"))
+        raise Blocked(Reason.INVALID_SPEC, f"The spec was not applied ({problem}).") from None

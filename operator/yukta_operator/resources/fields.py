@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from pydantic import Field, WithJsonSchema
 
 from yukta.contracts.base import MAX_ID_LENGTH, Id, Model
+from yukta.contracts.containers import QUANTITY_PATTERN
 from yukta_operator.objects import Json
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _ID_PART = r"[^./\\\x00-\x1f\x7f-\x9f]+"
-_QUANTITY = r"^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$"
 
 ID_PATTERN = rf"^\.?{_ID_PART}(\.{_ID_PART})*\.?$"
 """What `Id` checks in code, for the API server."""
@@ -19,7 +19,7 @@ ShortName = Annotated[str, Field(max_length=63, pattern=rf"^{_LABEL}$")]
 Image = Annotated[str, Field(max_length=512, pattern=r"^\S+$")]
 SessionId = Annotated[Id, WithJsonSchema({"type": "string", "maxLength": MAX_ID_LENGTH, "pattern": ID_PATTERN})]
 Quantity = Annotated[
-    str | int, WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": _QUANTITY, "minimum": 0})
+    str | int, WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": QUANTITY_PATTERN, "minimum": 0})
 ]
 Verbatim = Annotated[dict[str, Any], WithJsonSchema({"type": "object", "x-kubernetes-preserve-unknown-fields": True})]
 """A structure that something other than this schema checks."""

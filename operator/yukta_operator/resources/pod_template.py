@@ -9,11 +9,11 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from yukta.contracts.base import Model
+from yukta.contracts.containers import OWN_FOLDER
 from yukta.contracts.labels import GROUP
 from yukta_operator.resources.fields import NameRef, ObjectName, Quantity, ShortName, Verbatim, rules, unique_by
 
 OWN_VOLUME_PREFIX = "yukta-"
-OWN_MOUNT_ROOT = "/yukta"
 
 _SOURCES = ("configMap", "secret", "emptyDir", "persistentVolumeClaim", "projected", "downwardAPI", "csi")
 _OWN_VARIABLES = ["POD_NAME", "POD_NAMESPACE", "POD_IP"]
@@ -75,7 +75,7 @@ class Volume(Model):
 class VolumeMount(Model):
     model_config = ConfigDict(
         json_schema_extra=rules(
-            (f"!(self.mountPath + '/').startsWith('{OWN_MOUNT_ROOT}/')", f"the operator mounts {OWN_MOUNT_ROOT}"),
+            (f"!(self.mountPath + '/').startsWith('{OWN_FOLDER}/')", f"the operator mounts {OWN_FOLDER}"),
         )
     )
 

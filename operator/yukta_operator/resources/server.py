@@ -6,6 +6,7 @@ from yukta.contracts.base import Model
 from yukta.contracts.limits import Count
 from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, Role
 from yukta_operator.resources.conditions import Status
+from yukta_operator.resources.containers import Containers
 from yukta_operator.resources.fields import (
     Image,
     NameRef,
@@ -69,6 +70,13 @@ class Hooks(Model):
     """Serve webhooks on port 9860 of the Service NAME-hooks, which serves nothing else. A change replaces the pods."""
 
 
+class Blobs(Model):
+    url: str = Field(max_length=2000, pattern=r"^((s3|gs|az)://[^\s/@?#]+(/[^\s?#]*)?|/.+)$")
+    """A bucket, as s3://, gs:// or az://, or a folder of podTemplate.volumeMounts that all replicas share."""
+    secret_name: ObjectName | None = None
+    """A Secret whose entries, such as AWS_ACCESS_KEY_ID, become variables of the servers and the workers."""
+
+
 class ServerSpec(Model):
     """The server that you want. Every field is optional."""
 
@@ -111,6 +119,10 @@ class ServerSpec(Model):
     """Serve HTTPS. A renewed certificate needs no restart."""
     hooks: Hooks = Hooks.model_construct()
     """A Service for webhooks alone, at which to point an Ingress."""
+    blobs: Blobs | None = None
+    """Where blobs lie. With SQLite the default is its volume, and with a database there is none."""
+    containers: Containers | None = None
+    """Turns CONTAINER nodes on, if the chart has operator.containers. A change replaces the pods."""
     resources: Resources = Resources.model_construct()
     """The container's resources. When empty, it requests 100m CPU and 256Mi of memory, with a limit of 1Gi."""
     pod_template: PodTemplate = PodTemplate.model_construct()

@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from pydantic.alias_generators import to_camel
 
 from yukta.contracts.base import MAX_INT32, Id
+from yukta.contracts.containers import Offer
 from yukta.contracts.durations import Duration
 from yukta.contracts.labels import API_PORT
 from yukta.contracts.limits import Count, Limits, WholeLimits
@@ -229,6 +230,11 @@ class BlobsSettings(_Section):
     """A larger blob is refused. In an object store, at most 78 GB."""
 
 
+class ContainersSettings(_Section):
+    offer: Offer | None = None
+    """The images and pod templates of `CONTAINER` nodes. The operator writes it from `spec.containers`."""
+
+
 class Settings(_Section):
     database: DatabaseSettings = Field(default_factory=DatabaseSettings)
     api_key: Secret | None = None
@@ -242,6 +248,7 @@ class Settings(_Section):
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
     hooks: HooksSettings = Field(default_factory=HooksSettings)
     blobs: BlobsSettings = Field(default_factory=BlobsSettings)
+    containers: ContainersSettings = Field(default_factory=ContainersSettings)
     start: StartSettings = Field(default_factory=StartSettings)
     tracker: TrackerSettings = Field(default_factory=TrackerSettings)
     execution_log: ExecutionLogSettings = Field(default_factory=ExecutionLogSettings)

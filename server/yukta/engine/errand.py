@@ -59,8 +59,9 @@ class Errand(ABC):
         if self.permit is not None and self._owner.host.permits.park(self.permit):
             self.permit = None
 
-    def time_out(self) -> None:
-        if self.permit is not None:
+    def withdraw(self, timed_out: bool) -> None:
+        """The run no longer wants it. It is also cancelled when its run is parked, or its leader goes."""
+        if timed_out and self.permit is not None:
             self._owner.host.permits.report(self.permit, overloaded=True)
 
     def go_on(self) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 
 from yukta.contracts.times import NEVER_MS
 from yukta.engine.attempt import Attempt, Judgement
+from yukta.engine.containers import ContainerAttempt
 from yukta.engine.errand import Errand, JournalReplay
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal
@@ -104,7 +105,8 @@ class Execution:
             elif type(effect) is Begin:
                 planned = effect.job.planned
                 self.host.shares.accounts.attempts[self.run.session_id] += 1
-                errand = Attempt(self, effect) if planned.placed is None else PlacedAttempt(self, effect)
+                kind = ContainerAttempt if planned.processor.in_a_pod and self.host.jobs else Attempt
+                errand = kind(self, effect) if planned.placed is None else PlacedAttempt(self, effect)
                 if free is not None and following is None:
                     following = self._errands[effect.job] = errand
                     errand.task = free.task
@@ -148,8 +150,7 @@ class Execution:
             case Continue():
                 self._errands[effect.job].go_on()
             case Cancel() if effect.job in self._errands:
-                if effect.timed_out:
-                    self._errands[effect.job].time_out()
+                self._errands[effect.job].withdraw(effect.timed_out)
                 self._cancel(self._errands.pop(effect.job))
             case Log():
                 self.journal.log(effect.node_id, effect.line, effect.level)

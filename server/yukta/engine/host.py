@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from yukta.contracts.statuses import Status
 from yukta.dispatch.dispatcher import Dispatcher
@@ -16,6 +16,9 @@ from yukta.sharing.shares import Shares
 from yukta.store.interface import Store
 from yukta.store.writer import Writer
 from yukta.workflow.protocol import ChildOutcome
+
+if TYPE_CHECKING:
+    from yukta.containers.jobs import Jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +36,8 @@ class Host:
     memory_gate: MemoryGate
     permits: Permits
     blobs: BlobRecords
+    jobs: "Jobs | None"
+    """Set if container steps are on."""
 
 
 class Supervisor(Protocol):

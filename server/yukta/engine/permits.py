@@ -25,7 +25,9 @@ from yukta.store.interface import Store
 from yukta.store.writer import Writer
 
 _GATES, _ON_WORKERS = "throttle", "permit"
-"""Kinds of documents. The keys are `NAME/KEY`, and the id of a worker's work."""
+"""Kinds of documents. The keys are `NAME/KEY`, and the id of a worker's work or a Job's name."""
+JOBS = "/jobs"
+"""Stands for the pool of work that is a Kubernetes Job."""
 _MOST_DOCUMENTS = 1_000_000
 _MOST_PARKED = 100_000
 """Past this, a run that parks gives up its places, and asks again when it next looks."""
@@ -59,6 +61,8 @@ class Permits:
         self._parked_count = 0
         self._inherited: dict[AttemptPermit, str] = {}
         """Of the last leader's attempts on workers, each with its pool."""
+        self.with_jobs: dict[str, AttemptPermit] = {}
+        """By name. Each is held until its Job has gone, whatever becomes of its attempt."""
         self._timer: asyncio.TimerHandle | None = None
         self._timer_ms = NEVER_MS
         self._closed = False
@@ -78,7 +82,11 @@ class Permits:
         for work_id, body in on_workers:
             run_id, session_id, pool, demands = orjson.loads(body)
             permit = AttemptPermit(run_id, session_id, "", 0, 0, demands=[Demand(*each) for each in demands])
-            permit.work_id, self._inherited[permit] = work_id, pool
+            permit.work_id = work_id
+            if pool == JOBS:
+                self.with_jobs[work_id] = permit
+            else:
+                self._inherited[permit] = pool
             self.throttles.restore_holder(permit)
         self.decide()
 
@@ -91,6 +99,10 @@ class Permits:
                 if permit.work_id not in busy and not dispatcher.expects_workers(pool):
                     del self._inherited[permit]
                     self.release(permit)
+
+    def job_has_gone(self, name: str) -> None:
+        if (permit := self.with_jobs.pop(name, None)) is not None:
+            self.release(permit)
 
     def set_limits(self, limits: Limits) -> None:
         self.throttles.set_limits(limits, self.now_ms())

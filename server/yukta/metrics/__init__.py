@@ -209,6 +209,8 @@ class Metrics:
         self.worker_backlog = self._reading(Amounts, "worker_backlog", "Attempts that wait for a worker", ("pool",))
         self.pool_workers = self._reading(Amounts, "pool_workers", "Workers, by pool", ("pool",))
 
+        self.container_jobs = self._reading(Amounts, "container_jobs", "Jobs of container steps, by state", ("state",))
+
         self.commit_latency = self._histogram("store_commit_seconds", "One group commit", _QUICK_BUCKETS_S)
         self.loop_lag = self._histogram("event_loop_lag_seconds", "How late a timer fires", _QUICK_BUCKETS_S)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from yukta.contracts.errors import BadInput, Problem
-from yukta.nodes.builtin.evaluation import Evaluator
 from yukta.nodes.builtin.formulas import Formula
 from yukta.nodes.demands import ThrottleDemands
 from yukta.nodes.environment import NodeEnvironment
@@ -27,7 +26,7 @@ class NodeParts:
 
     @property
     def objections(self) -> list[Problem]:
-        return [objection for part in self._parts if isinstance(part, Evaluator) for objection in part.objections]
+        return [objection for part in self._parts for objection in part.objections]
 
     @property
     def sources(self) -> dict[str, Source]:
@@ -72,6 +71,10 @@ def _misfits(name: str, placeable: bool, processor: Processor, options: EngineOp
     if options.checkpoint is Checkpoint.NONE and must_be_recorded:
         cause = "a node that repeats, compensates, joins, gathers into a blob or waits for a signal must be recorded"
         yield Problem("engine.checkpoint", cause)
+    if processor.in_a_pod and options.checkpoint is Checkpoint.NONE:
+        yield Problem("engine.checkpoint", f"{name} must be recorded, or a new leader could not find its Job")
+    if processor.in_a_pod and options.placement:
+        yield Problem("engine.placement", f"{name} runs in a pod of its own: choose that with template")
     if options.into is not None:
         if only_passes_on or gathers:
             yield Problem("engine.into", f"{name} does not make an output of its own from one input")

@@ -6,7 +6,8 @@ from typing import Self
 
 import aiohttp
 
-from yukta.contracts.settings import Settings
+from yukta.contracts.containers import Offer
+from yukta.contracts.settings import HaMode, Settings
 from yukta.nodes.egress import EgressPolicy, GuardedResolver
 from yukta.nodes.formula_pool import FormulaPool
 from yukta.nodes.lookups import Lookups
@@ -39,6 +40,8 @@ class NodeEnvironment:
         self.max_message_bytes = max_message_bytes
         self.egress = EgressPolicy(allowed_hosts)
         self.proxy = proxy
+        self.containers: Offer | None = None
+        self.in_kubernetes = False
         self.allowed_commands = tuple(allowed_commands)
         self.accounts = accounts = Accounts()
         self.connections = Resource("connections", MAX_CONNECTIONS, accounts.weights)
@@ -72,7 +75,9 @@ class NodeEnvironment:
     def of(cls, settings: Settings) -> Self:
         egress = settings.egress
         proxy = Proxy(egress.proxy.get_secret_value(), egress.no_proxy) if egress.proxy else None
-        return cls(settings.limits.max_message, egress.allowed_hosts, settings.process.allowed_commands, proxy)
+        made = cls(settings.limits.max_message, egress.allowed_hosts, settings.process.allowed_commands, proxy)
+        made.containers, made.in_kubernetes = settings.containers.offer, settings.ha.mode is HaMode.KUBERNETES
+        return made
 
     @property
     def abandoned_threads(self) -> int:

@@ -14,7 +14,20 @@ from typing import Any
 
 from yukta.contracts.base import Model
 from yukta.contracts.errors import BadInput
-from yukta.nodes.builtin import basic, children, fans, flow, http, processes, schedule, shaping, signals, waits, webhook
+from yukta.nodes.builtin import (
+    basic,
+    children,
+    containers,
+    fans,
+    flow,
+    http,
+    processes,
+    schedule,
+    shaping,
+    signals,
+    waits,
+    webhook,
+)
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import functions
 from yukta.nodes.python.config import ConfigModel
@@ -86,6 +99,7 @@ BUILT_IN_TYPES = (
     _built_in("WAIT_FOR_SIGNAL", signals.WaitForSignal, signals.WaitForSignalOptions),
     _built_in("HTTP_REQUEST", http.HttpRequest, http.HttpRequestOptions),
     _built_in("PROCESS_EXECUTOR", processes.ProcessExecutor, processes.ProcessExecutorOptions),
+    _built_in("CONTAINER", containers.Container, containers.ContainerOptions),
     _built_in("CONSOLE_TERMINAL", basic.ConsoleTerminal, basic.NoOptions),
     _built_in("FAIL", signals.Fail, signals.FailOptions),
 )

@@ -10,7 +10,7 @@ from yukta.contracts.times import NEVER_MS
 from yukta.run import signals
 from yukta.run.carrying import path_of
 from yukta.run.effects import BARRIER, Begin, Cancel, Count, Judge, Need
-from yukta.run.events import Asked, Began, Called, Emitted, Interrupted, Lacks, PushedBack, Repeats
+from yukta.run.events import Asked, Began, Called, Emitted, Interrupted, Lacks, Outside, PushedBack, Repeats
 from yukta.run.facts import MESSAGE_BYTES, Answer, Child, Failure, Held, Message, Step, Undo, Wait
 from yukta.run.job import AT_THE_ENGINE, Job
 from yukta.run.mailbox import Signal
@@ -59,7 +59,7 @@ def _carry(node: Node, job: Job, parts: Sequence[Message]) -> bool:
 
 def attempt(node: Node, job: Job) -> None:
     planned, shared = node.planned, node.shared
-    job.wait = job.timeout_at_ms = None
+    job.wait = job.timeout_at_ms = job.outside = None
     job.began_ms = shared.now_ms
     if planned.processor.passes_through:
         try:
@@ -90,6 +90,12 @@ def begin(node: Node, event: Began) -> None:
     if node.planned.attempt_timeout_ms:
         job.timeout_at_ms = node.shared.now_ms + node.planned.attempt_timeout_ms
         node.shared.has_passed(job.timeout_at_ms)
+
+
+def go_outside(node: Node, event: Outside) -> None:
+    job = event.job
+    job.phase, job.awaits, job.since_ms, job.place = "running", None, None, None
+    job.outside, node.shared.changed = (event.state, event.rests), True
 
 
 def lack(node: Node, event: Lacks) -> None:
@@ -240,7 +246,8 @@ def interrupt(node: Node, event: Interrupted) -> None:
         fail(node, job, NodeError(f"{event.cause}; that makes {job.workers_lost} workers lost on this message"))
         return
     node.count("reassigned")
-    node.log(f"Looking for another worker: {event.cause}", "WARN")
+    what = "Starting another pod" if node.planned.processor.in_a_pod else "Looking for another worker"
+    node.log(f"{what}: {event.cause}", "WARN")
     look_at(node, job)
 
 
@@ -330,7 +337,7 @@ def _took_ms(node: Node, job: Job) -> int:
 def fail(node: Node, job: Job, error: NodeError, retries: bool = True) -> None:
     retry = node.planned.options.retry
     retries = retries and not error.permanent and retry is not None and job.number < retry.max_attempts
-    job.awaits, job.since_ms, job.took_ms = None, None, _took_ms(node, job)
+    job.awaits, job.since_ms, job.outside, job.took_ms = None, None, None, _took_ms(node, job)
     if retries and node.planned.retry_when is not None:
         job.phase, job.wait, job.timeout_at_ms = "running", None, None
         node.shared.effects.append(Judge(job, error))

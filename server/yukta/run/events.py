@@ -71,6 +71,16 @@ class Began:
 
 
 @dataclass(frozen=True, slots=True)
+class Outside:
+    """Its attempt is a Job, which goes on without the run. The pod has the attempt's timeout."""
+
+    job: Job
+    state: str
+    rests: bool
+    """The attempt only waits for the Job, and can take that up again."""
+
+
+@dataclass(frozen=True, slots=True)
 class Emitted:
     """If the job is then suspended, its attempt waits for `Continue`."""
 
@@ -182,6 +192,7 @@ JobEvent = (
     | PushedBack
     | Lacks
     | Began
+    | Outside
     | Emitted
     | Called
     | Succeeded

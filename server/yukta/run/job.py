@@ -43,6 +43,8 @@ class Job:
     lack: tuple[str, str] | None = None
     """The limit that its attempt waits for, and why."""
     awaits: Awaited | None = None
+    outside: tuple[str, bool] | None = None
+    """The state of its container, and whether the attempt only waits for that."""
     place: int | None = None
     """In its throttles' line, if it was pushed back."""
     workers_lost: int = 0

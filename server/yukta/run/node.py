@@ -229,6 +229,8 @@ class Node:
                 return {"waiting": job.lack[1], "waitingFor": job.lack[0]}
             if job.awaits is not None:
                 return {**self.shared.shortage(job), "waitingFor": job.awaits}
+            if job.outside is not None and job.phase == "running":
+                return {"waiting": job.outside[0], "waitingFor": "container"}
             wait = job.wait if job.phase == "waiting" else None
             if wait and (wait.limit != "delay" or self.planned.releases):
                 until = None if wait.due_ms == NEVER_MS else format_time(wait.due_ms)

@@ -13,7 +13,7 @@ from yukta.workflow.plan import PlannedNode
 
 LINE_PATIENCE_MS = 1000
 LINE_CHECK_MS = 30_000
-"""A free worker or permit wakes the run sooner, but only the leader that parked it knows that it should."""
+"""A free worker or permit, or the end of a container, wakes the run sooner, but a new leader may not know that."""
 
 
 @dataclass(slots=True)
@@ -76,6 +76,8 @@ def _rests(node: Node, job: Job, found: Idle) -> bool:
         if limit == REPEAT:
             found.releases = True
             return planned.options.slot is not Slot.KEEP
+    elif job.phase == "running" and job.outside is not None and job.outside[1]:
+        found.due_ms = min(found.due_ms, now_ms + LINE_CHECK_MS)
     elif job.phase == "placing" and job.since_ms is not None and now_ms >= job.since_ms + LINE_PATIENCE_MS:
         found.due_ms = min(found.due_ms, now_ms + LINE_CHECK_MS)
         if job.awaits == "worker":

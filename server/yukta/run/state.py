@@ -115,9 +115,9 @@ class RunState:
 
     @property
     def side_effects_in_flight(self) -> bool:
-        """On this server: those on workers outlive it."""
+        """On this server: those on workers and in containers outlive it."""
         local = (node for node in self._nodes if node.planned.processor.side_effects and node.planned.placed is None)
-        return any(job.phase in ("running", "suspended") for node in local for job in node.jobs)
+        return any(job.phase in ("running", "suspended") and not job.outside for node in local for job in node.jobs)
 
     def _node_of(self, event: events.JobEvent) -> Node:
         index = event.job.planned.index
@@ -227,6 +227,8 @@ def _hear(node: Node, event: events.JobEvent) -> None:
     match event:
         case events.Began():
             attempts.begin(node, event)
+        case events.Outside():
+            attempts.go_outside(node, event)
         case events.Lacks():
             attempts.lack(node, event)
         case events.Replayed():

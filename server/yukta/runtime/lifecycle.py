@@ -319,6 +319,8 @@ class Lifecycle:
             live.preparing.cancel()
         live.execution = live.preparing = None
         self._host.permits.forget_run(live.run.id)
+        if self._host.jobs is not None:
+            self._host.jobs.end_run(live.run.id)
 
     def _record_end(self, live: LiveRun, status: Status, error: str | None) -> None:
         run, runs, now_ms = live.run, self.runs, self._host.now_ms()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from yukta.contracts import payloads
 from yukta.contracts.blobs import Blob, BlobAccess
+from yukta.contracts.errors import Problem
 from yukta.contracts.frames import Overload
 from yukta.contracts.limits import Demand
 from yukta.workflow.names import Source
@@ -196,6 +197,10 @@ class Processor(ABC):
     passes_through = False
     """Its one output is its input, so the engine need not call it."""
     is_users_code = False
+    in_a_pod = False
+    """Its attempt is a Kubernetes Job, which outlives the leader."""
+    objections: Sequence[Problem] = ()
+    """They refuse a new session, but are only warnings of one that is stored."""
     uses_blobs = False
     """By one of its options."""
     calls: str | None = None

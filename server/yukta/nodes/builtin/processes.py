@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
@@ -103,12 +103,9 @@ class ProcessExecutor(Processor):
     side_effects = True
 
     def __init__(self, options: ProcessExecutorOptions, environment: NodeEnvironment) -> None:
-        problems = []
-        for name in options.env:
-            if not _VARIABLE_NAME.fullmatch(name):
-                problems.append(Problem(f"env.{name[:300]}", "a name has letters, digits and _, and no digit first"))
-            elif _LOADS_CODE.fullmatch(name):
-                problems.append(Problem(f"env.{name}", f"it could load code that is not in {SETTING}"))
+        problems = list(variable_problems(options.env))
+        for name in filter(_LOADS_CODE.fullmatch, filter(_VARIABLE_NAME.fullmatch, options.env)):
+            problems.append(Problem(f"env.{name}", f"it could load code that is not in {SETTING}"))
         fillables = parse_fillables(options, ("command", "env"), problems)
         if problems:
             raise BadInput(problems)
@@ -122,8 +119,8 @@ class ProcessExecutor(Processor):
 
     async def process(self, json: bytes, attempt: Attempt) -> Sequence[Output]:
         options, environment, scope = self._options, self._environment, Scope(json, attempt)
-        command = [_without_nul("command", part) for part in self._command.fill(scope)]
-        env = {name: _without_nul(f"env.{name}", value) for name, value in self._env.fill(scope).items()}
+        command = [without_nul("command", part) for part in self._command.fill(scope)]
+        env = {name: without_nul(f"env.{name}", value) for name, value in self._env.fill(scope).items()}
         name = repr(scope.redact(command[0])[:300])
         if command[0] not in environment.allowed_commands:
             raise NodeError(f"the program {name} is not in {SETTING}")
@@ -263,7 +260,13 @@ class ProcessExecutor(Processor):
             raise NodeError(f"the standard output is not JSON: {error}") from None
 
 
-def _without_nul(option: str, value: object) -> str:
+def variable_problems(names: Iterable[str]) -> Iterator[Problem]:
+    for name in names:
+        if not _VARIABLE_NAME.fullmatch(name):
+            yield Problem(f"env.{name[:300]}", "a name has letters, digits and _, and no digit first")
+
+
+def without_nul(option: str, value: object) -> str:
     if "\0" in (text := as_text(value)):
         raise NodeError(f"{option}: a program cannot be given the NUL character")
     return text

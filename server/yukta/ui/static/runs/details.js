@@ -77,6 +77,7 @@ export function remarkOn(task, run) {
   if (isReplayed(task, run)) return "replayed";
   if (task.metadata.error) return run.status === "SUCCESS" ? "tolerated" : null;
   if (task.metadata.waitingFor === "worker") return "no worker";
+  if (task.metadata.waitingFor === "container") return task.metadata.waiting === "its container runs" ? "in its pod" : "pod waits";
   if (task.metadata.waitingUntil) return timeLeft(task.metadata.waitingUntil);
   return task.metadata.failed ? `${task.metadata.failed} failed` : null;
 }

@@ -1,0 +1,1 @@
+"""Attempts that run as Kubernetes Jobs."""
