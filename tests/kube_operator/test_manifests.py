@@ -6,6 +6,8 @@ from yukta.contracts.setting_keys import settings_from_keys
 from yukta_operator.manifests import owned
 from yukta_operator.manifests.config import build_config
 from yukta_operator.manifests.pod import ImageDefaults, pod_template
+from yukta_operator.manifests.steps import offer_of
+from yukta_operator.manifests.workers import Trust
 from yukta_operator.resources.server import ServerSpec
 
 SERVER = {"metadata": {"name": "main", "namespace": "shop", "uid": "1"}}
@@ -46,6 +48,8 @@ def test_every_file_that_the_settings_name_is_mounted():
         ({"settings": {"yukta.database.url": "postgresql://db"}}, "use spec.database"),
         ({"settings": {"yukta": {"ha": {"leaseName": "other"}}}}, "the operator sets it"),
         ({"settings": {"yukta.api-keys[0].name": "x"}}, "use spec.apiKeys"),
+        ({"settings": {"yukta.containers.offer": {}}}, "use spec.containers"),
+        ({"blobs": {"url": "/tmp/blobs"}}, "must be on a claim"),
         ({"settings": {"yukta.ha.lease": "soon"}}, "is not a duration"),
         ({"settings": {f"unknown-{number}": 1 for number in range(3000)}}, "at most 32 KiB"),
         ({"podTemplate": {"env": [{"name": "YUKTA_DATABASE_URL", "value": "x"}]}}, "use spec.database"),
@@ -88,3 +92,23 @@ def test_the_role_reaches_its_own_lease_and_pods_only():
         (["leases"], ["main"], ["get", "update"]),
         (["pods"], ["main-0", "main-1"], ["get", "patch"]),
     ]
+
+
+def offer(**template):
+    spec = ServerSpec.model_validate({"containers": {"allowedImages": ["a"], "templates": [{"name": "t", **template}]}})
+    made = offer_of(SERVER, spec, ImageDefaults("yukta:1"), Trust("main-tls", "ca.crt", ""))
+    return settings_from_keys(yaml.safe_load(build_config("main", spec, made).text)).containers.offer
+
+
+def test_a_step_gets_its_template_and_nothing_of_the_servers():
+    additions = {"labels": {"kueue.x-k8s.io/queue-name": "gpu"}}
+    made = offer(serviceAccountName="ml", maxResources={"nvidia.com/gpu": 2}, podTemplate=additions)
+    assert made.server_url == "https://main.shop.svc:9858"
+    assert made.templates["t"].max_resources == {"cpu": "100m", "memory": "1Gi", "nvidia.com/gpu": "2"}
+    metadata, pod = made.templates["t"].pod.values()
+    assert metadata["labels"] == additions["labels"]
+    assert (pod["serviceAccountName"], pod["automountServiceAccountToken"]) == ("ml", False)
+    assert [volume["secret"]["items"] for volume in pod["volumes"]] == [[{"key": "ca.crt", "path": "ca.crt"}]]
+    assert [len(container["volumeMounts"]) for container in pod["containers"]] == [0, 1]
+    with pytest.raises(BadInput, match="cannot run as a server's account"):
+        offer(serviceAccountName="yukta-server-main")

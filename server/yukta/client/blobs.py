@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from yukta.client import answers
 from yukta.client.calls import Calls
-from yukta.client.errors import InvalidRequest, ServerError
+from yukta.client.errors import ClientError, InvalidRequest, ServerError
 from yukta.client.servers import header_value, path
 from yukta.client.steps import Steps, operation
 from yukta.client.transfers import Download, Progress, Upload
@@ -39,9 +39,8 @@ class BlobCalls(Calls):
             upload = Upload(file, progress)
             try:
                 blob: answers.Blob = yield from self._data("POST", route, headers=headers, transfer=upload)
-            finally:
-                if upload.error:
-                    raise upload.error
+            except ClientError as error:
+                raise upload.error or error from None
         return blob
 
     @operation

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from yukta.contracts.base import Model
 from yukta.contracts.blobs import Blob
@@ -28,12 +28,16 @@ Amount = Annotated[str, Field(max_length=24, pattern=QUANTITY_PATTERN, coerce_nu
 
 
 class Template(Model):
+    model_config = ConfigDict(validate_by_name=True)
+
     pod: dict[str, Any]
     """A pod template, with the containers STEP and HELPER."""
     max_resources: dict[str, Amount] = Field(default_factory=dict)
 
 
 class Offer(Model):
+    model_config = ConfigDict(validate_by_name=True)
+
     allowed_images: tuple[str, ...]
     templates: dict[str, Template]
     default_template: str
