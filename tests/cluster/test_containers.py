@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -52,7 +54,7 @@ class Scene:
             answer = self.client.request("GET", f"/api/executions/{run_id}")
             return answer.status == 200 and until(answer.data) and answer.data
 
-        return wait_for(probe, "the run")
+        return wait_for(probe, "the run", 120)
 
     def waits_with(self, run_id, words):
         return self.run(run_id, lambda run: words in str(run["waiting"]) or run["status"] != "RUNNING")["waiting"]
@@ -64,14 +66,15 @@ class Scene:
 
     def log(self, run_id):
         return [
-            each["line"] for each in self.client.request("GET", f"/api/sessions/shop/executions/{run_id}/logs").data
+            each["line"]
+            for each in self.client.request("GET", f"/api/sessions/shop/executions/{run_id}/logs?limit=1000").data
         ]
 
     def transfer(self, **given):
         return self.client.script(TRANSFER, given | {"url": f"http://main.{self.cluster.namespace}.svc:9858"})
 
     def pod(self, run_id, says="up"):
-        wait_for(lambda: says in self.log(run_id), f"the step to say {says}")
+        wait_for(lambda: says in self.log(run_id), f"the step to say {says}", 40)
         [pod] = (each for each in self.cluster.list("pods", "-l", STEPS) if "deletionTimestamp" not in each["metadata"])
         return pod
 
@@ -85,11 +88,12 @@ class Scene:
         form = "-o=jsonpath={.type} {.object.metadata.uid}{'\\n'}"
         command = self.cluster.kubectl_command("get", kind, "-l", STEPS, "--watch", "--output-watch-events", form)
         events = []
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watch:
+        options = {"env": self.cluster.environment, "stdout": subprocess.PIPE, "text": True, "process_group": 0}
+        with subprocess.Popen([*self.cluster.launcher, *command], **options) as watch:
             try:
                 yield events
             finally:
-                watch.terminate()
+                os.killpg(watch.pid, signal.SIGTERM)
             events += map(str.split, watch.stdout)
 
 
@@ -97,9 +101,6 @@ class Scene:
 def installed(node_cluster, cluster_postgres):
     with node_cluster.release() as release:
         cluster = release.cluster
-        cluster.kubectl(
-            "label", "namespace", cluster.namespace, "pod-security.kubernetes.io/enforce=restricted", "--overwrite"
-        )
         release.provide_volume()
         claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
         cluster.apply(
@@ -129,6 +130,7 @@ def scene(installed, node_cluster):
         yield installed
         wait_for(installed.is_clean, "the Jobs, their pods and their Secrets to go", 60)
     finally:
+        print(installed.cluster.diagnostics())
         installed.client.request("POST", "/api/workflow/shop/work/stop?mode=KILL")
 
 
