@@ -12,7 +12,11 @@ def send(address, method, path, body, key=None):
         connection = HTTPSConnection(address, timeout=10, context=ssl.create_default_context(cadata=authority))
     else:
         connection = HTTPConnection(address, timeout=10)
-    headers = {"Content-Type": "application/json", "X-API-Key": key or os.environ["YUKTA_TOKEN"]}
+    headers = {
+        "Accept": "application/json",
+        "Content-Type": "application/json",
+        "X-API-Key": key or os.environ["YUKTA_TOKEN"],
+    }
     try:
         connection.request(method, path, None if body is None else json.dumps(body), headers)
         answer = connection.getresponse()
