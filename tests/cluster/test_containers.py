@@ -66,7 +66,7 @@ class Scene:
 
     def log(self, run_id):
         return [
-            each["line"]
+            each["message"]
             for each in self.client.request("GET", f"/api/sessions/shop/executions/{run_id}/logs?limit=1000").data
         ]
 

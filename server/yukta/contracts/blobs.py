@@ -19,6 +19,8 @@ _ID = re.compile(ID_PATTERN)
 _REFERENCE = re.compile(rb'\$blob\\*":\\*"(%b)' % ID_PATTERN.encode())
 
 Blob = TypedDict("Blob", {"$blob": str, "size": int, "contentType": str, "sha256": str})
+# A model that holds one would otherwise spell its names in its own way.
+Blob.__pydantic_config__ = {"alias_generator": None}  # type: ignore[attr-defined]
 
 
 class BlobLink(TypedDict):

@@ -33,7 +33,7 @@ FILES = key_owner("session files")
 """The folder of session files takes its turns as a key does."""
 _WIDE_NODES = 32
 _NEW_OPTIONS = {"slot", "throttle", "repeat", "compensate", "into", "concurrency", "needs"}
-_NEW_TYPES = {"JOIN", "SCHEDULE_TRIGGER", "SLEEP", "WAIT_FOR_SIGNAL", "WEBHOOK_TRIGGER", "FAIL"}
+_NEW_TYPES = {"CONTAINER", "JOIN", "SCHEDULE_TRIGGER", "SLEEP", "WAIT_FOR_SIGNAL", "WEBHOOK_TRIGGER", "FAIL"}
 
 
 @dataclass(slots=True)
