@@ -118,7 +118,7 @@ class KubernetesApi:
             method,
             path,
             query_params=list(query.items()),
-            header_params={"Accept": "application/json", "Content-Type": content_type},
+            header_params={"Accept": "application/json, */*", "Content-Type": content_type},
             auth_settings=["BearerToken"],
         )
         timeout = aiohttp.ClientTimeout(total=held_s + self.deadline_s)

@@ -10,8 +10,11 @@ from pathlib import Path
 
 import uvloop
 
+from yukta.api.auth.keys import Keyring
+from yukta.config.following import GrantsFile
+from yukta.tracing import open_tracer
 from yukta.api.app import api_app, hooks_app, monitoring_app
-from yukta.api.auth.access import Keyring, is_loopback
+from yukta.api.auth.access import is_loopback
 from yukta.api.http.listener import Listener, bind
 from yukta.api.http.tls import Certificate
 from yukta.contracts.errors import BadInput, YuktaError, first_cause
@@ -35,7 +38,7 @@ _SWITCH_S = 0.0002
 
 
 def run_server(
-    settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str], reload: bool = False
+    settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str], reload: bool = False, grants_file: GrantsFile | None = None
 ) -> None:
     """Serve until SIGTERM or SIGINT. Raises YuktaError for whatever its user can correct."""
     if not settings.has_keys and not is_loopback(settings.server.host):
@@ -48,7 +51,7 @@ def run_server(
     sys.setswitchinterval(_SWITCH_S)
     reloader = Reloader(node_modules) if reload else None
     try:
-        uvloop.run(_serve(settings, data_dir, sessions_dir, node_modules, reloader))
+        uvloop.run(_serve(settings, data_dir, sessions_dir, node_modules, reloader, grants_file))
     except ExceptionGroup as group:
         if isinstance(cause := first_cause(group), YuktaError | StoreError):
             raise YuktaError(str(cause)) from None
@@ -65,6 +68,7 @@ async def _serve(
     sessions_dir: Path | None,
     node_modules: Sequence[str],
     reloader: Reloader | None,
+    grants_file: GrantsFile | None,
 ) -> None:
     keyring = Keyring(settings)
     tls = settings.server.tls
@@ -78,6 +82,7 @@ async def _serve(
     database_url = settings.database.url
     store = await open_store(database_url.get_secret_value() if database_url else None, data_dir)
     services = Services(settings, registry, sessions_dir)
+    services.tracer = open_tracer("yukta")
     peers = HttpPeers(settings)
     leadership = Leadership(settings, store, services, peers)
     app = api_app(settings, keyring, leadership, services)
@@ -103,6 +108,10 @@ async def _serve(
                 tasks.create_task(services.metrics.watch_event_loop()),
                 *(tasks.create_task(_keep_reloading(files.reload)) for files in (keyring, certificate) if files),
             ]
+            if keyring.issuers:
+                background.append(tasks.create_task(keyring.issuers.follow()))
+            if grants_file:
+                background.append(tasks.create_task(_follow_grants(grants_file, services, leadership)))
             if reloader:
                 background.append(tasks.create_task(_stop_to_reload(leadership, reloader)))
             await leadership.run()
@@ -114,6 +123,8 @@ async def _serve(
         await peers.close()
         await services.close()
         await store.close()
+        if services.tracer is not None:
+            services.tracer.close()
     log.info("Stopped")
 
 
@@ -157,3 +168,12 @@ async def _keep_reloading(reload: Callable[[], None]) -> None:
     while True:
         await asyncio.sleep(RELOAD_PERIOD_S)
         await asyncio.to_thread(reload)
+
+
+async def _follow_grants(file: GrantsFile, services: Services, leadership: Leadership) -> None:
+    while True:
+        await asyncio.sleep(RELOAD_PERIOD_S)
+        if (grants := await asyncio.to_thread(file.changed, services.grants.written)) is not None:
+            services.grants.replace(grants)
+            if leadership.term is not None:
+                leadership.term.grants_changed()

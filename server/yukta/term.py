@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from yukta.control.managed import ManagedSessions
 from yukta.admission.scheduler import Scheduler
 from yukta.contracts.errors import Refused
 from yukta.contracts.limits import Limits
@@ -60,7 +61,8 @@ class Term:
     """The API calls `starts`, `reads`, `streams`, `steering`, `signals`, `restarts` and those of `control`."""
 
     def __init__(self, services: Services, store: Store, epoch: int, took_over: bool) -> None:
-        settings, now_ms, scheduler = services.settings, services.now_ms, Scheduler(Limits())
+        settings, now_ms, weights = services.settings, services.now_ms, services.environment.accounts.weights
+        scheduler = Scheduler(Limits(), weights.teams)
         self.epoch = epoch
         self._services = services
         self._took_over = took_over
@@ -71,10 +73,10 @@ class Term:
         self._writer = Writer(store, epoch, now_ms, self, shares.writes)
         lease_s = settings.workers.lease.total_seconds()
         self.dispatcher = Dispatcher(
-            self._writer, epoch, now_ms, lease_s, lambda run: run in self.runs.running, shares.accounts.weights
+            self._writer, epoch, now_ms, lease_s, lambda run: run in self.runs.running, weights
         )
         parts = services.metrics, settings.limits.max_message, self.dispatcher, shares, MemoryGate(shares.memory)
-        self.permits = Permits(self._writer, now_ms, services.metrics)
+        self.permits = Permits(self._writer, now_ms, services.metrics, weights.teams)
         beside_the_store = str(store.folder.resolve() / "blobs") if isinstance(store, LocalStore) else None
         blobs = BlobRecords(store, self._writer, settings.blobs.url or beside_the_store, settings.blobs.max_size)
         jobs = None
@@ -82,21 +84,23 @@ class Term:
             from yukta.containers.jobs import Jobs  # Only such a server pays for importing the Kubernetes client.
 
             jobs = Jobs(settings.containers.offer, self._writer, shares.accounts)
-        host = Host(store, self._writer, epoch, now_ms, *parts, self.permits, blobs, jobs)
+        host = Host(store, self._writer, epoch, now_ms, *parts, self.permits, blobs, jobs, services.grants, services.tracer)
 
         self.stored = StoredBytes(host)
-        self._storage_limit = StorageLimit(self.stored)
+        self._storage_limit = StorageLimit(self.stored, weights)
         self.audit = Audit(host)
         self.sessions = Sessions(services, host, self.audit, scheduler.sessions.__contains__)
         self.session_files = SessionFiles(services.sessions_dir, self.sessions)
+        self.managed = ManagedSessions(host, self.sessions, scheduler, self.audit, settings.operator.key_file)
         self.runs: Runs = Runs(host, scheduler, settings.results.max_executions)
         self.lifecycle = Lifecycle(self.runs, self.sessions.definitions, settings, self._supervise)
         self.blob_sweep = BlobSweep(host, self.lifecycle.reminders, self.stored)
-        blobs.session_bound = self._storage_limit.bound
+        blobs.session_bound = self._storage_limit.limit
         self.receipts = Receipts(host, self.lifecycle.reminders)
         self._suspects = Suspects(self.lifecycle, settings.restart.max_resumes)
         self._memory_watch = MemoryWatch(self.runs, services.container, self.lifecycle.advance)
-        self.limits = LiveLimits(host, scheduler, self.audit, settings.execution.limits(), self._limits_changed)
+        self.limits = LiveLimits(host, scheduler, self.sessions, self.audit, settings.execution.limits(), self._limits_changed)
+        self.sessions.on_change = self.limits.sessions_changed
         self.drain = Drain(host, self.audit, self.lifecycle.parked.hold)
         self.starts = Starts(self.lifecycle, self.sessions, self.drain, self._storage_limit, self.receipts, settings)
         self.restarts = Restarts(self.lifecycle, self.sessions, self.starts, self.audit)
@@ -129,6 +133,7 @@ class Term:
                 tasks.create_task(self.starts.replacing.run())
                 tasks.create_task(self.lifecycle.wake_due_runs())
                 tasks.create_task(self.session_files.watch())
+                tasks.create_task(self.managed.run())
                 tasks.create_task(self.cleaner.run())
                 tasks.create_task(self.stored.run(self.sessions.stored))
                 tasks.create_task(self.blob_sweep.run())
@@ -152,6 +157,7 @@ class Term:
     async def _recover(self) -> None:
         await retry_until_available(self.audit.load)
         await retry_until_available(self.sessions.load)
+        self.managed.load()
         await retry_until_available(self.runs.host.blobs.load)
         self.stored.unknown.update(self.sessions.stored)
         await retry_until_available(self.limits.load)
@@ -165,6 +171,7 @@ class Term:
         self.starts.replacing.cancel(replaced)
         await self.session_files.synchronize()
         show_usage(self.runs)
+        self._services.metrics.bad_session_files.set_function(lambda: len(self.session_files.problems))
         show_throttles(self.permits, self._services.metrics)
         show_workers(self.dispatcher, self._services.metrics)
         self.lifecycle.launching = True
@@ -198,11 +205,17 @@ class Term:
     def _supervise(self, live: LiveRun) -> RunSupervisor:
         return RunSupervisor(self.lifecycle, self._suspects, live)
 
+    def grants_changed(self) -> None:
+        self.session_files.grants_changed()
+        for execution in [live.execution for live in self.runs.running.values() if live.execution is not None]:
+            execution.grants_changed()
+
     def _limits_changed(self) -> None:
-        self.runs.host.shares.set_limits(self.limits.in_force)
-        self.permits.set_limits(self.limits.in_force)
+        limits = self.runs.scheduler.limits
+        self.runs.host.shares.set_limits(limits)
+        self.permits.set_limits(limits)
         self._memory_watch.limits_changed()
-        self._storage_limit.set_limits(self.limits.in_force)
+        self._storage_limit.set_limits(limits)
         self.lifecycle.child_places.review()
         self.lifecycle.parked.park_refused()
         self.lifecycle.advance()

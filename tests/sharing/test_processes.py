@@ -4,12 +4,13 @@ from collections import Counter
 import pytest
 
 from yukta.sharing.processes import ProcessTime
+from yukta.sharing.turns import Weights
 
 
 @pytest.mark.parametrize("capacity", [2, 4])
 @pytest.mark.parametrize("calls_s", [(0.02, 0.02), (0.01, 0.5), (0.5, 0.01)])
 async def test_busy_sessions_get_cpu_by_weight(capacity, calls_s):
-    places, used = ProcessTime("processes", capacity, {"heavy": 3}), Counter()
+    places, used = ProcessTime("processes", capacity, Weights({"heavy": 3})), Counter()
 
     async def work(owner, cpu_s):
         while used.total() < 40:
@@ -25,7 +26,7 @@ async def test_busy_sessions_get_cpu_by_weight(capacity, calls_s):
 
 
 async def test_one_long_call_keeps_no_other_session_out():
-    places = ProcessTime("processes", 2, {})
+    places = ProcessTime("processes", 2, Weights())
     held, waiting = await places.take("hog"), places.claim("hog")
     async with asyncio.timeout(30):
         for _ in range(4):

@@ -7,7 +7,7 @@ import pytest
 from yukta.sharing.processor import ROUND_S, ProcessorTime
 from yukta.sharing.resource import Resource
 from yukta.sharing.shares import Accounts
-from yukta.sharing.turns import Turns
+from yukta.sharing.turns import Turns, Weights
 
 
 @pytest.mark.parametrize("weights", [{"a": 3}, {"a": 1}, {"a": 1_000_000, "b": 250_000, "c": 250_000}, {"b": 10}])
@@ -33,7 +33,7 @@ def test_those_that_always_wait_are_served_by_weight_whatever_their_steps_cost(w
 @pytest.mark.parametrize(("owners", "each"), [(1, 888), (2, 470), (5, 195)])
 async def test_greedy_sessions_get_equal_parts_and_leave_some(owners, each):
     """With n of them, each comes to hold x = 8 * (1000 - n * x)."""
-    resource = Resource("things", 1000, {})
+    resource = Resource("things", 1000)
     claims = [resource.claim(str(owner)) for _ in range(1000) for owner in range(owners)]
     assert all(abs(used - each) <= 2 for used in resource.used.values())
     assert resource.claim("late").granted
@@ -43,7 +43,7 @@ async def test_greedy_sessions_get_equal_parts_and_leave_some(owners, each):
 
 
 async def test_a_session_that_came_first_gives_way_as_it_lets_go():
-    resource = Resource("things", 100, {})
+    resource = Resource("things", 100)
     first = [resource.claim("first") for _ in range(500)]
     second = [resource.claim("second") for _ in range(500)]
     for _ in range(100):
@@ -54,7 +54,7 @@ async def test_a_session_that_came_first_gives_way_as_it_lets_go():
 
 @pytest.mark.parametrize("seed", range(10))
 async def test_cancelled_holders_and_waiters_leak_nothing_and_the_bound_holds(seed):
-    resource, rng, inside = Resource("things", 4, {"a": 2}), random.Random(seed), []
+    resource, rng, inside = Resource("things", 4, Weights({"a": 2})), random.Random(seed), []
 
     async def use(owner):
         async with resource.hold(owner):
@@ -79,8 +79,8 @@ class Machine:
     """Its clock moves only when work says that it has computed."""
 
     def __init__(self, **weights):
-        self.now_s, self.accounts = 0.0, Accounts(weights)
-        self.processor = ProcessorTime(weights, self.accounts.cpu_seconds, lambda: self.now_s)
+        self.now_s, self.accounts = 0.0, Accounts(Weights(weights))
+        self.processor = ProcessorTime(self.accounts.weights, self.accounts.cpu_seconds, lambda: self.now_s)
 
     def compute(self, owner, step_s, until_s):
         async def work():

@@ -38,7 +38,7 @@ class Faulty:
 async def faulty(tmp_path):
     store = await open_store(None, tmp_path)
     faulty = Faulty(store)
-    faulty.writer = Writer(faulty, await store.take_epoch(), lambda: 0, faulty, Resource("writes", 2**20, {}))
+    faulty.writer = Writer(faulty, await store.take_epoch(), lambda: 0, faulty, Resource("writes", 2**20))
     faulty.task = asyncio.create_task(faulty.writer.run())
     yield faulty
     faulty.task.cancel()

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from contextlib import contextmanager
 
+from yukta.contracts.grants import Access
 from yukta.contracts import payloads
 from yukta.contracts.blobs import BlobAccess
 from yukta.contracts.documents import WorkflowDocument
@@ -26,6 +27,7 @@ class FakeAttempt:
     blobs = BlobAccess("", refusal="there are no blobs here")
 
     throttled = False
+    access, trace = Access(), None
 
     def __init__(self, session_id="shop"):
         self.session_id = session_id

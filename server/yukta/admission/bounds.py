@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from yukta.admission.rules import Rules, SessionRules, WorkflowRules
 from yukta.admission.ticket import Ticket
-from yukta.contracts.limits import QUEUE_CEILING
+from yukta.contracts.limits import QUEUE_CEILING, TEAM
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,18 +42,18 @@ def global_queue(rules: Rules) -> Bound:
 def session_cap(ticket: Ticket, rules: SessionRules) -> Bound:
     own = rules.exception is not None and rules.exception.max_concurrent is not None
     limit = "sessions[].maxConcurrent" if own else "maxConcurrentPerSession"
-    return Bound(limit if rules.cap else "sessions[].hold", rules.cap, _session(ticket))
+    return Bound(limit if rules.cap else "sessions[].hold", rules.cap, _holder(ticket, rules))
 
 
 def session_queue(ticket: Ticket, rules: SessionRules) -> Bound:
     own = rules.exception is not None and rules.exception.queue_capacity is not None
     limit = "sessions[].queueCapacity" if own else "queueCapacityPerSession"
-    return Bound(limit, rules.queue_capacity, _session(ticket))
+    return Bound(limit, rules.queue_capacity, _holder(ticket, rules))
 
 
 def session_parked(ticket: Ticket, rules: SessionRules) -> Bound:
     own = rules.exception is not None and rules.exception.max_parked is not None
-    limit, scope = "sessions[].maxParked" if own else "maxParkedPerSession", _session(ticket)
+    limit, scope = "sessions[].maxParked" if own else "maxParkedPerSession", _holder(ticket, rules)
     return Bound(limit, rules.max_parked, scope, f"{limit} is {rules.max_parked} for {scope}, so it waits on its slot")
 
 
@@ -78,6 +78,11 @@ def workflow_rate(ticket: Ticket, rules: WorkflowRules) -> Bound:
 def key_cap(ticket: Ticket, rules: WorkflowRules) -> Bound:
     scope = f"key {ticket.concurrency_key!r} of {_workflow(ticket)}"
     return Bound("workflows[].maxConcurrentPerKey", rules.key_cap, scope)
+
+
+def _holder(ticket: Ticket, rules: SessionRules) -> str:
+    name = rules.exception.session_id if rules.exception else ""
+    return f"the sessions {name.removeprefix(TEAM)!r} together" if name.startswith(TEAM) else _session(ticket)
 
 
 def _session(ticket: Ticket) -> str:

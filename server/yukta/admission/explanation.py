@@ -51,11 +51,14 @@ def blockers_of(scheduler: Scheduler, ticket: Ticket, visible: Collection[str] |
     if workflow.running >= (cap := workflow.rules.unheld_cap):
         workflow_rules = workflow.rules if workflow.rules.cap else replace(workflow.rules, cap=cap)
         yield Blocker(bounds.workflow_cap(ticket, workflow_rules), workflow.running, _few(workflow.holders))
-    if not session.rules.cap:
-        yield Blocker(bounds.session_cap(ticket, session.rules), session.running, [])
-    if session.running >= (cap := session.rules.unheld_cap):
-        session_rules = session.rules if session.rules.cap else replace(session.rules, cap=cap)
-        yield Blocker(bounds.session_cap(ticket, session_rules), session.running, _few(session.holders))
+    for scope in session.levels:
+        if not scope.rules.cap:
+            yield Blocker(bounds.session_cap(ticket, scope.rules), scope.running, [])
+        if scope.running >= (cap := scope.rules.unheld_cap):
+            rules = scope.rules if scope.rules.cap else replace(scope.rules, cap=cap)
+            sees_all = scope is session or visible is None
+            holders = (each for each in scope.holders if sees_all or each.session_id in (visible or ()))
+            yield Blocker(bounds.session_cap(ticket, rules), scope.running, _few(holders))
 
     for bound in scheduler.shortages(ticket.session_id):
         yield Blocker(bound, None, _few(session.holders))
@@ -68,7 +71,7 @@ def blockers_of(scheduler: Scheduler, ticket: Ticket, visible: Collection[str] |
 
 
 def parking_blocker(scheduler: Scheduler, ticket: Ticket) -> Blocker:
-    session = scheduler.sessions[ticket.session_id]
+    session = scheduler.full_of_parked(ticket.session_id) or scheduler.sessions[ticket.session_id]
     return Blocker(bounds.session_parked(ticket, session.rules), session.parked, [])
 
 
@@ -84,7 +87,7 @@ def _start_ms(scheduler: Scheduler, standings: Standings, ticket: Ticket, place:
     in_workflow = standings.ahead(place, ticket.session_id, ticket.workflow_id)
     demands: list[tuple[int, int, Pace]] = [
         (scheduler.running + max(standings.contenders_ahead(place), in_workflow), scheduler.rules.cap, scheduler.pace),
-        (session.running + in_session, session.rules.cap, session.pace),
+        *((scope.running + in_session, scope.rules.cap, scope.pace) for scope in session.levels),
         (workflow.running + in_workflow, workflow.rules.cap, workflow.pace),
     ]
     if key is not None:

@@ -5,7 +5,7 @@ There may be a great many arrivals, so all work is done by generators that yield
 
 from array import array
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from heapq import merge, nlargest
 from itertools import cycle
@@ -46,7 +46,8 @@ class Forecast:
 class Preview:
     """Fill `arrivals`, oldest first, and run `forecast`. However that ends, run `discard`."""
 
-    def __init__(self, since_ms: int, now_ms: int) -> None:
+    def __init__(self, since_ms: int, now_ms: int, teams: Mapping[str, str] = {}) -> None:
+        self._teams = dict(teams)
         self.arrivals: list[Arrival] = []
         self.parked_keys: dict[tuple[str, str, str], int] = {}
         """By session, workflow and key, the parked runs that hold a key which a queued run wants."""
@@ -107,7 +108,7 @@ class Preview:
         return max(0, until_ms - arrival.started_at_ms - arrival.paused_ms)
 
     def _at_once(self, limits: Limits) -> Steps[tuple[Sample, Sample]]:
-        replay = self._current = Replay(limits, self._now_ms, ())
+        replay = self._current = Replay(limits, self._now_ms, (), self._teams)
         for (session_id, workflow_id, key), number in self.parked_keys.items():
             replay.scheduler.restore_parked(session_id, workflow_id, number)
             replay.scheduler.restore_parked_key(session_id, workflow_id, key, number)
@@ -131,7 +132,7 @@ class Preview:
 
     def _replay(self, limits: Limits, shown: Collection[str]) -> Steps[Outcome]:
         """As if the limits had been set when the window opened. It goes on until nothing more can start."""
-        replay = self._current = Replay(limits, self._since_ms, shown)
+        replay = self._current = Replay(limits, self._since_ms, shown, self._teams)
         for arrival, duration_ms in zip(self.arrivals, self._durations_ms, strict=True):
             if arrival.at_ms >= self._since_ms:
                 yield from replay.run_until(arrival.at_ms)

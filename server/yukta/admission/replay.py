@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
@@ -48,8 +48,8 @@ class Outcome:
 class Replay:
     """It drives its scheduler as the leader does."""
 
-    def __init__(self, limits: Limits, now_ms: int, shown: Iterable[str]) -> None:
-        self.scheduler = Scheduler(limits)
+    def __init__(self, limits: Limits, now_ms: int, shown: Iterable[str], teams: Mapping[str, str]) -> None:
+        self.scheduler = Scheduler(limits, teams)
         self.outcome = Outcome(Tally(), {session_id: Tally() for session_id in shown})
         self.waiting: dict[Ticket, tuple[int, int]] = {}
         """How long each will run, and be paused."""

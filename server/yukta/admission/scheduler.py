@@ -1,6 +1,6 @@
 """Decides which starts run, wait or are refused. Pure: no I/O, and time is an argument."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count
 from math import ceil
 
@@ -30,8 +30,11 @@ class Scheduler:
     A parked run that is due waits for a slot in the same order as a queued one, but no bound or timeout applies to it.
     """
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, teams: Mapping[str, str] = {}) -> None:
         self.limits = limits
+        self.teams = teams
+        """By session. A session's team must not change while it has a run."""
+        self._team_scopes: dict[str, SessionScope] = {}
         self.running = 0
         self.queued = 0
         self.parked = 0
@@ -64,6 +67,9 @@ class Scheduler:
         self.changes += 1
         for session_id in self.sessions if changed is None else changed & self.sessions.keys():
             self._apply_rules(session_id, aging_switched)
+        for name, team in self._team_scopes.items():
+            team.rules = rules.session(name)
+            self._renew_session(team)
         self._rates.forget_idle(now_ms)
 
     def _apply_rules(self, session_id: str, aging_switched: bool) -> None:
@@ -123,8 +129,8 @@ class Scheduler:
         workflow = self._scope_for(ticket)
         if workflow.rules.starts_per_minute != UNLIMITED:
             self._check_rate(ticket, workflow, now_ms)
-        if not self.may_park(ticket.session_id):
-            message = f"no more runs may wait for their time: {bounds.session_parked(ticket, workflow.session.rules)}"
+        if (full := self.full_of_parked(ticket.session_id)) is not None:
+            message = f"no more runs may wait for their time: {bounds.session_parked(ticket, full.rules)}"
             raise Refused(RefusalReason.LIMIT, message, _LONGEST_RETRY_ESTIMATE_S)
         self._rates.record(ticket.session_id, ticket.workflow_id, ticket.accepted_at_ms)
         self.add_parked(ticket)
@@ -154,6 +160,9 @@ class Scheduler:
         workflow.running -= 1
         self.changes += 1
         del self.holders[ticket], workflow.session.holders[ticket], workflow.holders[ticket]
+        if (team := workflow.session.team) is not None:
+            team.running -= 1
+            del team.holders[ticket]
         if (key := ticket.concurrency_key) is not None:
             holders = workflow.holders_by_key[key]
             del holders[ticket]
@@ -164,12 +173,17 @@ class Scheduler:
             self.pace.record(run_ms, now_ms)
             workflow.session.pace.record(run_ms, now_ms)
             workflow.pace.record(run_ms, now_ms)
+            if team is not None:
+                team.pace.record(run_ms, now_ms)
         self._renew(ticket, workflow)
         self._detach(ticket, workflow)
 
     def may_park(self, session_id: str) -> bool:
-        session = self.sessions.get(session_id)
-        return session is None or session.parked < session.rules.max_parked
+        return self.full_of_parked(session_id) is None
+
+    def full_of_parked(self, session_id: str) -> SessionScope | None:
+        scopes = self.sessions.get(session_id), self._team_scopes.get(self.teams.get(session_id, ""))
+        return next((scope for scope in scopes if scope and scope.parked >= scope.rules.max_parked), None)
 
     def park(self, ticket: Ticket, now_ms: int) -> None:
         """From here on the run is only a count, so its ticket may be thrown away, and made again with `parked`."""
@@ -300,7 +314,10 @@ class Scheduler:
         """A new scope is kept only once a ticket is attached, so a refusal leaves nothing behind."""
         if ticket._entry is not None or ticket in self.holders:
             raise ValueError(f"run {ticket.run_id} is already waiting or running")
-        session = self.sessions.get(ticket.session_id) or SessionScope(self.rules.session(ticket.session_id))
+        if (session := self.sessions.get(ticket.session_id)) is None:
+            session = SessionScope(self.rules.session(ticket.session_id))
+            if (team := self.teams.get(ticket.session_id)) is not None:
+                session.team = self._team_scopes.get(team) or SessionScope(self.rules.session(team))
         return session.workflows.get(ticket.workflow_id) or WorkflowScope(
             session, self.rules.workflow(ticket.session_id, ticket.workflow_id)
         )
@@ -309,6 +326,9 @@ class Scheduler:
         if ticket.arrival is None:
             ticket.arrival = next(self._arrivals)
         if not (workflow.running or workflow.queued or workflow.parked):
+            if (team := workflow.session.team) is not None and not workflow.session.workflows:
+                team.members += 1
+                self._team_scopes[self.teams[ticket.session_id]] = team
             workflow.session.workflows[ticket.workflow_id] = workflow
             workflow.session.is_short = ticket.session_id in self.short
             self.sessions[ticket.session_id] = workflow.session
@@ -319,12 +339,17 @@ class Scheduler:
             del workflow.session.workflows[ticket.workflow_id]
             if not workflow.session.workflows:
                 del self.sessions[ticket.session_id]
+                if (team := workflow.session.team) is not None:
+                    team.members -= 1
+                    if not team.members:
+                        del self._team_scopes[self.teams[ticket.session_id]]
 
     def _fits(self, ticket: Ticket, workflow: WorkflowScope) -> bool:
-        key = ticket.concurrency_key
+        key, team = ticket.concurrency_key, workflow.session.team
         return (
             self.running < self.rules.cap
             and workflow.session.running < workflow.session.rules.cap
+            and (team is None or team.running < team.rules.cap)
             and workflow.running < workflow.rules.cap
             and (key is None or workflow.users_of(key) < workflow.rules.key_cap)
             and not ((self.short or self.short_everywhere) and self.shortages(ticket.session_id))
@@ -336,12 +361,16 @@ class Scheduler:
         workflow.running += 1
         self.changes += 1
         self.holders[ticket] = workflow.session.holders[ticket] = workflow.holders[ticket] = None
+        if (team := workflow.session.team) is not None:
+            team.running += 1
+            team.holders[ticket] = None
         if (key := ticket.concurrency_key) is not None:
             workflow.holders_by_key.setdefault(key, {})[ticket] = None
 
     def _count_parked(self, workflow: WorkflowScope, key: str | None, change: int) -> None:
         self.parked += change
-        workflow.session.parked += change
+        for scope in workflow.session.levels:
+            scope.parked += change
         workflow.parked += change
         if key is not None and (users := workflow.parked_by_key.pop(key, 0) + change):
             workflow.parked_by_key[key] = users
@@ -372,6 +401,8 @@ class Scheduler:
             self.queued += change
             workflow.session.queued += change
             workflow.queued += change
+            if workflow.session.team is not None:
+                workflow.session.team.queued += change
 
     def _renew_deadline(self, workflow: WorkflowScope) -> None:
         """A workflow's waiters share one timeout, so only its oldest needs a deadline."""
@@ -386,7 +417,8 @@ class Scheduler:
 
     def _renew(self, ticket: Ticket, workflow: WorkflowScope) -> None:
         """Bring the offers of a ticket's scopes up to date, innermost first."""
-        if workflow.session.queued or workflow.session.parked:
+        outermost = workflow.session.team or workflow.session
+        if outermost.queued or outermost.parked:
             if ticket.concurrency_key is not None and ticket._entry is None:
                 workflow.renew_key(ticket.concurrency_key)
             self._renew_workflow(workflow)
@@ -404,7 +436,13 @@ class Scheduler:
         offers: Front = ()
         if session.running < session.rules.cap and not session.is_short:
             offers = session.ready.front() if self._aging.period_ms else session.ready.head()
-        self._contest.renew(session, offers, session.running / session.rules.weight)
+        if session.team is None:
+            self._contest.renew(session, offers, session.running / session.rules.weight)
+            return
+        if offers != session.offers:
+            session.team.ready.exchange(session.offers, offers)
+            session.offers = offers
+        self._renew_session(session.team)
 
     def _check_rate(self, ticket: Ticket, workflow: WorkflowScope, now_ms: int) -> None:
         wait_ms = self._rates.wait_ms(ticket.session_id, ticket.workflow_id, workflow.rules.starts_per_minute, now_ms)
@@ -416,12 +454,12 @@ class Scheduler:
         session = workflow.session
         if workflow.queued >= workflow.rules.queue_capacity:
             reason, bound = RefusalReason.WORKFLOW_QUEUE_FULL, bounds.workflow_queue(ticket, workflow.rules)
-        elif session.queued >= session.rules.queue_capacity:
-            reason, bound = RefusalReason.SESSION_QUEUE_FULL, bounds.session_queue(ticket, session.rules)
+        elif full := [scope for scope in session.levels if scope.queued >= scope.rules.queue_capacity]:
+            reason, bound = RefusalReason.SESSION_QUEUE_FULL, bounds.session_queue(ticket, full[0].rules)
         elif self.queued >= self.rules.queue_capacity:
             reason, bound = RefusalReason.QUEUE_FULL, bounds.global_queue(self.rules)
         else:
-            self._check_queue_memory(ticket, session)
+            self._check_queue_memory(ticket, session.team or session)
             return
         raise Refused(reason, f"the queue is full: {bound}", self._retry_estimate_s(self._full_caps(ticket, workflow)))
 
@@ -450,8 +488,7 @@ class Scheduler:
             full.append(bounds.key_cap(ticket, workflow.rules))
         if workflow.running >= workflow.rules.cap:
             full.append(bounds.workflow_cap(ticket, workflow.rules))
-        if session.running >= session.rules.cap:
-            full.append(bounds.session_cap(ticket, session.rules))
+        full += [bounds.session_cap(ticket, each.rules) for each in session.levels if each.running >= each.rules.cap]
         if self.running >= self.rules.cap:
             full.append(bounds.global_cap(self.rules))
         return full

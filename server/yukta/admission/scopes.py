@@ -1,6 +1,6 @@
 """Usage and waiting work of the sessions, workflows and concurrency keys that have any.
 
-Scopes nest: key, workflow, session. Each `offers` its parent only the few waiters that could be its next run, and
+Scopes nest: key, workflow, session, and perhaps team. Each `offers` its parent only the few waiters that could be its next run, and
 none while its own cap is full. So a backlog of any depth is blocked or unblocked by moving those few, and whatever
 reaches the top fits every cap but the global one.
 """
@@ -35,6 +35,13 @@ class SessionScope(_Scope):
     is_short: bool = False
     """Of memory."""
     share: float = 0.0
+    team: "SessionScope | None" = None
+    """It has the same counts for all of its members, and stands in the contest for them."""
+    members: int = 0
+
+    @property
+    def levels(self) -> tuple["SessionScope", ...]:
+        return (self,) if self.team is None else (self, self.team)
 
 
 @dataclass(slots=True, eq=False)

@@ -49,7 +49,7 @@ class Standings:
         for session_id, session in sessions:
             share = self._shares[session_id] = _share_of(session)
             for workflow in list(session.workflows.values()):
-                fits = session.running < session.rules.cap and workflow.running < workflow.rules.cap
+                fits = all(scope.running < scope.rules.cap for scope in (workflow, *session.levels))
                 capped = workflow.rules.key_cap != UNLIMITED
                 waiting = workflow.waiting.listed()
                 for number, entry in enumerate(chain(waiting, list(workflow.woken.values()))):
@@ -117,4 +117,5 @@ class Standings:
 
 
 def _share_of(session: SessionScope) -> int:
-    return session.running * _SHARE_SCALE // session.rules.weight
+    contestant = session.team or session
+    return contestant.running * _SHARE_SCALE // contestant.rules.weight

@@ -8,7 +8,7 @@ import orjson
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from yukta.api.auth.access import Unauthenticated
+from yukta.api.auth.access import IssuerAway, Unauthenticated
 from yukta.api.auth.request_rate import Throttled
 from yukta.api.auth.wrong_keys import TooManyWrongKeys
 from yukta.blobs.errors import BlobError
@@ -72,6 +72,8 @@ def failure(error: Exception, path: str, request_id: str) -> Response:
         case Fenced():
             message = "another server has become the leader; try again"
             status, details["reason"], headers["Retry-After"] = 503, RefusalReason.NOT_LEADER, "1"
+        case IssuerAway():
+            status, headers["Retry-After"] = 503, "5"
         case BlobError():
             status = error.status
         case HTTPException():

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from yukta.api.answers import plain
-from yukta.api.auth.access import Keyring
+from yukta.api.auth.keys import Keyring
 from yukta.api.call import Call
 from yukta.api.handler import RequestHandler
 from yukta.api.openapi import describe
@@ -18,7 +18,9 @@ from yukta.api.routes import (
     bulk,
     hooks,
     limits,
+    managed,
     messages,
+    sign_in,
     monitoring,
     peers,
     preview,
@@ -38,6 +40,7 @@ from yukta.election.leadership import Leadership
 
 TOPICS = (
     sessions.routes,
+    managed.routes,
     runs.routes,
     bulk.routes,
     messages.routes,
@@ -53,6 +56,7 @@ TOPICS = (
     queue.routes,
     workers.routes,
     admin.routes,
+    sign_in.routes,
     monitoring.routes,
     peers.routes,
     actuator.routes,

@@ -14,7 +14,7 @@ _ASSURED_BYTES = 2**16
 
 class Backlog:
     def __init__(self, what: str, capacity_bytes: int) -> None:
-        self._bytes = Resource(what, capacity_bytes, {}, assured=_ASSURED_BYTES)
+        self._bytes = Resource(what, capacity_bytes, assured=_ASSURED_BYTES)
 
     @contextmanager
     def holding(self, call: Call) -> Iterator[None]:

@@ -9,10 +9,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from starlette.types import Receive
 
+from yukta.api.auth.issuers import Issuers
+from yukta.contracts.patterns import Patterns
+from yukta.contracts.traces import TRACEPARENT, Trace, trace_in
 from yukta.api.auth.access import Caller
 from yukta.api.http.connection import Connection
 from yukta.contracts import payloads
-from yukta.contracts.errors import BadInput, NotFound, Refused
+from yukta.contracts.errors import BadInput, Forbidden, NotFound, Refused
 from yukta.contracts.problems import problems_of
 from yukta.contracts.statuses import RefusalReason
 from yukta.contracts.wire import check_key
@@ -24,6 +27,8 @@ from yukta.term import Term
 IDEMPOTENCY_KEY = "Idempotency-Key"
 LONGEST_WAIT = timedelta(minutes=5)
 
+_MOST_VISIBLE = 30_000
+"""A query names each."""
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -64,6 +69,26 @@ class Call:
     """Checks the API key of a webhook's delivery, which only its hook knows whether to ask for."""
     receive: Receive | None = None
     """Set for a route that moves bytes, which reads its own body."""
+    issuers: Issuers | None = None
+
+    @property
+    def visible(self) -> frozenset[str] | None:
+        """The caller's sessions by their names. None is all."""
+        patterns, term = self.caller.sessions, self.leadership.term
+        if patterns is None or patterns.are_exact or term is None:
+            return patterns
+        if len(names := term.sessions.matching(patterns)) > _MOST_VISIBLE:
+            raise Forbidden(f"the key's patterns match more than {_MOST_VISIBLE} sessions: use narrower ones")
+        return names
+
+    @property
+    def pools(self) -> Patterns:
+        return self.services.grants.pools_of(self.caller.sessions)
+
+    def trace(self) -> Trace | None:
+        if self.services.tracer is None:
+            return None
+        return trace_in(self.headers.get(TRACEPARENT.encode(), b"").decode("latin-1"))
 
     @property
     def term(self) -> Term:

@@ -13,8 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from yukta.api.auth.keys import Keyring
 from yukta.api.answers import failure
-from yukta.api.auth.access import STRANGER, Caller, Keyring, Unauthenticated, WrongKey, require_local_origin
+from yukta.api.auth.access import STRANGER, Caller, Unauthenticated, WrongKey, require_local_origin
 from yukta.api.auth.refusal_log import RefusalLog
 from yukta.api.auth.request_rate import Throttle, Throttled
 from yukta.api.auth.wrong_keys import TooManyWrongKeys
@@ -25,7 +26,7 @@ from yukta.api.http.connection import CONNECTION, Connection
 from yukta.api.http.pacing import RequestPacer
 from yukta.api.routing import API_PREFIX, START_PATH, Route
 from yukta.api.worker_socket import WorkerSocket
-from yukta.contracts.errors import BadInput, NotFound
+from yukta.contracts.errors import BadInput, Forbidden, NotFound, YuktaError
 from yukta.contracts.hooks import HOOKS_PREFIX
 from yukta.contracts.settings import Settings
 from yukta.contracts.statuses import RefusalReason
@@ -34,6 +35,8 @@ from yukta.election.leadership import Leadership
 
 _REQUEST_ID = re.compile(rb"[\w.:/+=-]{1,128}")
 _CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f]")
+
+_Verdict = Caller | YuktaError | None
 
 
 class RequestHandler:
@@ -52,10 +55,11 @@ class RequestHandler:
         self._moving_bytes = [route for route in routes if route.moves_bytes]
         self._max_body_bytes = settings.limits.max_body
         self._keyring = keyring
+        self._issuers = keyring and keyring.issuers
         self._has_keys = settings.has_keys
         self._leadership = leadership
         self._services = services
-        self._worker_socket = WorkerSocket(settings, leadership, services.metrics)
+        self._worker_socket = WorkerSocket(settings, keyring, leadership, services.metrics)
         self._refusals = RefusalLog(services.metrics)
         self._pacer = RequestPacer()
         self._request_numbers = itertools.count(secrets.randbits(62))
@@ -84,7 +88,8 @@ class RequestHandler:
 
         try:
             is_hook = self._has_only_hooks or path.startswith(HOOKS_PREFIX)
-            caller = STRANGER if is_hook else self._admit(method, path, headers, scope["client"])
+            verdict = await self._keyring.vouched_for(headers) if self._issuers and self._keyring else None
+            caller = STRANGER if is_hook else self._admit(method, path, headers, scope["client"], verdict)
             moves_bytes = "/blobs" in path and any(route.pattern.fullmatch(path) for route in self._moving_bytes)
             body = b"" if moves_bytes else connection.whole_body()
             if body is None:
@@ -93,8 +98,9 @@ class RequestHandler:
                 raise too_large(self._max_body_bytes)
             request = (method, path, headers, scope["query_string"], body, request_id, connection)
             call = Call(self._leadership, self._services, caller, *request, asyncio.get_running_loop().time())
+            call.issuers = self._issuers
             if is_hook:
-                call.identify = partial(self._identify_sender, headers, scope["client"])
+                call.identify = partial(self._identify_sender, headers, scope["client"], verdict)
             elif moves_bytes:
                 call.receive = receive
             del body, request  # A route that waits for long lets go of the call's body.
@@ -121,14 +127,14 @@ class RequestHandler:
             raise HTTPException(405, f"{call.path} takes {allowed}, not {call.method}", {"Allow": allowed})
         raise NotFound(f"there is no route {call.path}")
 
-    def _admit(self, method: str, path: str, headers: Mapping[bytes, bytes], client: tuple[str, int] | None) -> Caller:
+    def _admit(self, method: str, path: str, headers: Mapping[bytes, bytes], client: tuple[str, int] | None, verdict: _Verdict) -> Caller:
         if not self._has_keys:
             require_local_origin(headers)
         if self._keyring is None:
             return STRANGER
         try:
-            caller = self._identify(self._keyring, headers, client)
-        except (Unauthenticated, TooManyWrongKeys):
+            caller = self._identify(self._keyring, headers, client, verdict)
+        except (Unauthenticated, Forbidden, TooManyWrongKeys):
             if any(route.role is None and route.pattern.fullmatch(path) for route in self._routes):
                 return STRANGER
             raise
@@ -148,19 +154,24 @@ class RequestHandler:
             raise BadInput.at("path", "it contains a control character")
         return caller
 
-    def _identify(self, keyring: Keyring, headers: Mapping[bytes, bytes], client: tuple[str, int] | None) -> Caller:
+    def _identify(self, keyring: Keyring, headers: Mapping[bytes, bytes], client: tuple[str, int] | None, verdict: _Verdict) -> Caller:
         address = client[0] if client else "an unknown address"  # The client has already disconnected.
+        if isinstance(verdict, Caller):
+            return verdict
+        if verdict is not None:
+            self._refusals.add(f"a token from {address}", verdict)
+            raise verdict
         try:
             return keyring.identify(headers, address)
         except (WrongKey, TooManyWrongKeys) as error:
             self._refusals.add(f"a key from {address}", error)
             raise
 
-    def _identify_sender(self, headers: Mapping[bytes, bytes], client: tuple[str, int] | None) -> Caller:
+    def _identify_sender(self, headers: Mapping[bytes, bytes], client: tuple[str, int] | None, verdict: _Verdict) -> Caller:
         assert self._keyring is not None
         if not self._has_keys:
             require_local_origin(headers)
-        caller = self._identify(self._keyring, headers, client)
+        caller = self._identify(self._keyring, headers, client, verdict)
         if caller.throttle:
             try:
                 caller.throttle.spend(time.monotonic())

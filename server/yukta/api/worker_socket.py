@@ -2,11 +2,13 @@
 
 import hashlib
 import hmac
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from starlette.types import Receive, Scope, Send
 
+from yukta.api.auth.keys import Keyring
+from yukta.contracts.patterns import Patterns
 from yukta.api.answers import failure
 from yukta.api.auth.access import Unauthenticated, WrongKey, require_local_origin
 from yukta.api.auth.refusal_log import RefusalLog
@@ -21,21 +23,20 @@ from yukta.election.leadership import Leadership
 from yukta.metrics import Metrics
 
 _TOO_BIG = 1009
-_BAD_TOKEN = "the workers' token is missing or wrong: set yukta.workers.token on both sides"
 
 
 class WorkerSocket:
-    def __init__(self, settings: Settings, leadership: Leadership, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, keyring: Keyring | None, leadership: Leadership, metrics: Metrics) -> None:
         self._settings = settings
         self._leadership = leadership
-        self._wrong_keys = WrongKeys()
+        self._keyring = keyring
         self._refusals = RefusalLog(metrics)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         address = "at {}:{}".format(*scope["client"])
         await receive()
         try:
-            dispatcher = self._admit(dict(scope["headers"]), scope["client"][0])
+            dispatcher, pools, is_revoked = self._admit(dict(scope["headers"]), scope["client"][0])
         except YuktaError as error:
             if not isinstance(error, Refused):
                 self._refusals.add(f"worker {address}", error)
@@ -46,6 +47,8 @@ class WorkerSocket:
 
         async def next_message() -> bytes:
             event = await receive()
+            if is_revoked():
+                raise ConnectionError  # The worker dials again with its new token, and keeps its work.
             if event["type"] == "websocket.receive":
                 message: bytes = event.get("bytes") or event.get("text", "").encode()
                 return message
@@ -60,31 +63,21 @@ class WorkerSocket:
                 raise ConnectionError from error
 
         await send({"type": "websocket.accept"})
-        await Connection(dispatcher, address, self._settings.limits.max_message).serve(next_message, send_message)
+        await Connection(dispatcher, address, self._settings.limits.max_message, pools).serve(next_message, send_message)
         with suppress(OSError, RuntimeError):
             await send({"type": "websocket.close"})
 
-    def _admit(self, headers: Mapping[bytes, bytes], address: str) -> Dispatcher:
+    def _admit(self, headers: Mapping[bytes, bytes], address: str) -> tuple[Dispatcher, Patterns, Callable[[], bool]]:
         if not self._settings.has_keys:
             require_local_origin(headers)
-        if token := self._settings.workers.token:
-            self._check_token(headers.get(b"authorization"), token.get_secret_value(), address)
-        elif self._settings.has_keys:
-            raise Unauthenticated("a server with API keys takes no workers until yukta.workers.token is set on it")
+        if self._keyring is None:
+            raise Unauthenticated("this port takes no workers")
+        pools, is_revoked = self._keyring.identify_worker(headers.get(b"authorization"), address)
         protocol = headers.get(frames.PROTOCOL_HEADER.lower().encode(), b"")[:20].decode("latin-1")
         if protocol != frames.PROTOCOL:
             cause = f"the server speaks protocol version {frames.PROTOCOL} and the worker {protocol!a}"
             raise BadInput.at("", f"{cause}: run the same release on both")
         if (term := self._leadership.term) is None:
             raise not_leader()
-        return term.dispatcher
+        return term.dispatcher, pools, is_revoked
 
-    def _check_token(self, authorization: bytes | None, token: str, address: str) -> None:
-        """Digests are compared, so the time taken does not even tell the token's length."""
-        if not authorization:
-            raise Unauthenticated(_BAD_TOKEN)
-        digest = hashlib.sha256(authorization).digest()
-        is_right = hmac.compare_digest(digest, hashlib.sha256(f"Bearer {token}".encode()).digest())
-        self._wrong_keys.allow(address, digest, "workers" if is_right else None)
-        if not is_right:
-            raise WrongKey(_BAD_TOKEN)

@@ -33,6 +33,7 @@ def print_run(run: Run) -> None:
             "Attempt": run["attempt"] if run["attempt"] > 1 else None,
             "Parent": f"{parent} (called to undo or end it)" if run.get("parentNodeId") == "/undo" else parent,
             "Restart of": run["restartOf"],
+            "Trace": run.get("traceId"),
         }
     )
     say()

@@ -42,6 +42,7 @@ def serve(
     """Run the server."""
     from platformdirs import user_data_path
 
+    from yukta.config.following import GrantsFile
     from yukta.config.loading import load_settings
     from yukta.config.logs import set_up_logging
 
@@ -54,4 +55,5 @@ def serve(
 
     from yukta.server import run_server
 
-    run_server(settings, data_dir or user_data_path("yukta"), sessions, nodes or (), reload)
+    grants_file = config and GrantsFile(config, lambda: load_settings(config, os.environ, definitions))
+    run_server(settings, data_dir or user_data_path("yukta"), sessions, nodes or (), reload, grants_file)

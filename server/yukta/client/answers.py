@@ -21,6 +21,7 @@ class Session(TypedDict):
     workflowIds: list[str]
     definitionVersion: int
     file: str | None
+    managed: NotRequired[bool]
     warnings: NotRequired[list[FieldError]]
     inputs: NotRequired[dict[str, dict[str, Any]]]
 
@@ -135,6 +136,7 @@ class SignalSent(TypedDict):
 
 
 class Run(Accepted):
+    traceId: NotRequired[str | None]
     sessionId: str
     workflowId: str
     parked: bool

@@ -261,3 +261,13 @@ def _number(text: str, kind: str, offset: int) -> int | float:
 
 def _not_a_number(text: str, offset: int) -> _Fault:
     return _Fault(offset, f"{text[:40]!r} is not a number that JSON can hold; quote it if it is text")
+
+
+def read_keys(path: Path) -> list[str]:
+    """Raises BadInput."""
+    from yukta.contracts.setting_values import check_secrets  # The command line reads documents, and must stay quick.
+
+    try:
+        return check_secrets(read_text(path))
+    except ValueError as error:
+        raise BadInput.at(str(path), str(error)) from None

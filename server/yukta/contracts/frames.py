@@ -13,6 +13,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 import orjson
 from pydantic import Field, TypeAdapter, ValidationError
 
+from yukta.contracts.grants import Access
 from yukta.contracts.base import MAX_ID_LENGTH, Id
 from yukta.contracts.blobs import ID_PATTERN, MAX_CONTENT_TYPE_CHARS, BlobAccess
 from yukta.contracts.errors import YuktaError
@@ -183,6 +184,10 @@ class Order:
     first: int = 0
     """The place of the attempt's first output."""
     blobs: BlobAccess | None = None
+    team: str | None = None
+    """Whose share its session uses. The weight is then that of the team."""
+    access: Access | None = None
+    trace: tuple[str, str, bool] | None = None
     kind: Literal["order"] = "order"
 
 

@@ -19,6 +19,8 @@ MAX_THROTTLES = MAX_THROTTLE_SESSIONS = 1000
 ENTRY_IDS = {"sessions": ("sessionId",), "workflows": ("sessionId", "workflowId"), "throttles": ("name",)}
 """The lists of the document, each with the fields that tell its entries apart."""
 EXCEPTION_LISTS = tuple(ENTRY_IDS)
+TEAM = "team/"
+"""Before a pattern, it names sessions that have one share and one set of bounds. No session's id has a slash."""
 ADAPTIVE_NEEDS_MOST = "adaptive needs a maxConcurrent above 0, which is the most that the limit may rise to"
 
 
@@ -60,7 +62,7 @@ class SessionLimits(Model):
     """Exceptions for one session. A field that is left out keeps the per-session default."""
 
     session_id: Id
-    """The session that this applies to. It need not exist yet."""
+    """The session that this applies to, or a pattern such as ml.*. It need not exist yet."""
     max_concurrent: Count | None = None
     """Runs of this session that may hold a slot. 0 is no limit."""
     queue_capacity: Count | None = None
@@ -85,7 +87,7 @@ class WorkflowLimits(Model):
     """Exceptions for one workflow. A field that is left out keeps the default."""
 
     session_id: Id
-    """The session of the workflow."""
+    """The session of the workflow, or a pattern."""
     workflow_id: Id
     """The workflow that this applies to. It need not exist yet."""
     max_concurrent: Count | None = None
@@ -128,7 +130,7 @@ class ThrottleLimits(Model):
     hold: bool = False
     """Begin no attempt."""
     sessions: tuple[Id, ...] = Field(default=(), max_length=MAX_THROTTLE_SESSIONS)
-    """The sessions that may use it. With none, all may."""
+    """The sessions that may use it, or patterns. With none, all may."""
 
     @property
     def lacks_most(self) -> bool:

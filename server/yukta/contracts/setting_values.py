@@ -1,5 +1,6 @@
 """The kinds of value that settings take, as people write them."""
 
+import hmac
 import re
 from contextlib import suppress
 from datetime import timedelta
@@ -15,7 +16,7 @@ from yukta.contracts.durations import Duration
 from yukta.contracts.limits import Count
 from yukta.contracts.sizes import parse_size
 
-DIGEST_PREFIX = "sha256:"
+DIGEST_PREFIX, POOL_PREFIX = "sha256:", "pool:"
 
 _SHORTEST_LEASE = timedelta(seconds=1)
 
@@ -34,6 +35,19 @@ def check_secret(text: str) -> str:
     if secret.startswith(DIGEST_PREFIX) and not re.fullmatch("[0-9a-fA-F]{64}", secret.removeprefix(DIGEST_PREFIX)):
         raise ValueError(f"{DIGEST_PREFIX} must be followed by 64 hexadecimal digits")
     return secret
+
+
+def check_secrets(text: str) -> list[str]:
+    """Those of a file, which holds the old and the new one during a rotation."""
+    lines = list(filter(str.strip, text.splitlines())) or [""]
+    if len(lines) > 2:
+        raise ValueError(f"it has {len(lines)} lines, and may have two: the old value and the new")
+    return list(dict.fromkeys(map(check_secret, lines)))
+
+
+def token_for_pool(token: str, pool: str) -> str:
+    """From the token that opens every pool, one that opens this alone."""
+    return f"{POOL_PREFIX}{pool}:{hmac.digest(token.encode(), pool.encode(), 'sha256').hex()}"
 
 
 def _check_lease(lease: timedelta) -> timedelta:

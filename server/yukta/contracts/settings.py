@@ -11,6 +11,9 @@ from typing import Annotated, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
+from yukta.contracts.grants import MAX_GRANTS, Grant
+from yukta.contracts.issuers import AnyCaseRole, Issuer
+from yukta.contracts.issuers import Role as Role
 from yukta.contracts.base import MAX_INT32, Id
 from yukta.contracts.containers import Offer
 from yukta.contracts.durations import Duration
@@ -40,14 +43,6 @@ class _Section(BaseModel):
     )
 
 
-class Role(StrEnum):
-    """Each may do all that the one before it may."""
-
-    VIEWER = "VIEWER"
-    OPERATOR = "OPERATOR"
-    ADMIN = "ADMIN"
-
-
 class HaMode(StrEnum):
     KUBERNETES = "kubernetes"
     POSTGRES = "postgres"
@@ -57,7 +52,7 @@ class ApiKey(_Section):
     name: Id
     key: Secret | None = None
     key_file: File | None = None
-    role: Annotated[Role, BeforeValidator(lambda role: role.upper() if isinstance(role, str) else role)]
+    role: AnyCaseRole
     sessions: SessionIds | None = None
     """None is every session."""
 
@@ -66,6 +61,28 @@ class ApiKey(_Section):
         if (self.key is None) == (self.key_file is None):
             raise ValueError("give either key or key-file")
         return self
+
+
+class PoolToken(_Section):
+    pool: Id
+    token: Secret | None = None
+    token_file: File | None = None
+
+    @model_validator(mode="after")
+    def _has_one_token(self) -> Self:
+        if (self.token is None) == (self.token_file is None):
+            raise ValueError("give either token or token-file")
+        return self
+
+
+class AuthSettings(_Section):
+    issuers: tuple[Issuer, ...] = Field(default=(), max_length=16)
+    """Issuers whose tokens count as keys, each with `url` or `kubernetes: true`, `audience` and `rules`."""
+
+
+class SecretsSettings(_Section):
+    dir: File | None = None
+    """A folder with a file for each secret, read at each use. It goes before the variables."""
 
 
 class DatabaseSettings(_Section):
@@ -194,7 +211,11 @@ class OperatorSettings(_Section):
 
 class WorkersSettings(_Section):
     token: Secret | None = None
-    """The workers' secret, set on both sides. Without it, only a server with no keys takes workers."""
+    """The workers' secret, set on both sides. It opens every pool. A server with keys needs it, or `tokens`."""
+    tokens: tuple[PoolToken, ...] = Field(default=(), max_length=1000)
+    """On the server: tokens that open one pool, each with `pool`, and `token` or `token-file`."""
+    token_file: File | None = None
+    """On a worker: its token, which is read for each connection."""
     lease: Lease = timedelta(seconds=30)
     """On the server: how long a silent worker keeps its work; at least `1s`."""
     drain_timeout: Duration = timedelta(seconds=30)
@@ -241,6 +262,10 @@ class Settings(_Section):
     """One `ADMIN` key, named `admin`."""
     api_keys: tuple[ApiKey, ...] = Field(default=(), max_length=10_000)
     """Keys, each with `name`, `role`, `key` (plain or `sha256:HEX`) or `key-file`, and `sessions` (by default all)."""
+    auth: AuthSettings = Field(default_factory=AuthSettings)
+    grants: tuple[Grant, ...] = Field(default=(), max_length=MAX_GRANTS)
+    """What sessions may use. With none, each may use all. A change in the settings file needs no restart."""
+    secrets: SecretsSettings = Field(default_factory=SecretsSettings)
     rate_limit_per_minute: Count = 1200
     """`/api` requests of each key in any 60 s. `0` is off, as it is with no keys."""
     limits: SizeSettings = Field(default_factory=SizeSettings)
@@ -273,4 +298,4 @@ class Settings(_Section):
 
     @property
     def has_keys(self) -> bool:
-        return bool(self.api_key or self.api_keys or self.operator.key_file)
+        return bool(self.api_key or self.api_keys or self.operator.key_file or self.auth.issuers)

@@ -114,6 +114,8 @@ class Session(Answer):
     definition_version: int
     file: str | None
     """The file that it belongs to, if it came from the sessions folder."""
+    managed: bool = False
+    """It belongs to a YuktaSession."""
     warnings: list[FieldError] = Field(default_factory=list)
     """What is accepted but will not do what it seems to."""
     inputs: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -224,6 +226,8 @@ class Run(Answer):
     waiting: Waiting | None
     attempt: int
     definition_version: int
+    trace_id: str | None = None
+    """Set on a server that exports traces."""
     parent_execution_id: str | None
     parent_node_id: str | None = None
     """The SUB_WORKFLOW node that started it, or `/undo` for a call of `compensate` or `finally`."""

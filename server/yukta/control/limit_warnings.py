@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from yukta.contracts.patterns import is_pattern
 from yukta.contracts.limits import Limits
 from yukta.control.definitions import Definition
 from yukta.control.sessions import Sessions
@@ -36,9 +37,9 @@ def _unknown(limits: Limits, sessions: Sessions) -> Iterator[tuple[str, str | No
     for session_id, throttle, objection in sessions.throttle_users.objections(limits):
         yield session_id, None, throttle, f"throttles[{throttle}], used by session {session_id!r}: {objection}"
     for session in limits.sessions:
-        if _definition(sessions, session.session_id) is None:
+        if _definition(sessions, session.session_id) is None and not is_pattern(session.session_id):
             yield session.session_id, None, None, f"sessions[{session.name}]: there is no such session yet"
-    for entry in limits.workflows:
+    for entry in (each for each in limits.workflows if not is_pattern(each.session_id)):
         definition = _definition(sessions, entry.session_id)
         if definition is None or (definition.loaded and entry.workflow_id not in definition.outlines):
             missing = "workflow" if definition else "session"

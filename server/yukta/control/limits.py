@@ -8,6 +8,8 @@ from typing import Any
 
 import orjson
 
+from yukta.control.limit_patterns import Member, has_patterns, spelled_out
+from yukta.control.sessions import Sessions
 from yukta.admission.scheduler import Scheduler
 from yukta.contracts.durations import millis
 from yukta.contracts.errors import BadInput, Conflict, NotFound, StaleRevision
@@ -32,7 +34,7 @@ class LiveLimits:
     """A `Limits` argument stands for the fields that were set in it. `if_match` is a revision."""
 
     def __init__(
-        self, host: Host, scheduler: Scheduler, audit: Audit, from_settings: Limits, on_change: Callable[[], None]
+        self, host: Host, scheduler: Scheduler, sessions: Sessions, audit: Audit, from_settings: Limits, on_change: Callable[[], None]
     ) -> None:
         self.revision = 0
         self.source = LimitsSource.SETTINGS
@@ -41,6 +43,9 @@ class LiveLimits:
         self._from_settings = from_settings.model_dump(mode="json")
         self.document = from_settings
         """The limits under the override."""
+        self.in_force = Limits()
+        """As they are written. The scheduler has them spelled out."""
+        self._sessions = sessions
         self._override = Override()
         self._enforced_revision = 0
         self._lapse: asyncio.TimerHandle | None = None
@@ -73,15 +78,22 @@ class LiveLimits:
         if self._lapse is not None:
             self._lapse.cancel()
 
-    @property
-    def in_force(self) -> Limits:
-        return self._scheduler.limits
+    def spelled_out(self, limits: Limits) -> Limits:
+        if not (self._host.shares.accounts.weights.teams or has_patterns(limits)):
+            return limits
+        stored = self._sessions.stored.items()
+        return spelled_out(limits, {name: Member(it.team, it.managed and it.managed.limits) for name, it in stored})
+
+    def sessions_changed(self) -> None:
+        if (limits := self.spelled_out(self.in_force)) is not self._scheduler.limits:
+            self._scheduler.set_limits(limits, self._host.now_ms())
+            self._on_change()
 
     def view(self) -> dict[str, Any]:
         scheduler = self._scheduler
         return {
-            **scheduler.limits.model_dump(mode="json"),
-            "maxPerWorkflow": scheduler.limits.max_concurrent_per_workflow,
+            **self.in_force.model_dump(mode="json"),
+            "maxPerWorkflow": self.in_force.max_concurrent_per_workflow,
             "running": scheduler.running,
             "queued": scheduler.queued,
             "parked": scheduler.parked,
@@ -245,7 +257,8 @@ class LiveLimits:
         self._enforced_revision = self.revision
         self._await_lapse()
         limits, host = self._overridden(self.document), self._host
-        self._scheduler.set_limits(limits, host.now_ms())
+        self.in_force = limits
+        self._scheduler.set_limits(self.spelled_out(limits), host.now_ms())
         self._on_change()
         for name, field in Limits.model_fields.items():
             value = getattr(limits, name)

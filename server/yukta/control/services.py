@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from yukta.nodes.grants import Grants
+from yukta.tracing import Tracer
 from yukta.contracts import times
 from yukta.contracts.settings import Settings
 from yukta.metrics import Metrics
@@ -30,6 +32,8 @@ class Services:
         self.container = find_container()
         self.metrics = Metrics()
         self.environment = NodeEnvironment.of(settings)
+        self.grants = Grants(settings.grants, self.environment.secrets_dir)
+        self.tracer: Tracer | None = None
         self.compiler = Compiler(registry, self.environment)
         self.metrics.abandoned_threads.set_function(lambda: self.environment.abandoned_threads)
         self.environment.function_threads.on_hogging = self.metrics.name_hog

@@ -39,7 +39,6 @@ class SessionFiles:
         self._sessions = sessions
         self._files: dict[str, _File] = {}
         self._folder_problem: str | None = None
-        self._retiring: set[str] = set()
         self._settled = False
 
     @property
@@ -47,6 +46,11 @@ class SessionFiles:
         """By file name. The session of a bad file keeps its last good version."""
         problems = {name: file.problem for name, file in self._files.items() if file.problem}
         return {".": self._folder_problem, **problems} if self._folder_problem else problems
+
+    def grants_changed(self) -> None:
+        """A file that was refused may be in order now."""
+        for file in self._files.values():
+            file.stamp = (0, 0, 0) if file.problem else file.stamp
 
     async def watch(self) -> None:
         while self._folder is not None:
@@ -67,7 +71,7 @@ class SessionFiles:
         with suppress(Refused):  # The store is away; what was not applied is tried again at the next poll.
             if not self._settled or stamps != {name: file.stamp for name, file in self._files.items()}:
                 await self._catch_up(self._folder, stamps)
-            await self._delete_retired()
+            await self._sessions.delete_retired()
 
     async def _catch_up(self, folder: Path, stamps: dict[str, _Stamp]) -> None:
         self._settled = False
@@ -79,9 +83,9 @@ class SessionFiles:
                 self._files[name] = await self._apply(folder / name, name, _File(stamps[name]))
         for session_id, session in self._sessions.stored.items():
             file = self._files.get(session.file or "")
-            session.retiring = bool(session.file) and (file is None or file.session_id not in (None, session_id))
-            if session.retiring:
-                self._retiring.add(session_id)
+            if session.file:
+                session.retiring = file is None or file.session_id not in (None, session_id)
+                self._sessions.retiring.update([session_id] * session.retiring)
         self._settled = True
 
     async def _apply(self, path: Path, name: str, file: _File) -> _File:
@@ -106,14 +110,6 @@ class SessionFiles:
             file.problem = printable(str(error), 2000)
             log.error("The session file %s is not applied: %s", name, file.problem)
         return file
-
-    async def _delete_retired(self) -> None:
-        for session_id in list(self._retiring):
-            with suppress(Conflict):  # Its runs have yet to end.
-                with suppress(NotFound):
-                    if (session := self._sessions.get(session_id)).retiring:
-                        await self._sessions.delete(session_id, f"file:{session.file}")
-                self._retiring.discard(session_id)
 
 
 def _stamps(folder: Path) -> dict[str, _Stamp]:

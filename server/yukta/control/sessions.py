@@ -1,17 +1,25 @@
 """The sessions that exist, and changes to them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
+from yukta.contracts.grants import Access
+from yukta.contracts.limits import TEAM
+from yukta.contracts.managed import OwnLimits
+from yukta.contracts.patterns import Patterns
+from yukta.contracts.settings import OPERATOR_KEY_NAME
+from yukta.nodes.grants import grant_problems
 from yukta.contracts import payloads
 from yukta.contracts.base import MAX_INT32
 from yukta.contracts.documents import SessionDocument, WorkflowDocument
-from yukta.contracts.errors import Conflict, NotFound, Problem
+from yukta.contracts.errors import BadInput, Conflict, NotFound, Problem
 from yukta.contracts.problems import MAX_PROBLEMS
 from yukta.control import definitions
 from yukta.control.audit import Audit
@@ -36,6 +44,14 @@ _NEW_OPTIONS = {"slot", "throttle", "repeat", "compensate", "into", "concurrency
 _NEW_TYPES = {"CONTAINER", "JOIN", "SCHEDULE_TRIGGER", "SLEEP", "WAIT_FOR_SIGNAL", "WEBHOOK_TRIGGER", "FAIL"}
 
 
+class Managed(NamedTuple):
+    """What a YuktaSession has given beside its document."""
+
+    version: str
+    limits: OwnLimits
+    sealed_secrets: str | None
+
+
 @dataclass(slots=True)
 class Session:
     definition: Definition
@@ -45,9 +61,12 @@ class Session:
     deleted: bool = False
     """Remembered until its last run has passed retention, so that its versions keep counting up."""
     retiring: bool = False
-    """Its file has gone: it takes no starts, and is deleted when its runs have ended."""
+    """Its file or its resource has gone: it takes no starts, and is deleted when its runs have ended."""
     throttles: Uses = field(default_factory=dict)
     """Stored with it, so that a new leader can warn of them without compiling every session."""
+    team: str | None = None
+    """The pattern of the sessions with which it has one share. It is fixed when the session is made."""
+    managed: Managed | None = None
 
 
 class Sessions:
@@ -58,6 +77,10 @@ class Sessions:
         """Deleted ones too."""
         self.throttle_users = ThrottleUsers()
         self.schedules = Schedules(host, audit)
+        self.retiring: set[str] = set()
+        self.on_change: Callable[[], object] = lambda: None
+        """Is called when a session is new, or its own limits are."""
+        self.matching = lru_cache(maxsize=1024)(self._matching)
         self._services = services
         self._host = host
         self._audit = audit
@@ -70,12 +93,20 @@ class Sessions:
                 stored = orjson.loads(body)
                 definition = self.definitions.get(session_id, stored["version"])
                 session = Session(definition, stored["digest"], stored["file"], stored["deleted"])
+                session.team = stored.get("team")
+                if managed := stored.get("managed"):
+                    version, limits, sealed_secrets, session.retiring = managed
+                    session.managed = Managed(version, OwnLimits.model_validate(limits), sealed_secrets)
+                    self.retiring.update([session_id] * session.retiring)
                 self._keep(session, stored.get("throttles", {}))
             before = page[-1][0]
         await self.schedules.load()
 
     def ids(self) -> list[str]:
         return sorted(session_id for session_id, session in self.stored.items() if not session.deleted)
+
+    def _matching(self, patterns: Patterns) -> frozenset[str]:
+        return frozenset(filter(patterns.__contains__, self.stored))
 
     def get(self, session_id: str) -> Session:
         session = self.stored.get(session_id)
@@ -93,7 +124,8 @@ class Sessions:
         while True:
             session = self.get(session_id)
             if session.retiring:
-                raise NotFound(f"Session {session_id!r} takes no starts: its file {session.file!r} has been removed")
+                source = f"its file {session.file!r}" if session.file else "its YuktaSession"
+                raise NotFound(f"Session {session_id!r} takes no starts: {source} has been removed")
             if session.definition.loaded:
                 return session.definition
             await self.definitions.load(session.definition)
@@ -121,14 +153,22 @@ class Sessions:
     ) -> Sequence[Problem]:
         """Gives the warnings, or raises BadInput."""
         steps = self._services.compiler.workflow_steps(workflow, workflow_id)
-        return self.warnings([await self.compiling.run(key_owner(actor), steps)], session_id)
+        plan = await self.compiling.run(key_owner(actor), steps)
+        if session_id is not None:
+            self._require_grants([plan], self._host.grants.access(session_id))
+        return self.warnings([plan], session_id)
+
+    def _require_grants(self, plans: Collection[Plan], access: Access) -> None:
+        if problems := list(islice(grant_problems(plans, access), MAX_PROBLEMS)):
+            raise BadInput(problems)
 
     def warnings(self, plans: Collection[Plan], session_id: str | None) -> list[Problem]:
-        """Those about throttles depend on the limits in force."""
+        """Those about throttles and grants depend on what is in force."""
         about_throttles = throttle_warnings(plans, session_id, self._host.shares.limits)
-        return list(islice(chain(*(plan.warnings for plan in plans), about_throttles), MAX_PROBLEMS))
+        withdrawn = grant_problems(plans, self._host.grants.access(session_id)) if session_id else ()
+        return list(islice(chain(withdrawn, *(plan.warnings for plan in plans), about_throttles), MAX_PROBLEMS))
 
-    async def apply(self, document: SessionDocument, actor: str, file: str | None = None) -> Session:
+    async def apply(self, document: SessionDocument, actor: str, file: str | None = None, team: str | None = None, managed: Managed | None = None, secrets: Mapping[str, str] = {}) -> Session:
         """Create or replace. Raises BadInput with all that is wrong, and then has changed nothing."""
         session_id, writer = document.session_id, self._host.writer
         plans, body = await self.compiling.run(FILES if file else key_owner(actor), self._compile(document))
@@ -138,21 +178,29 @@ class Sessions:
         old = self.stored.get(session_id)
         if old is None and len(self.stored) >= MAX_SESSIONS:
             raise Conflict(f"There are {MAX_SESSIONS} sessions already, which is the limit")
-        if old is not None and file is None:
-            self._require_no_file(old)
+        exists = old is not None and not old.deleted
+        if old is not None and exists:
+            self._require_source(old, file, managed is not None)
+        self._require_grants(plans.values(), self._host.grants.access(session_id, secrets))
         self.schedules.replace(session_id, triggers_of(plans.values()))
         unchanged = old is not None and not old.deleted and old.digest == digest
         version = (old.definition.version if old else 0) + (0 if unchanged else 1)
-        session = Session(self.definitions.get(session_id, version), digest, file)
+        session = Session(self.definitions.get(session_id, version), digest, file, managed=managed)
+        session.team = old.team if old and exists else team
         self._keep(session, uses_of(plans.values()))
+        self.set_secrets(session_id, secrets)
+        if not exists:
+            self.matching.cache_clear()
+        if not exists or (managed and old and old.managed and managed.limits != old.managed.limits):
+            self.on_change()
         session.definition.fill(document, plans, {})
         if not unchanged:
-            if "show_data" in document.model_fields_set or any(map(_is_new_in_version_2, plans.values())):
+            if "show_data" in document.model_fields_set or session.team or any(map(_is_new_in_version_2, plans.values())):
                 writer.require_reader(PARKING_VERSION)
             writer.put_document(definitions.KIND, definitions.key_of(session_id, version), body)
             self._audit.record(actor, "session.apply", session_id, {"version": version})
-        if not unchanged or (old and old.file != file):
-            self._save(session)
+        if not unchanged or managed or (old and old.file != file):
+            self.save(session)
         await writer.confirm(writer.latest)
         return session
 
@@ -166,18 +214,35 @@ class Sessions:
         session = self.get(session_id)
         self._host.writer.require_available()
         if not session.retiring:
-            self._require_no_file(session)
+            self._require_source(session, None, False)
         if self._is_busy(session_id):
             raise Conflict(f"Session {session_id!r} has unfinished runs: stop them, or wait for them to end")
-        session.deleted, session.file, session.retiring = True, None, False
+        session.deleted, session.file, session.retiring, session.managed = True, None, False, None
+        self.set_secrets(session_id, {})
         self._keep(session, {})
         self.schedules.replace(session_id, {})
-        self._save(session)
+        self.save(session)
         await self._host.writer.confirm(self._audit.record(actor, "session.delete", session_id))
+
+    async def delete_retired(self) -> None:
+        """Those whose last run has ended. Raises Refused."""
+        for session_id in list(self.retiring):
+            with suppress(Conflict):
+                with suppress(NotFound):
+                    if (session := self.get(session_id)).retiring:
+                        await self.delete(session_id, f"file:{session.file}" if session.file else OPERATOR_KEY_NAME)
+                self.retiring.discard(session_id)
+
+    def set_secrets(self, session_id: str, secrets: Mapping[str, str]) -> None:
+        self._host.grants.own_secrets.pop(session_id, None)
+        if secrets:
+            self._host.grants.own_secrets[session_id] = secrets
 
     def forget(self, session_id: str) -> None:
         """For a deleted session of which nothing else is stored."""
         del self.stored[session_id]
+        self.matching.cache_clear()
+        self._host.shares.accounts.weights.set_team(session_id, None)
         self._host.shares.forget(session_id)
         self._host.writer.put_document(KIND, session_id, None)
 
@@ -186,21 +251,29 @@ class Sessions:
         old = self.stored.get(session_id)
         self.throttle_users.replace(session_id, old.throttles if old else {}, throttles)
         self.stored[session_id], session.throttles = session, throttles
+        self._host.shares.accounts.weights.set_team(session_id, session.team and TEAM + session.team)
 
-    def _require_no_file(self, session: Session) -> None:
-        if session.file is not None and self._services.sessions_dir is not None:
-            raise Conflict(
-                f"Session {session.definition.session_id!r} belongs to the file {session.file!r}: change it there"
-            )
+    def _require_source(self, session: Session, file: str | None, is_managed: bool) -> None:
+        name = f"Session {session.definition.session_id!r}"
+        if session.managed is not None and not is_managed:
+            raise Conflict(f"{name} belongs to a YuktaSession: change it there")
+        if session.managed is None and is_managed:
+            raise Conflict(f"{name} exists, and belongs to no YuktaSession: it must be deleted first")
+        if session.file is not None and file is None and self._services.sessions_dir is not None:
+            raise Conflict(f"{name} belongs to the file {session.file!r}: change it there")
 
-    def _save(self, session: Session) -> None:
-        stored = {
+    def save(self, session: Session) -> None:
+        stored: dict[str, object] = {
             "version": session.definition.version,
             "digest": session.digest,
             "file": session.file,
             "deleted": session.deleted,
             "throttles": session.throttles,
         }
+        if session.team is not None:
+            stored["team"] = session.team
+        if (managed := session.managed) is not None:
+            stored["managed"] = managed.version, managed.limits.model_dump(), managed.sealed_secrets, session.retiring
         self._host.writer.put_document(KIND, session.definition.session_id, orjson.dumps(stored))
 
 

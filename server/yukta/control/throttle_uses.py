@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from functools import lru_cache
+from yukta.contracts.patterns import Patterns
 from yukta.contracts.errors import Problem
 from yukta.contracts.limits import Limits, ThrottleLimits
 from yukta.workflow.plan import Plan
 
 Uses = Mapping[str, int]
 """By the name of a throttle, the most units that a node is sure to ask of it."""
+
+
+_patterns = lru_cache(maxsize=16)(Patterns)
 
 
 def uses_of(plans: Iterable[Plan]) -> Uses:
@@ -58,7 +63,7 @@ def _named(plans: Iterable[Plan]) -> Iterator[tuple[str, str, int]]:
 def _objection(name: str, throttle: ThrottleLimits | None, session_id: str | None, units: int) -> str | None:
     if throttle is None:
         return f"no limits define the throttle {name!r}, so it limits nothing"
-    if throttle.sessions and session_id is not None and session_id not in throttle.sessions:
+    if throttle.sessions and session_id is not None and session_id not in _patterns(throttle.sessions):
         return f"the throttle {name!r} does not list session {session_id!r}, so its attempts fail"
     if 0 < (most := throttle.max_units_per_minute) < units:
         return f"the throttle {name!r} has a maxUnitsPerMinute of {most}, so attempts of {units} units fail"

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from contextlib import suppress
 from functools import cache
 
@@ -24,7 +24,9 @@ def _decoder() -> frames.Decoder[frames.FromWorker]:
 
 
 class Connection:
-    def __init__(self, dispatcher: Dispatcher, address: str, max_message_bytes: int) -> None:
+    def __init__(self, dispatcher: Dispatcher, address: str, max_message_bytes: int, pools: Container[str]) -> None:
+        """`pools` are those that its token opens."""
+        self._pools = pools
         self._dispatcher = dispatcher
         self._address = address
         self._outbox = Outbox()
@@ -69,6 +71,10 @@ class Connection:
             if self._worker is not None:
                 self._dispatcher.hear(self._worker, frame, bodies)
             elif isinstance(frame, frames.Hello):
+                # A worker that comes back is known by its id, which the API shows.
+                for pool in (frame.pool, self._dispatcher.workers.get(frame.id, frame).pool):
+                    if pool not in self._pools:
+                        raise ProtocolError(f"its token does not open the pool {pool!r}")
                 self._outbox.put(frames.encode(self._welcome))
                 self._worker = self._dispatcher.join(frame, self._outbox)
             else:

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
+from yukta.sharing.turns import Weights
 from yukta.contracts import frames
 from yukta.contracts.frames import ProtocolError
 from yukta.dispatch.pool import Pool
@@ -38,7 +39,7 @@ class Dispatcher:
         now_ms: Callable[[], int],
         lease_s: float,
         is_running: Callable[[str], bool],
-        weights: Mapping[str, int],
+        weights: Weights,
     ) -> None:
         self.lease_s = lease_s
         self.closed = False
@@ -88,8 +89,9 @@ class Dispatcher:
         self, pool: str, session_id: str, order: frames.Order, bodies: Sequence[bytes], sends: bool = True
     ) -> Work:
         """Unless it `sends`, the work only takes a worker's slot, and the caller must `send` it then."""
-        order.work, order.weight = next(self._work_ids), self._weights.get(session_id, 1)
-        work = Work(order.work, order.key, order.run, order.skip, session_id)
+        order.work, order.team = next(self._work_ids), self._weights.teams.get(session_id)
+        order.weight = self._weights.get(order.team or session_id, 1)
+        work = Work(order.work, order.key, order.run, order.skip, order.team or session_id)
         work.unsent = not sends
         self.pools[pool].offer(work, order, bodies)
         return work

@@ -8,6 +8,8 @@ from typing import Any
 
 import orjson
 
+from yukta.contracts.grants import Access
+from yukta.nodes.grants import ungranted
 from yukta.contracts import payloads
 from yukta.contracts.blobs import Blob, BlobAccess
 from yukta.contracts.times import format_time
@@ -97,6 +99,10 @@ class Attempt(Errand):
     def blobs(self) -> BlobAccess:
         return self._owner.host.blobs.access(self.session_id, self._owner.run.id)
 
+    @property
+    def access(self) -> Access:
+        return self._owner.host.grants.access(self.session_id)
+
     def made(self, blob: Blob, may_be_known: bool = False) -> None:
         self._made = self._made or set()
         if blob["$blob"] not in self._made:
@@ -149,7 +155,7 @@ class Attempt(Errand):
 
     async def run_child(self, workflow_id: str, payload: bytes, earlier_id: str | None = None) -> ChildOutcome:
         supervisor, origin = self._owner.supervisor, f"{self.message_id}/{self.job.planned.node_id}"
-        child_id = await supervisor.start_child(workflow_id, payload, origin, self.child_id or earlier_id, self.waiting)
+        child_id = await supervisor.start_child(workflow_id, payload, origin, self.child_id or earlier_id, self.waiting, self.trace)
         return await self.wait_for_child(child_id)
 
     async def wait_for_child(self, child_id: str) -> ChildOutcome:
@@ -169,6 +175,8 @@ class Attempt(Errand):
             await self._wait_for_shares()
         AT_WORK.set(planned)
         try:
+            if planned.needs and owner.host.grants.written:
+                self._require_grants()
             if planned.options.into is not None:
                 self._target = target_of(self.job.message.json)
             event = await (self._process() if planned.demands is None else self._process_throttled(planned.demands))
@@ -191,6 +199,20 @@ class Attempt(Errand):
         finally:
             if self._progress is not None:
                 self._progress.flush()
+
+    async def run_in_a_span(self) -> events.JobEvent:
+        """An error's text may quote a payload, so the span has only its kind."""
+        self._span_since_ms = self._owner.host.now_ms()
+        event = await self.run()
+        if isinstance(event, events.Interrupted | events.PushedBack):
+            self.end_span(type(event).__name__, is_last=False)
+        elif not isinstance(event, events.Judged):
+            self.end_span(event.error.kind if isinstance(event, events.Failed) else None)
+        return event
+
+    def _require_grants(self) -> None:
+        for problem in ungranted(self.job.planned, self.access):
+            raise NodeError(problem.message, permanent=True)
 
     def _checked(self, output: Output) -> Output:
         if self._target is not None and (field := self.job.planned.options.into) is not None:
@@ -227,7 +249,9 @@ class Attempt(Errand):
     async def _wait_for_permit(self, permit: AttemptPermit) -> None:
         if not self._owner.host.permits.ask(permit) and permit.decided is not None:
             self._owner.handle(events.Awaits(self.job, "throttle"))
-            await permit.decided
+            with self._traced_wait("throttle"):
+                await permit.decided
+            self._require_grants()
         if permit.refusal is not None:
             raise NodeError(permit.refusal)
 

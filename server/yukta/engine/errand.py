@@ -6,6 +6,9 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, aclosing, contextmanager
 from typing import Protocol
 
+from yukta.contracts.traces import Trace
+from yukta.engine import spans
+from yukta.workflow.ids import time_of
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal, read_all
 from yukta.engine.permits import AttemptPermit
@@ -36,6 +39,7 @@ class Errand(ABC):
 
     task: asyncio.Task[None]
     permit: AttemptPermit | None = None
+    _span_since_ms: int | None = None
 
     def __init__(self, owner: Owner, job: Job) -> None:
         self.job = job
@@ -49,6 +53,36 @@ class Errand(ABC):
     @abstractmethod
     async def run(self) -> events.JobEvent | None:
         """Returns how it ended, if the run does not know that already."""
+
+    async def run_in_a_span(self) -> events.JobEvent | None:
+        """For a run that is traced."""
+        return await self.run()
+
+    def end_span(self, error: str | None, is_last: bool = True) -> None:
+        """One that is not the last of its attempt leaves the attempt's id to the next."""
+        since_ms, self._span_since_ms, job = self._span_since_ms, None, self.job
+        if since_ms is not None and (trace := self.trace) is not None and trace.sampled:
+            since_ms = min(since_ms, time_of(job.child_id)) if job.child_id else since_ms
+            attributes = {"node.id": job.planned.node_id, "node.type": job.planned.type, "attempt": job.number}
+            own_id = trace.parent if is_last else None
+            spans.within(self._owner.host, self._owner.run, job.planned.node_id, since_ms, attributes, error, own_id)
+
+    @property
+    def trace(self) -> Trace | None:
+        return self._owner.run.trace and spans.of_attempt(self._owner.run, self.job)
+
+    def _trace_wait(self, limit: str, since_ms: int | None) -> None:
+        run = self._owner.run
+        if run.trace is not None and since_ms is not None and self.job.is_traced(run.depth):
+            spans.waited(self._owner.host, run, self.job.planned, limit, since_ms)
+
+    @contextmanager
+    def _traced_wait(self, limit: str) -> Iterator[None]:
+        since_ms = self._owner.host.now_ms()
+        try:
+            yield
+        finally:
+            self._trace_wait(limit, since_ms)
 
     def cancel(self) -> None:
         self.over = True
@@ -73,7 +107,8 @@ class Errand(ABC):
         if not self.over:
             self._owner.handle(events.Lacks(self.job, lack))
         try:
-            yield
+            with self._traced_wait(lack[0]):
+                yield
         finally:
             if not self.over:
                 self._owner.handle(events.Lacks(self.job, None))

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping
 from functools import partial
 
+from yukta.engine import spans
 from yukta.contracts.times import NEVER_MS
 from yukta.engine.attempt import Attempt, Judgement
 from yukta.engine.containers import ContainerAttempt
@@ -13,7 +14,7 @@ from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal
 from yukta.engine.placement import PlacedAttempt
 from yukta.run import events
-from yukta.run.effects import BARRIER, Begin, Cancel, Continue, Count, Finish, Judge, Log, Need, Replay
+from yukta.run.effects import BARRIER, Begin, Cancel, Continue, Count, Finish, Judge, Log, Need, Replay, Waited
 from yukta.run.facts import entry_of
 from yukta.run.job import Job
 from yukta.run.progress import RETRY, NodeProgress
@@ -77,6 +78,13 @@ class Execution:
             errand.park()
         self.abandon()
 
+    def grants_changed(self) -> None:
+        """An order that has yet to reach a worker has the old ones."""
+        for job in [job for job in self._errands if job.planned.placed and job.phase == "placing" and job.awaits]:
+            if job in self._errands:
+                self._cancel(self._errands.pop(job))
+                self.handle(events.Interrupted(job, "the grants have changed", lost=False))
+
     def abandon(self) -> None:
         """Stop without a word. Whoever goes on finds the run as its journal has it."""
         self._over = True
@@ -136,7 +144,7 @@ class Execution:
             asyncio.get_running_loop().call_soon(self._look_for_idleness)
         return following
 
-    def _carry_out_rare(self, effect: Need | Finish | Continue | Cancel | Log | Replay | Count | Begin | Judge) -> None:
+    def _carry_out_rare(self, effect: Need | Finish | Continue | Cancel | Log | Replay | Count | Begin | Judge | Waited) -> None:
         match effect:
             case Count():
                 counts = self.host.metrics.node_retries if effect.what == RETRY else self.host.metrics.edge_dropped
@@ -151,10 +159,13 @@ class Execution:
                 self._errands[effect.job].go_on()
             case Cancel() if effect.job in self._errands:
                 self._errands[effect.job].withdraw(effect.timed_out)
+                self._errands[effect.job].end_span("timed out" if effect.timed_out else "cancelled")
                 self._cancel(self._errands.pop(effect.job))
             case Log():
                 self.journal.log(effect.node_id, effect.line, effect.level)
                 self.supervisor.changed()
+            case Waited():
+                spans.waited(self.host, self.run, effect.planned, effect.limit, effect.since_ms)
             case Judge():
                 self._launch(Judgement(self, effect))
             case Replay():
@@ -189,7 +200,7 @@ class Execution:
         processor = self.host.shares.processor
         while errand is not None and not errand.over:
             try:
-                event = await errand.run()
+                event = await (errand.run() if self.run.trace is None else errand.run_in_a_span())
             except Exception as error:
                 log.exception("The engine failed in node %r of run %s", errand.job.planned.node_id, self.run.id)
                 event = events.Broke(errand.job, f"internal error: {error!r}")

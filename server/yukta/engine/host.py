@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from yukta.contracts.traces import Trace
+from yukta.nodes.grants import Grants
+from yukta.tracing import Tracer
 from yukta.contracts.statuses import Status
 from yukta.dispatch.dispatcher import Dispatcher
 from yukta.engine.blobs import BlobRecords
@@ -38,6 +41,8 @@ class Host:
     blobs: BlobRecords
     jobs: "Jobs | None"
     """Set if container steps are on."""
+    grants: Grants
+    tracer: Tracer | None
 
 
 class Supervisor(Protocol):
@@ -59,7 +64,7 @@ class Supervisor(Protocol):
         """Returns when a run that a crash has interrupted may make an attempt on this server."""
 
     async def start_child(
-        self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None, waiting: Waiting
+        self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None, waiting: Waiting, trace: Trace | None
     ) -> str:
         """Start a run on this run's slot, or carry on the one that was started earlier. Returns its id."""
 

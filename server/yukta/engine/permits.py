@@ -5,7 +5,7 @@ its leader. A parked run keeps its places in the lines, and a permit that it is 
 """
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -49,8 +49,8 @@ class AttemptPermit(Permit):
 
 
 class Permits:
-    def __init__(self, writer: Writer, now_ms: Callable[[], int], metrics: Metrics) -> None:
-        self.throttles = Throttles()
+    def __init__(self, writer: Writer, now_ms: Callable[[], int], metrics: Metrics, teams: Mapping[str, str]) -> None:
+        self.throttles = Throttles(teams)
         self.on_parked_granted: Callable[[str], None] = lambda root_id: None
         self._writer = writer
         self._metrics = metrics

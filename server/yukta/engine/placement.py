@@ -13,6 +13,7 @@ from yukta.workflow.plan import Placed
 
 class PlacedAttempt(Attempt):
     _work: Work | None = None
+    _waits_since_ms: int | None = None
 
     @property
     def _placed(self) -> Placed:
@@ -62,7 +63,7 @@ class PlacedAttempt(Attempt):
                 work = await self._submit_after_commit(self.permit, order, bodies)
         self._work = work
         if work.worker is None:
-            work.on_assigned = self._began
+            work.on_assigned, self._waits_since_ms = self._began, owner.host.now_ms()
             owner.handle(events.Awaits(job, "worker"))
         else:
             self._began()
@@ -76,6 +77,8 @@ class PlacedAttempt(Attempt):
         order.first, order.progress = first, (self.progress_json or b"").decode()
         order.reads_start, order.run_json = "start" in planned.reach.names, self.run_json.decode()
         order.blobs = self._owner.host.blobs.remote_access(self._owner.run)
+        order.access = self._owner.host.grants.for_a_worker(self.session_id, planned)
+        order.trace = self.trace and self.trace[:3]
         if planned.reach.nodes:
             order.nodes_json = self.nodes_json.decode()
         return order
@@ -112,6 +115,7 @@ class PlacedAttempt(Attempt):
 
     def _began(self) -> None:
         assert self._work is not None and self._work.worker is not None
+        self._trace_wait("worker", self._waits_since_ms)
         self._owner.handle(events.Began(self.job, self._work.worker.name))
 
     async def _next_change(self, work: Work) -> None:

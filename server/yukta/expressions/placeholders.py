@@ -18,6 +18,8 @@ from functools import cached_property, lru_cache
 from typing import Any, cast
 from urllib.parse import quote, quote_plus
 
+from yukta.contracts.grants import Access
+from yukta.expressions.secrets import read_secret
 from yukta.contracts import payloads
 from yukta.contracts.errors import Problem
 from yukta.expressions.allowance import Allowance
@@ -53,17 +55,6 @@ class _Text:
     parts: tuple[str | _Reference, ...]
 
 
-def read_secret(name: str) -> str:
-    variable = "YUKTA_SECRET_" + re.sub(r"[.-]", "_", name).upper()
-    if (secret := os.environ.get(variable)) is None:
-        raise NodeError(f"the secret {name} is not set: define {variable} where the node runs")
-    try:
-        secret.encode()
-    except UnicodeError:
-        raise NodeError(f"the secret {name} is not UTF-8 text") from None
-    return secret
-
-
 class Scope:
     """The values for one attempt. It remembers the secrets that it gave out, to strike them from what comes back."""
 
@@ -94,6 +85,10 @@ class Scope:
         return payloads.decode(self._attempt.run_json)
 
     @property
+    def access(self) -> Access:
+        return self._attempt.access
+
+    @property
     def has_secrets(self) -> bool:
         return bool(self._secret_patterns)
 
@@ -115,7 +110,7 @@ class Scope:
         return value
 
     def _secret(self, name: str) -> str:
-        secret = read_secret(name)
+        secret = read_secret(name, self.access)
         self.conceal(secret)
         return secret
 

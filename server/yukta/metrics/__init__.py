@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
 from prometheus_client import (
@@ -78,10 +78,10 @@ class _BeforeScrape(Collector):
 
 class _OwnSessions(Collector):
     def __init__(
-        self, registry: CollectorRegistry, session_ids: Collection[str], readings: Iterable[Reading[Any]]
+        self, registry: CollectorRegistry, session_ids: Collection[str], pools: Container[str], readings: Iterable[Reading[Any]]
     ) -> None:
         self._registry = registry
-        self._session_ids = session_ids
+        self._session_ids, self._pools = session_ids, pools
         self._by_session = {reading.name: reading for reading in readings if reading.labels[0] == _SESSION}
 
     def collect(self) -> Iterator[Metric]:
@@ -93,7 +93,7 @@ class _OwnSessions(Collector):
                 yield family
 
     def _may_see(self, labels: Mapping[str, str]) -> bool:
-        if _KEY in labels or _THROTTLE in labels:
+        if _KEY in labels or _THROTTLE in labels or ("pool" in labels and labels["pool"] not in self._pools):
             return False
         return _SESSION not in labels or labels[_SESSION] in self._session_ids
 
@@ -112,6 +112,7 @@ class Metrics:
         self.parked = self.gauge("executions_parked", "Runs that only wait, and so hold no slot")
         self.due = self.gauge("executions_due", "Parked runs that are due, and wait for a slot")
         self.memory_short = self.gauge("memory_short", "1 while the process is near its container's memory limit")
+        self.bad_session_files = self.gauge("session_files_bad", "Session files that could not be applied")
         self.unrunnable = self.gauge("executions_unrunnable", "Runs that wait for a server that has their node types")
         self.queue_oldest = self.gauge("queue_oldest_seconds", "How long the oldest queued run has waited")
         self.limit = self.gauge("limit", "The limits in force; 0 is no limit, and durations are in seconds", "name")
@@ -254,17 +255,18 @@ class Metrics:
             advice = "No limit can hold Python code back: run it on a worker, with engine.placement"
             log.warning("A %s node of session %r %s. %s", node_type, session_id, what, advice)
 
-    def seen_by(self, session_ids: Collection[str] | None) -> Collector:
+    def seen_by(self, session_ids: Collection[str] | None, pools: Container[str]) -> Collector:
         """Without the series of other sessions, or those of keys and throttles. None sees them all."""
         if session_ids is None:
             return self.registry
-        return _OwnSessions(self.registry, session_ids, self._readings)
+        return _OwnSessions(self.registry, session_ids, pools, self._readings)
 
     def show_no_usage(self) -> None:
         """A standby reports zeros and no limits, so that sums over all pods are the leader's figures."""
         for gauge in (self.running, self.queued, self.parked, self.due, self.queue_oldest, self.unrunnable):
             gauge.set_function(float)
         self.memory_short.set_function(float)
+        self.bad_session_files.set_function(float)
         self.schedules.set_function(float)
         self.schedules_paused.set_function(float)
         self.limit.clear()

@@ -42,6 +42,7 @@ class NodeEnvironment:
         self.proxy = proxy
         self.containers: Offer | None = None
         self.in_kubernetes = False
+        self.secrets_dir: str | None = None
         self.allowed_commands = tuple(allowed_commands)
         self.accounts = accounts = Accounts()
         self.connections = Resource("connections", MAX_CONNECTIONS, accounts.weights)
@@ -77,6 +78,7 @@ class NodeEnvironment:
         proxy = Proxy(egress.proxy.get_secret_value(), egress.no_proxy) if egress.proxy else None
         made = cls(settings.limits.max_message, egress.allowed_hosts, settings.process.allowed_commands, proxy)
         made.containers, made.in_kubernetes = settings.containers.offer, settings.ha.mode is HaMode.KUBERNETES
+        made.secrets_dir = str(settings.secrets.dir) if settings.secrets.dir else None
         return made
 
     @property

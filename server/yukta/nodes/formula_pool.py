@@ -157,7 +157,7 @@ class FormulaPool:
                     self._idle[process] = asyncio.get_running_loop().call_later(IDLE_S, self._retire, process)
             finally:
                 cpu_s = max(process.cpu_s, process.final_cpu_s) - cpu_before_s
-                self.places.turns.spend(session_id, cpu_s)
+                self.places.spend(session_id, cpu_s)
                 self._accounts.cpu_seconds[session_id] += cpu_s
 
     def _retire(self, process: _Process) -> None:

@@ -41,7 +41,7 @@ class Previews:
             runs.require_open()
             current = runs.scheduler.limits
             since_ms = min(now_ms, max(runs.arrivals.complete_since_ms, now_ms - LONGEST_WINDOW_MS))
-            preview = Preview(since_ms, now_ms)
+            preview = Preview(since_ms, now_ms, runs.scheduler.teams)
             try:
                 left_out = await self._in_steps(self._snapshot(preview, now_ms), runs.require_open)
                 forecast = await self._in_steps(preview.forecast(current, proposed), runs.require_open)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from heapq import nlargest, nsmallest
 
+from yukta.contracts.limits import TEAM
 from yukta.admission.scopes import SessionScope
 from yukta.contracts.queue import UsageOrder
 from yukta.queries.views import Usage, View, usage_view
@@ -64,7 +65,7 @@ class Uses:
 
     def sessions(self, among: frozenset[str] | None) -> list[str]:
         """Those that use or have used anything, with or without an unfinished run."""
-        return [name for name in self._owners() if not name.startswith(_KEY) and (among is None or name in among)]
+        return [name for name in self._owners() if "/" not in name and (among is None or name in among)]
 
     def heaviest(self, among: frozenset[str] | None, order: UsageOrder, limit: int) -> list[Usage]:
         def load(name: str) -> tuple[float, ...]:
@@ -93,12 +94,14 @@ class Uses:
         if row.workflow_id is not None:
             return usage_view(row)
         name, shares = row.session_id, self._shares
+        team = self._accounts.weights.teams.get(name)
         return usage_view(row) | {
             **self._owner_view(name),
             "memoryBytes": shares.memory.used.get(name, 0),
             "maxMemoryBytes": self.memory_bound(name),
             "storedBytes": shares.stored_bytes.get(name, 0),
-            "maxStoredBytes": self._stored_caps.get(name, shares.limits.max_stored_bytes_per_session),
+            "maxStoredBytes": self._stored_caps.get(self._accounts.weights.share(name), shares.limits.max_stored_bytes_per_session),
+            "team": team and team.removeprefix(TEAM),
             "attempts": self._accounts.attempts[name],
             "children": self.children[name],
         }
@@ -157,7 +160,7 @@ def show_shares(runs: Runs) -> None:
 
 
 def _of_sessions(figures: Mapping[str, float]) -> dict[str, float]:
-    return {owner: figure for owner, figure in figures.items() if not owner.startswith(_KEY)}
+    return {owner.removeprefix(TEAM): figure for owner, figure in figures.items() if not owner.startswith(_KEY)}
 
 
 def _of_keys(figures: Mapping[str, float]) -> dict[str, float]:

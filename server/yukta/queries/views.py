@@ -47,6 +47,7 @@ def run_view(run: Run, tasks: Sequence[Task], waiting: View | None = None) -> Vi
         "rootExecutionId": run.root_id or run.id,
         "restartOf": run.restart_of,
         "recoveredAs": run.recovered_as,
+        "traceId": run.trace and run.trace.id,
         "trigger": _trigger(run, tasks),
         "compensation": Compensation.RUNNING if run.ending and not run.finished else run.compensation,
         "approvals": [

@@ -9,7 +9,7 @@ from yukta.contracts.statuses import Status
 from yukta.contracts.times import NEVER_MS
 from yukta.run import signals
 from yukta.run.carrying import path_of
-from yukta.run.effects import BARRIER, Begin, Cancel, Count, Judge, Need
+from yukta.run.effects import BARRIER, Begin, Cancel, Count, Judge, Need, Waited
 from yukta.run.events import Asked, Began, Called, Emitted, Interrupted, Lacks, Outside, PushedBack, Repeats
 from yukta.run.facts import MESSAGE_BYTES, Answer, Child, Failure, Held, Message, Step, Undo, Wait
 from yukta.run.job import AT_THE_ENGINE, Job
@@ -159,6 +159,7 @@ def _listen(node: Node, job: Job, wait: Wait) -> None:
             shared.effects += Need.MAIL, BARRIER
             shared.changed = True
     if answer is not None:
+        _end_wait(node, job, wait)
         outcome = signals.outcome(node, job, Signal(*answer.signal) if answer.signal else None)
         fail(node, job, outcome, retries=False) if isinstance(outcome, NodeError) else succeed(node, job, (outcome,))
 
@@ -199,7 +200,15 @@ def will_call(node: Node, job: Job) -> None:
 
 def _wait(node: Node, job: Job, wait: Wait) -> None:
     job.phase, job.wait, job.timeout_at_ms = "waiting", wait, wait.timeout_at_ms
+    pending = node.progress.pending.get(wait.key)
+    job.waits_since_ms = (pending and pending.waits_since_ms) or node.shared.now_ms
     look_at(node, job)
+
+
+def _end_wait(node: Node, job: Job, wait: Wait | None) -> None:
+    run = node.shared.run
+    if run.trace is not None and wait is not None and job.is_traced(run.depth):
+        node.shared.effects.append(Waited(node.planned, wait.limit or "", job.waits_since_ms))
 
 
 def look_at(node: Node, job: Job) -> None:
@@ -207,6 +216,7 @@ def look_at(node: Node, job: Job) -> None:
     shared, wait = node.shared, job.wait
     if job.timeout_at_ms is not None and job.since_ms is None and shared.has_passed(job.timeout_at_ms):
         _withdraw(node, job, timed_out=True)
+        _end_wait(node, job, wait)
         limit = format_ms(node.planned.attempt_timeout_ms)
         fail(node, job, NodeError(f"timed out: one message took longer than {limit}", kind="Timeout"))
     elif wait is not None and wait.limit == SIGNAL:
@@ -216,10 +226,12 @@ def look_at(node: Node, job: Job) -> None:
             node.fail(wait.error or "") if wait.limit == RETRY else node.finish(Status.STOPPED)
         elif not shared.held and shared.has_passed(wait.due_ms):
             # Another attempt that fails at once must not deepen the stack.
+            _end_wait(node, job, wait)
             job.phase, job.wait = "ready", None
             shared.to_advance.append(node.planned.index)
     elif wait is not None:
         if job.timeout_at_ms is None and shared.has_passed(wait.due_ms):
+            _end_wait(node, job, wait)
             succeed(node, job, (Output(job.message.json),))
         elif shared.draining and (node.planned.releases or wait.limit != "delay"):
             node.finish(Status.STOPPED)

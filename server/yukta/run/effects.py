@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from yukta.workflow.plan import PlannedNode
 from yukta.contracts.statuses import Status
 from yukta.run.facts import Fact
 from yukta.run.job import Job
@@ -80,6 +81,15 @@ class Count:
 
 
 @dataclass(frozen=True, slots=True)
+class Waited:
+    """For a run that is traced: a wait is over."""
+
+    planned: PlannedNode
+    limit: str
+    since_ms: int
+
+
+@dataclass(frozen=True, slots=True)
 class Finish:
     """The run is over. A later one keeps its outcome, but may cut the unwinding short."""
 
@@ -88,4 +98,4 @@ class Finish:
     unwind: bool
 
 
-Effect = Fact | Need | Begin | Judge | Replay | Continue | Cancel | Log | Count | Finish
+Effect = Fact | Need | Begin | Judge | Replay | Continue | Cancel | Log | Count | Waited | Finish

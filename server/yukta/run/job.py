@@ -19,6 +19,7 @@ Phase = Literal[
     "waiting",  # It waits for a stored time.
     "done",  # Its outputs wait for those of earlier inputs, or for room.
 ]
+_MOST_TRACED = 64
 Awaited = Literal["worker", "throttle"]
 AT_THE_ENGINE: tuple[Phase, ...] = ("placing", "running", "suspended", "calling")
 
@@ -37,6 +38,7 @@ class Job:
     times: int = 0
     """How often a node that repeats has run to its end for this input."""
     wait: Wait | None = None
+    waits_since_ms: int = 0
     timeout_at_ms: int | None = None
     since_ms: int | None = None
     """When it was suspended, or joined the line for a worker, a permit or a share."""
@@ -60,6 +62,10 @@ class Job:
     began_ms: int = 0
     took_ms: int = 0
     """Both of its last attempt."""
+
+    def is_traced(self, depth: int) -> bool:
+        """Only the first of a fan-out are, and the deeper the run, the fewer."""
+        return max(self.message.place, self.times, self.number - 1) < max(_MOST_TRACED >> 3 * depth, 1)
 
     @property
     def call_key(self) -> str:

@@ -43,6 +43,8 @@ class Pending:
     """What is known of an input that is not finished."""
 
     wait: Wait | None = None
+    waits_since_ms: int = 0
+    """Known only of a wait that was read from the journal."""
     child: Child | None = None
     held: Held | None = None
     answer: Answer | None = None
@@ -106,7 +108,7 @@ class NodeProgress:
                 self.pending.pop(fact.key, None)
             case Wait():
                 pending = self._pending(fact.key)
-                pending.wait, pending.child = fact, None
+                pending.wait, pending.child, pending.waits_since_ms = fact, None, 0
                 pending.push_backs = fact.push_backs or pending.push_backs
                 if fact.times is not None:
                     pending.times, pending.fed_json, pending.push_backs = fact.times, fact.fed_json, 0
@@ -145,4 +147,6 @@ class Progress(dict[str, NodeProgress]):
 
     def fold(self, entry: Entry) -> None:
         node = self.get(entry["node"]) or self.setdefault(entry["node"], NodeProgress(entry["at"]))
-        node.apply(fact_of(entry), self._unrecorded)
+        node.apply(fact := fact_of(entry), self._unrecorded)
+        if type(fact) is Wait and fact.key in node.pending:
+            node.pending[fact.key].waits_since_ms = entry["at"]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from yukta.contracts.traces import Trace
 from yukta.contracts.statuses import UNFINISHED, Compensation, ControlState, OnConflict, Status, StopMode
 from yukta.run.crashes import Suspicion
 from yukta.run.mailbox import EMPTY, Mailbox
@@ -119,6 +120,7 @@ class Run:
     debounced_bytes: int = 0
     """The size of its payload, if later starts may replace that."""
     arrival: Arrival | None = None
+    trace: Trace | None = None
 
     @property
     def deferred(self) -> bool:

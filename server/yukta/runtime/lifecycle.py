@@ -5,6 +5,8 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
+from yukta.admission.explanation import blockers_of
+from yukta.engine import spans
 from yukta.contracts.blobs import MARK, ids_in
 from yukta.contracts.durations import format_ms, millis
 from yukta.contracts.errors import Refused, YuktaError
@@ -18,7 +20,7 @@ from yukta.run import events
 from yukta.run.inheritance import UNDOING
 from yukta.run.mailbox import EMPTY, Mailbox
 from yukta.run.progress import Progress
-from yukta.run.record import STATUS_AFTER_STOP, Ending, Run
+from yukta.run.record import MAX_PARKINGS, STATUS_AFTER_STOP, Ending, Run
 from yukta.runtime.children import ChildPlaces
 from yukta.runtime.live import LiveRun
 from yukta.runtime.mailboxes import Mailboxes
@@ -65,6 +67,8 @@ class Lifecycle:
 
     def accept(self, run: Run, definition: Definition, payload: bytes) -> LiveRun:
         """Start, queue or defer a new run. Raises Refused, and then has changed nothing."""
+        if self._host.tracer is not None and run.parent_id is None:
+            run.trace = self._host.tracer.begin(run.trace)
         live = self._accept(run, definition, payload)
         if MARK in payload:
             self._host.blobs.hold(run, ids_in(payload))
@@ -84,6 +88,9 @@ class Lifecycle:
         except Refused:
             self.runs.arrivals.closed.append(live.arrival(run.submitted_at_ms, refused=True))
             raise
+        if run.trace is not None and live.ticket is not None and not starts:
+            limits = (blocker.bound.limit for blocker in blockers_of(self._scheduler, live.ticket, ()))
+            run.trace = run.trace._replace(held_by=next(limits, "start_rule" if live.ticket.set_aside else "turn"))
         self.runs.track(live)
         live.commit = self._host.writer.save_run(run, payload)
         if run.on_conflict is not None:
@@ -184,6 +191,8 @@ class Lifecycle:
         if live.ticket is not None:
             run.begin(now_ms, self._scheduler.timeout_ms(run.session_id, run.workflow_id))
             self._host.metrics.queue_wait.observe((now_ms - live.ticket.accepted_at_ms) / 1000)
+            if run.trace is not None:
+                spans.queued(self._host, run)
             if run.arrival is not None:
                 self.parked.forget(run)
         elif run.parent_node_id == UNDOING:
@@ -201,6 +210,7 @@ class Lifecycle:
     def carry_on(self, live: LiveRun) -> None:
         """Resume a run that an earlier leader was running."""
         live.run.attempt += 1
+        spans.within(self._host, live.run, "takeover", self._host.now_ms(), {"epoch": self._host.epoch})
         self.runs.running[live.run.id] = live
         self._prepare(live, self._read_and_execute, None, self.runs.save(live).wait)
 
@@ -219,6 +229,8 @@ class Lifecycle:
         self.parked.forget(root.run)
         root.woken = root.woken and (root.woken[0], now_ms)
         for member, prepared in family:
+            if member.run.trace is not None and (parking := member.run.parking) and not member.run.parkings[MAX_PARKINGS - 1 :]:
+                spans.within(self._host, member.run, "parked", parking.since_ms, {})
             member.run.wake(now_ms)
             self.runs.running[member.run.id] = member
             prepared.journal.barrier = prepared.journal.latest = self.runs.save(member)
@@ -331,6 +343,8 @@ class Lifecycle:
             if run.compensation is not None:
                 self._host.metrics.count_compensation(run.session_id, run.compensation)
         run.end(status, now_ms, error)
+        if run.trace is not None:
+            spans.ended(self._host, run)
         if run.mailbox is not EMPTY:
             self.mailboxes.change(run, Mailbox(run.mailbox.signals) if status is Status.ABORTED else EMPTY)
         if run.undoes and run.awaits_undoing and run.parent_id is None and run.stopping is not StopMode.KILL:

@@ -51,7 +51,8 @@ class ParkedRuns:
             del self._runs.running[member.run.id]
             for planned in () if member.run.paused else idle.placed:
                 assert planned.placed is not None
-                self._host.dispatcher.park(planned.placed.pool, root.run.session_id, planned.type, root.run.id)
+                share = self._host.shares.accounts.weights.share(session_id)
+                self._host.dispatcher.park(planned.placed.pool, share, planned.type, root.run.id)
         self._scheduler.park(root.ticket, now_ms)
         self._stop_refusing(root.run)
         self.save(root)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from yukta.contracts.traces import Trace
 from yukta.contracts import payloads
 from yukta.contracts.blobs import MARK, ids_in
 from yukta.contracts.durations import millis
@@ -53,6 +54,7 @@ class StartRequest:
     on_accepted: Callable[[str], object] | None = None
     """Is given the run's id, unless the start is skipped. What it writes is committed with the run."""
     labels: Mapping[str, str] | None = None
+    trace: Trace | None = None
 
 
 class Accepted(NamedTuple):
@@ -194,7 +196,7 @@ class Starts:
 
     def _run_for(self, request: StartRequest, definition: Definition) -> Run:
         run = self.new_run(definition, request.workflow_id, request.priority, request.concurrency_key)
-        run.idempotency_key, run.labels = request.idempotency_key, request.labels
+        run.idempotency_key, run.labels, run.trace = request.idempotency_key, request.labels, request.trace
         plan = definition.plans[request.workflow_id]
         if request.trigger is not None or plan.begins_elsewhere:
             run.trigger = _trigger(plan, request.trigger or plan.entrances[0].node_id)

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from yukta.sharing.turns import Weights
 from yukta.contracts.errors import Refused
-from yukta.contracts.limits import Limits
+from yukta.contracts.limits import TEAM, Limits
 from yukta.contracts.sizes import about_size, format_size
 from yukta.contracts.statuses import RefusalReason
 from yukta.eventloop.waiters import wake
@@ -18,7 +19,8 @@ _STUCK_S = 1.0
 
 
 class StorageLimit:
-    def __init__(self, stored: StoredBytes) -> None:
+    def __init__(self, stored: StoredBytes, weights: Weights) -> None:
+        self._weights = weights
         self.stored = stored
         self.due: dict[str, None] = {}
         """Sessions in turn for early deletion."""
@@ -32,43 +34,58 @@ class StorageLimit:
     def set_limits(self, limits: Limits) -> None:
         self._default = limits.max_stored_bytes_per_session
         self._exceptions = {e.session_id: e.max_stored_bytes for e in limits.sessions if e.max_stored_bytes is not None}
-        self.stored.changed.update(self.stored.totals if self._default else self._exceptions)
+        self.stored.changed.update(self.stored.totals if self._default or self._exceptions else ())
+
+    def limit(self, session_id: str) -> int:
+        """Of the session, or of its whole team. 0 is none."""
+        return self._exceptions.get(self._weights.share(session_id), self._default)
 
     def bound(self, session_id: str) -> int:
-        """0 is no limit."""
-        return self._exceptions.get(session_id, self._default)
+        """What the rest of its team leaves it."""
+        totals = self.stored.totals
+        others = sum(totals.get(each, 0) for each in self._team_of(session_id) if each != session_id)
+        return self.limit(session_id) and max(self.limit(session_id) - others, 0)
 
     def is_over(self, session_id: str) -> bool:
-        return 0 < self.bound(session_id) < self.stored.totals.get(session_id, 0)
+        return 0 < self.limit(session_id) < self._total(session_id)
+
+    def _total(self, session_id: str) -> int:
+        return sum(self.stored.totals.get(each, 0) for each in self._team_of(session_id))
+
+    def _team_of(self, session_id: str) -> list[str]:
+        """The largest first."""
+        members = self._weights.members.get(self._weights.share(session_id), (session_id,))
+        return sorted(members, key=lambda each: (-self.stored.totals.get(each, 0), each))
 
     def is_awaited(self, session_id: str) -> bool:
         return session_id in self._waiters
 
     def look_for_work(self) -> None:
         self.stored.changed = over = set(filter(self.is_over, self.stored.changed))
-        self.due.update(dict.fromkeys(sorted(over)))
+        self.due.update(dict.fromkeys(self._team_of(each)[0] for each in sorted(over)))
         self._stuck.clear()
 
     async def refusal(self, session_id: str) -> Refused | None:
         """None if the session has room, or gets it in a moment."""
-        if not self.bound(session_id) or not (session_id in self.stored.unknown or self.is_over(session_id)):
+        if not self.limit(session_id) or not (session_id in self.stored.unknown or self.is_over(session_id)):
             return None
         with suppress(TimeoutError):
             async with asyncio.timeout(_WAIT_S):
                 if session_id in self.stored.unknown:
                     await self.stored.first_look(session_id)
-                while self.is_over(session_id) and not self._is_stuck(session_id):
-                    if not await self._next_deletion(session_id):
-                        break
+                for member in filter(self.stored.totals.get, self._team_of(session_id)):
+                    while self.is_over(member) and not self._is_stuck(member):
+                        if not await self._next_deletion(member):
+                            break
         if not self.is_over(session_id):
             return None
-        name = (
-            f"sessions[{session_id}].maxStoredBytes" if session_id in self._exceptions else "maxStoredBytesPerSession"
-        )
+        share = self._weights.share(session_id)
+        shown = share.removeprefix(TEAM)
+        name = f"sessions[{shown}].maxStoredBytes" if share in self._exceptions else "maxStoredBytesPerSession"
         return Refused(
             RefusalReason.SESSION_STORAGE_FULL,
-            f"Session {session_id!r} has {about_size(self.stored.totals[session_id])} in the store, and {name} is "
-            f"{format_size(self.bound(session_id))}. Its finished runs are deleted to make room, except those that "
+            f"Session {shown!r} has {about_size(self._total(session_id))} in the store, and {name} is "
+            f"{format_size(self.limit(session_id))}. Its finished runs are deleted to make room, except those that "
             "are ABORTED or that an unfinished run, an Idempotency-Key or a start rate still needs. "
             "An unused upload stays for a day",
             _RETRY_AFTER_S,

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from yukta.contracts.traces import Trace
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput
 from yukta.contracts.statuses import Status, StopMode
@@ -49,7 +50,7 @@ class RunSupervisor:
         await self._admitted.wait()
 
     async def start_child(
-        self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None, waiting: Waiting
+        self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None, waiting: Waiting, trace: Trace | None
     ) -> str:
         parent = self._live.run
         if parent.depth >= MAX_CHILD_DEPTH:
@@ -76,6 +77,7 @@ class RunSupervisor:
             root_id=parent.root_id or parent.id,
             depth=parent.depth + 1,
             origin=origin,
+            trace=trace,
         )
         if earlier is not None and earlier.status is Status.ABORTED:
             run.restart_of = earlier.id

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from yukta.sharing.turns import Weights
 from yukta.contracts.limits import Limits
 from yukta.contracts.sizes import about_size, format_size
 from yukta.sharing.resource import Lack, Resource
@@ -11,7 +12,7 @@ _ASSURED_BYTES = 2**18
 
 
 class Memory(Resource):
-    def __init__(self, weights: Mapping[str, int], container_bytes: int | None) -> None:
+    def __init__(self, weights: Weights, container_bytes: int | None) -> None:
         self._default_bytes = container_bytes // 2 if container_bytes else DEFAULT_BYTES
         super().__init__("maxMemory", self._default_bytes, weights, assured=_ASSURED_BYTES)
         self.on_short: Callable[[str], None] = lambda owner: None
@@ -43,11 +44,11 @@ class Memory(Resource):
 
     def cap(self, owner: str) -> int:
         """0 is none of its own."""
-        return self._caps.get(owner, self._cap)
+        return self._caps.get(self._weights.share(owner), self._cap)
 
     def room(self, owner: str) -> int:
-        room, cap = super().room(owner), self._caps.get(owner, self._cap)
-        return min(room, cap - self.used.get(owner, 0)) if cap else room
+        room, cap = super().room(owner), self.cap(owner) if self._caps else self._cap
+        return min(room, cap - self.held(owner)) if cap else room
 
     def grow(self, owner: str, amount: int) -> None:
         self.add(owner, amount)
@@ -56,13 +57,14 @@ class Memory(Resource):
 
     def bound(self, owner: str) -> tuple[str, int]:
         """The field of the limits that it has reached, and its value."""
-        if 0 < self.cap(owner) <= self.used.get(owner, 0):
-            return "sessions[].maxMemory" if owner in self._caps else "maxMemoryPerSession", self.cap(owner)
+        if 0 < self.cap(owner) <= self.held(owner):
+            is_own = self._weights.share(owner) in self._caps
+            return "sessions[].maxMemory" if is_own else "maxMemoryPerSession", self.cap(owner)
         return "memory" if self._frozen else self.name, self.most_bytes
 
     def lack(self, owner: str) -> Lack:
         limit, value = self.bound(owner)
-        holds = f"session {owner!r} holds {about_size(self.used.get(owner, 0))}"
+        holds = f"{self._holder(owner)} {about_size(self.held(owner))}"
         if limit == "memory":
             return Lack(limit, f"{holds}, and the server is near its container's limit")
         share = f", which is its share of the {about_size(self.total)} in use" if limit == self.name else ""

@@ -14,7 +14,7 @@ from math import inf
 from typing import Any, TypeVar
 
 from yukta.eventloop.waiters import wake
-from yukta.sharing.turns import Turns
+from yukta.sharing.turns import Turns, Weights
 
 ROUND_S = 0.002
 _STEP_S = 0.001
@@ -26,10 +26,11 @@ _Result = TypeVar("_Result")
 
 class ProcessorTime:
     def __init__(
-        self, weights: Mapping[str, int], seconds: defaultdict[str, float], clock: Callable[[], float]
+        self, weights: Weights, seconds: defaultdict[str, float], clock: Callable[[], float]
     ) -> None:
         self._seconds = seconds
         self.turns = Turns(weights)
+        self._teams = weights.teams
         self.clock = clock
         self.on_hogging: Callable[[str, float], None] = lambda owner, seconds: None
         """Is called in the task whose step has taken that long."""
@@ -63,12 +64,12 @@ class ProcessorTime:
 
     @types.coroutine
     def _in_steps(self, owner: str, work: Coroutine[Any, Any, Any]) -> Generator[Any, Any, Any]:
-        clock, lines = self.clock, self.turns.lines
+        clock, lines, share = self.clock, self.turns.lines, self._teams.get(owner, owner)
         thrown: BaseException | None = None
         while True:
-            if thrown is None and (lines.get(owner) or not self._may_go(owner)):
+            if thrown is None and (lines.get(share) or not self._may_go(share)):
                 try:
-                    yield from self._turn(owner).__await__()
+                    yield from self._turn(share).__await__()
                 except BaseException as error:
                     thrown = error
             self._step_began = clock()
@@ -121,7 +122,8 @@ class ProcessorTime:
         turns, marks = self.turns, {}
         for owner, seconds in self._busy.items():
             self._seconds[owner] += seconds
-            marks[owner] = turns.spend(owner, seconds)
+            share = self._teams.get(owner, owner)
+            marks[share] = turns.spend(share, seconds)
         if (first := turns.first()) is not None:
             marks[first] = turns.mark(first)
         self._least, self._only = min(marks.values(), default=inf), next(iter(marks)) if len(marks) == 1 else None

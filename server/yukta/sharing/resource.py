@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from typing import NamedTuple
 
-from yukta.contracts.limits import GREED
-from yukta.sharing.turns import Turns
+from yukta.contracts.limits import GREED, TEAM
+from yukta.sharing.turns import Turns, Weights
 
 
 class Lack(NamedTuple):
@@ -27,10 +27,10 @@ Waiting = Callable[[Lack], AbstractContextManager[object]]
 class Claim:
     """Whoever makes one must `release` it, granted or not."""
 
-    __slots__ = ("amount", "granted", "owner", "ready", "resource", "taken_at")
+    __slots__ = ("amount", "granted", "owner", "ready", "resource", "share", "taken_at")
 
-    def __init__(self, resource: "Resource", owner: str, amount: int) -> None:
-        self.resource, self.owner, self.amount = resource, owner, amount
+    def __init__(self, resource: "Resource", owner: str, share: str, amount: int) -> None:
+        self.resource, self.owner, self.share, self.amount = resource, owner, share, amount
         self.granted = False
         self.taken_at = 0.0
         self.ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -46,25 +46,35 @@ class Claim:
             self.granted = False
             self.resource.add(self.owner, -self.amount)
         else:
-            self.resource.turns.leave(self.owner, self)
+            self.resource.turns.leave(self.share, self)
 
 
 class Resource:
     def __init__(
-        self, name: str, capacity: int, weights: Mapping[str, int], greed: int = GREED, assured: int = 0
+        self, name: str, capacity: int, weights: Weights | None = None, greed: int = GREED, assured: int = 0
     ) -> None:
         self.name = name
         self.capacity = capacity
         self.total = 0
         self.used: dict[str, int] = {}
-        self.turns = Turns(weights)
+        self._weights = Weights() if weights is None else weights
+        self._used_by_teams: dict[str, int] = {}
+        self._counted_in: dict[str, str] = {}
+        """What a session took as a member of a team, it gives back as one."""
+        self.turns = Turns(self._weights)
         self._greed = greed
         self._assured = assured
         """A session may always have this much, even if others have overrun the capacity."""
 
+    def held(self, owner: str) -> int:
+        """By it, or by its whole team."""
+        if not self._used_by_teams:
+            return self.used.get(owner, 0)
+        return self._used_by_teams.get(self._weights.share(owner)) or self.used.get(owner, 0)
+
     def room(self, owner: str) -> int:
         """How much more it may take. Negative if it has too much."""
-        used, free = self.used.get(owner, 0), self.capacity - self.total
+        used, free = self.held(owner), self.capacity - self.total
         fair = (self._greed * free - used) // (self._greed + 1)
         return max(fair, self._assured - used, fair if used else min(free, 1))
 
@@ -72,11 +82,15 @@ class Resource:
         return self.room(owner) > 0
 
     def waiting(self, owner: str) -> int:
-        return len(self.turns.lines.get(owner, ()))
+        return len(self.turns.lines.get(self._weights.share(owner), ()))
 
     def lack(self, owner: str) -> Lack:
-        share = f"session {owner!r} holds {self.used.get(owner, 0)}"
+        share = f"{self._holder(owner)} {self.held(owner)}"
         return Lack(self.name, f"{self.total} of the server's {self.capacity} {self.name} are in use, and {share}")
+
+    def _holder(self, owner: str) -> str:
+        team = self._weights.teams.get(owner)
+        return f"session {owner!r} holds" if team is None else f"the sessions {team.removeprefix(TEAM)!r} hold"
 
     def add(self, owner: str, amount: int) -> None:
         """Count what it has taken, whether or not there was room, or with a negative amount has given back."""
@@ -85,6 +99,13 @@ class Resource:
             self.used[owner] = used
         else:
             self.used.pop(owner, None)
+        if (self._weights.teams or self._counted_in) and (
+            team := self._counted_in.pop(owner, None) if used != amount else self._weights.teams.get(owner)
+        ):
+            if total := self._used_by_teams.pop(team, 0) + amount:
+                self._used_by_teams[team] = total
+            if used:
+                self._counted_in[owner] = team
         if amount < 0 and self.turns.lines:
             self.serve()
 
@@ -99,11 +120,11 @@ class Resource:
 
     def claim(self, owner: str, amount: int = 1) -> Claim:
         """It is granted once the owner has any room, so a large amount cannot starve."""
-        claim = Claim(self, owner, amount)
-        if not self.waiting(owner) and self._may_go(owner):
+        claim = Claim(self, owner, self._weights.share(owner), amount)
+        if not self.turns.lines.get(claim.share) and self._may_go(claim.share):
             claim()
         else:
-            self.turns.join(owner, claim)
+            self.turns.join(claim.share, claim)
         return claim
 
     async def take(self, owner: str, waiting: Waiting | None = None, amount: int = 1) -> Claim:
@@ -121,7 +142,7 @@ class Resource:
 
     def give_back(self, claim: Claim) -> None:
         """The time for which it was held counts against the owner's turn."""
-        self.turns.spend(claim.owner, claim.ready.get_loop().time() - claim.taken_at)
+        self.turns.spend(claim.share, claim.ready.get_loop().time() - claim.taken_at)
         claim.release()
 
     @asynccontextmanager
@@ -136,5 +157,5 @@ class Resource:
         """For amounts that are known only afterwards. A waiter that finds all taken when it goes on waits again."""
         while True:
             async with self.hold(owner, waiting, self._assured or 1):
-                if self.used[owner] <= self.capacity:
+                if self.held(owner) <= self.capacity:
                     return

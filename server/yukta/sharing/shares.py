@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from yukta.sharing.turns import Weights
 from yukta.contracts.limits import GREED, Limits
 from yukta.sharing.memory import Memory
 from yukta.sharing.processor import ProcessorTime
@@ -17,7 +18,7 @@ _READERS = 8
 class Accounts:
     """What a process knows of each session. Its nodes' resources outlast a term, and so does this."""
 
-    weights: dict[str, int] = field(default_factory=dict)
+    weights: Weights = field(default_factory=Weights)
     cpu_seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     attempts: Counter[str] = field(default_factory=Counter)
     resources: list[Resource] = field(default_factory=list)
@@ -39,7 +40,7 @@ class Shares:
 
     def among_keys(self, name: str, capacity: int, greed: int = GREED) -> Resource:
         """Makes a resource that API keys share, and that their usage shows."""
-        self.of_keys.append(resource := Resource(name, capacity, {}, greed))
+        self.of_keys.append(resource := Resource(name, capacity, None, greed))
         return resource
 
     def set_limits(self, limits: Limits) -> None:

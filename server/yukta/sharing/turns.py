@@ -20,8 +20,30 @@ def key_owner(key_name: str) -> str:
     return f"key/{key_name}"
 
 
+class Weights(dict[str, int]):
+    """By the name of a share, which is a session's own unless the session is in a team."""
+
+    def __init__(self, weights: Mapping[str, int] = {}) -> None:
+        super().__init__(weights)
+        self.teams: dict[str, str] = {}
+        """By session."""
+        self.members: dict[str, set[str]] = {}
+
+    def share(self, owner: str) -> str:
+        return self.teams.get(owner, owner)
+
+    def set_team(self, session_id: str, team: str | None) -> None:
+        if (old := self.teams.pop(session_id, None)) is not None:
+            self.members[old].remove(session_id)
+            if not self.members[old]:
+                del self.members[old]
+        if team is not None:
+            self.teams[session_id] = team
+            self.members.setdefault(team, set()).add(session_id)
+
+
 class Turns:
-    """An owner is a session or, for requests, a key. Its waiters keep their order."""
+    """An owner is a session, a team or, for requests, a key. Its waiters keep their order."""
 
     def __init__(self, weights: Mapping[str, int]) -> None:
         self.weights = weights

@@ -8,6 +8,7 @@ from operator import attrgetter, ne
 
 import orjson
 
+from yukta.contracts.traces import Trace
 from yukta.contracts.statuses import Compensation, ControlState, OnConflict, Status, StopMode
 from yukta.run.crashes import Suspicion
 from yukta.run.mailbox import EMPTY, Approval, Mailbox, Signal
@@ -45,6 +46,7 @@ _DETAIL_DEFAULTS = {
     "debounced_bytes": 0,
     "arrival": None,
     "labels": None,
+    "trace": None,
 }
 _detail_values = attrgetter(*_DETAIL_DEFAULTS)
 
@@ -111,4 +113,6 @@ def from_row(row: RunRow) -> Run:
         run.on_conflict = OnConflict(run.on_conflict)
     if run.arrival is not None:
         run.arrival = Arrival(*run.arrival)
+    if run.trace is not None:
+        run.trace = Trace(*run.trace)
     return run

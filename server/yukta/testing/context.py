@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from typing_extensions import TypeVar
 
+from yukta.contracts.grants import Access
 from yukta.blobs.places import FOLDER
 from yukta.contracts import payloads, times
 from yukta.contracts.blobs import BlobAccess
@@ -59,6 +60,8 @@ def make_context(
         session_id=_NAME,
         waiting=nullcontext,
         blobs=BlobAccess(FOLDER + _blob_folder().name, _NAME, RunIds().next(0), sys.maxsize),
+        access=Access(),
+        trace=None,
         made=lambda blob: None,
         keep_progress=lambda json: None,
         log=lambda line, level: lines.append(line),

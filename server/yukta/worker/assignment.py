@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import socket
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from yukta.contracts.grants import Access
+from yukta.contracts.times import now_ms
+from yukta.contracts.traces import Trace
+from yukta.tracing import Tracer, span_id
 from yukta.contracts import frames, payloads
 from yukta.contracts.base import MAX_ID_LENGTH
 from yukta.contracts.blobs import THE_SERVER, Blob, BlobAccess
@@ -36,6 +41,9 @@ class Assignment:
         self._progress_frame: bytes | None = None
         self.server: tuple[str, str | None] = "", None
         """Its URL, and the file of authorities for it."""
+        self.access = Access()
+        self.trace = order.trace and Trace(*order.trace)
+        self.tracer: Tracer | None = None
         self._made: list[bytes] = []
         self.lack: tuple[str, str] | None = None
         self.on_waiting: Callable[[Assignment], None] = lambda assignment: None
@@ -56,6 +64,10 @@ class Assignment:
         return not self._task.done() and not self._cancelled
 
     def start(self, processor_for: Callable[[str, bytes], Processor]) -> None:
+        self._began_ms = now_ms()
+        if self.tracer is not None and self.trace is not None:
+            self.trace = self.trace.below(span_id())
+
         async def process() -> Sequence[Output]:
             return await processor_for(self.order.type, self._options_json).process(self._json, self)
 
@@ -198,5 +210,8 @@ class Assignment:
             log.exception("A %s node raised an unexpected error", self.order.type)
             ended.error = limits.printable(f"{type(error).__name__}: {error}", limits.MAX_ERROR_CHARS)
         ended.handed_back = self._handed_back
+        if self.tracer is not None and self.trace is not None and self.order.trace is not None:
+            at, times_ms, kind = Trace(*self.order.trace), (self._began_ms, now_ms()), ended.error and ended.error_kind
+            self.tracer.span(at, self.trace.parent, self.order.type, times_ms, {"worker": socket.gethostname()}, kind)
         self._end = frames.encode(ended, bodies)
         self._send(self._end)

@@ -10,8 +10,9 @@ from typing import NoReturn
 
 import aiohttp
 
+from yukta.config.documents import read_keys
 from yukta.contracts import frames
-from yukta.contracts.errors import YuktaError
+from yukta.contracts.errors import BadInput, YuktaError
 from yukta.contracts.frames import ProtocolError
 from yukta.contracts.settings import WorkersSettings
 from yukta.worker.worker import Worker
@@ -32,9 +33,9 @@ class Link:
         self._worker = worker
         self._urls = urls
         self._ca_file = str(settings.ca_file) if settings.ca_file else None
-        self._headers = {frames.PROTOCOL_HEADER: frames.PROTOCOL}
-        if settings.token:
-            self._headers["Authorization"] = f"Bearer {settings.token.get_secret_value()}"
+        self._token = settings.token and settings.token.get_secret_value()
+        self._token_file = settings.token_file
+        self._headers()
         try:
             self._tls = ssl.create_default_context(cafile=settings.ca_file) if settings.ca_file else None
         except OSError as error:
@@ -97,12 +98,21 @@ class Link:
             await asyncio.gather(sending, reading, return_exceptions=True)
             await socket.close()
 
+    def _headers(self) -> dict[str, str]:
+        """While the file is unusable, the token that it last had is sent."""
+        try:
+            self._token = read_keys(self._token_file)[0] if self._token_file else self._token
+        except BadInput:
+            if not self._token:
+                raise
+        return {frames.PROTOCOL_HEADER: frames.PROTOCOL} | ({"Authorization": f"Bearer {self._token}"} if self._token else {})
+
     async def _dial(self, http: aiohttp.ClientSession, url: str) -> aiohttp.ClientWebSocketResponse:
         try:
             async with asyncio.timeout(_DIAL_TIMEOUT_S):
                 return await http.ws_connect(
                     url + frames.SOCKET_PATH,
-                    headers=self._headers,
+                    headers=self._headers(),
                     ssl=self._tls or True,
                     max_msg_size=0,
                     timeout=aiohttp.ClientWSTimeout(ws_close=0.1),

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack
 
 import uvloop
 
+from yukta.tracing import open_tracer
 from yukta.contracts.errors import YuktaError, first_cause
 from yukta.contracts.settings import Settings
 from yukta.nodes.environment import NodeEnvironment
@@ -42,6 +43,9 @@ async def _work(settings: Settings, urls: Sequence[str], pool: str, capacity: in
         asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
 
     async with AsyncExitStack() as stack:
+        if (tracer := open_tracer("yukta-worker")) is not None:
+            worker.tracer = tracer
+            stack.callback(tracer.close)
         stack.push_async_callback(environment.close)
         stack.push_async_callback(processes.close)
         if settings.metrics.port is not None:

@@ -6,6 +6,9 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 
+from dataclasses import replace
+from yukta.contracts.grants import Access
+from yukta.tracing import Tracer
 from yukta.contracts import frames
 from yukta.contracts.frames import ProtocolError
 from yukta.eventloop.outbox import Outbox
@@ -22,6 +25,8 @@ class Worker:
         self.pool = pool
         self.server: tuple[str, str | None] = "", None
         self.outbox: Outbox | None = None
+        self.tracer: Tracer | None = None
+        self._open = Access(secrets_dir=processors.environment.secrets_dir)
         self._id = secrets.token_hex(8)
         self._name = name
         self._capacity = capacity
@@ -52,6 +57,9 @@ class Worker:
                 assignment = Assignment(frame, bodies, self._send, environment.max_message_bytes)
                 self._assignments[frame.work] = assignment
                 assignment.on_waiting, assignment.server = self._report_waiting, self.server
+                assignment.tracer, assignment.access = self.tracer, self._open
+                if frame.access is not None:
+                    assignment.access = replace(frame.access, secrets_dir=environment.secrets_dir)
                 self._set_weight(assignment)
                 assignment.start(self._processors.get)
                 if self._leaving:
@@ -98,10 +106,12 @@ class Worker:
 
     def _set_weight(self, assignment: Assignment) -> None:
         weights = self._processors.environment.accounts.weights
+        if assignment.order.team or weights.teams:
+            weights.set_team(assignment.session_id, assignment.order.team)
         if assignment.order.weight != 1:
-            weights[assignment.session_id] = assignment.order.weight
+            weights[weights.share(assignment.session_id)] = assignment.order.weight
         elif weights:
-            weights.pop(assignment.session_id, None)
+            weights.pop(weights.share(assignment.session_id), None)
 
     def _report_waiting(self, assignment: Assignment) -> None:
         if self._leader_hears_waits:

@@ -1,6 +1,6 @@
 """A validated workflow in the form that the engine runs. All of its runs share it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
@@ -80,6 +80,8 @@ class PlannedNode:
     """It is no node of the workflow, so its end is not recorded."""
     retry_when: Condition | None = None
     reach: Reach = field(default_factory=Reach)
+    needs: tuple[tuple[str, str, str], ...] = field(init=False)
+    """As its processor's, but all of them, and with their places in the node."""
     concurrency: int = field(init=False)
     listener: Listener | None = field(init=False)
     signal: str | None = field(init=False)
@@ -110,6 +112,17 @@ class PlannedNode:
         object.__setattr__(self, "listener", listener)
         object.__setattr__(self, "signal", listener and (listener.signal or self.node_id))
         object.__setattr__(self, "releases", (self.options.slot or processor.slot) is Slot.RELEASE)
+        object.__setattr__(self, "needs", tuple(dict.fromkeys(self._needs())))
+
+    def _needs(self) -> Iterator[tuple[str, str, str]]:
+        if self.processor.is_users_code:
+            yield "node_types", "type", self.type
+        if self.placed is not None:
+            yield "pools", "config.engine.placement.pool", self.placed.pool
+        yield from ((kind, f"config.{option}", name) for kind, option, name in self.processor.needs)
+        for option, source in self.processor.sources.items():
+            secrets = (path[1] for path in source.paths if len(path) == 2 and path[0] == "secret")
+            yield from (("secrets", f"config.{option}", name) for name in secrets)
 
 
 @dataclass(frozen=True, slots=True)

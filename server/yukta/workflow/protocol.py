@@ -7,6 +7,8 @@ from enum import Enum, auto
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
+from yukta.contracts.grants import Access
+from yukta.contracts.traces import Trace
 from yukta.contracts import payloads
 from yukta.contracts.blobs import Blob, BlobAccess
 from yukta.contracts.errors import Problem
@@ -108,6 +110,13 @@ class Attempt(Protocol):
     @property
     def blobs(self) -> BlobAccess: ...
 
+    @property
+    def access(self) -> Access: ...
+
+    @property
+    def trace(self) -> Trace | None:
+        """For what it calls."""
+
     def made(self, blob: Blob) -> None:
         """It has written this. Call it where `log` may be called."""
 
@@ -199,6 +208,8 @@ class Processor(ABC):
     is_users_code = False
     in_a_pod = False
     """Its attempt is a Kubernetes Job, which outlives the leader."""
+    needs: Sequence[tuple[str, str, str]] = ()
+    """What it is known to need a grant for, beside the secrets of its sources: the kind, the option and the name."""
     objections: Sequence[Problem] = ()
     """They refuse a new session, but are only warnings of one that is stored."""
     uses_blobs = False

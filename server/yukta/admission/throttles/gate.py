@@ -65,7 +65,7 @@ class _SessionLine:
 class Gate:
     __slots__ = (
         "_aging",
-        "_by_session",
+        "_by_owner",
         "_contest",
         "_lines",
         "_paused_at_ms",
@@ -94,7 +94,7 @@ class Gate:
         self.due_ms = NEVER_MS
         self.kept: tuple[Permit, int] | None = None
         """Its first waiter, if that waits for another throttle, and until when this one stays free for it."""
-        self._by_session: dict[str, int] = {}
+        self._by_owner: dict[str, int] = {}
         self._lines: dict[str, _SessionLine] = {}
         self._contest: Contest
         self._aging: Aging
@@ -138,10 +138,10 @@ class Gate:
         else:
             del self.holders[permit]
         self.throttle.in_flight += change
-        if held := self._by_session.pop(permit.session_id, 0) + change:
-            self._by_session[permit.session_id] = held
-        if permit.session_id in self._lines:
-            self._renew(permit.session_id, weight)
+        if held := self._by_owner.pop(permit.owner, 0) + change:
+            self._by_owner[permit.owner] = held
+        if permit.owner in self._lines:
+            self._renew(permit.owner, weight)
 
     @property
     def has_waiters(self) -> bool:
@@ -154,23 +154,24 @@ class Gate:
     def join(self, entry: Entry, weight: int) -> None:
         if not self._lines:
             self._contest, self._aging = Contest(), Aging(0)
-        session_id = entry[2].session_id
-        (self._lines.get(session_id) or self._lines.setdefault(session_id, _SessionLine())).waiting.add(entry)
+        owner = cast(Permit, entry[2]).owner
+        (self._lines.get(owner) or self._lines.setdefault(owner, _SessionLine())).waiting.add(entry)
         self._aging.add(entry[0])
-        self._renew(session_id, weight)
+        self._renew(owner, weight)
 
     def leave(self, entry: Entry, weight: int) -> None:
-        self._lines[entry[2].session_id].waiting.remove(entry)
+        owner = cast(Permit, entry[2]).owner
+        self._lines[owner].waiting.remove(entry)
         self._aging.remove(entry[0])
-        self._renew(entry[2].session_id, weight)
+        self._renew(owner, weight)
         if self.kept is not None and self.kept[0] is entry[2]:
             self.kept = None
 
-    def _renew(self, session_id: str, weight: int) -> None:
-        line = self._lines[session_id]
-        self._contest.renew(line, line.waiting.front(), self._by_session.get(session_id, 0) / weight)
+    def _renew(self, owner: str, weight: int) -> None:
+        line = self._lines[owner]
+        self._contest.renew(line, line.waiting.front(), self._by_owner.get(owner, 0) / weight)
         if not line.offers:
-            del self._lines[session_id]
+            del self._lines[owner]
 
     def learn(self, call: Call) -> None:
         if not call.overloaded and call.began_ms > self._paused_at_ms:

@@ -19,6 +19,8 @@ class Permit(Ticket):
     is_new_call: bool = True
     """If not, it carries on a call that the windows have counted, and needs only a place among those in flight."""
 
+    owner: str = field(default="", init=False)
+    """Its session, or its session's team."""
     granted: bool = field(default=False, init=False)
     refusal: str | None = field(default=None, init=False)
     """Why it can never be granted."""

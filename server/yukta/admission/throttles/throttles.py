@@ -9,6 +9,7 @@ other's line. So it cannot starve between two busy throttles, and they lose litt
 """
 
 from collections import OrderedDict
+from collections.abc import Mapping
 from heapq import heappop, heappush
 from itertools import count
 
@@ -29,7 +30,8 @@ _Family = tuple[str, tuple[Gate, ...]]
 class Throttles:
     """A permit is granted or refused only when it is pulled: after each change, call `next_decided` until None."""
 
-    def __init__(self) -> None:
+    def __init__(self, teams: Mapping[str, str] = {}) -> None:
+        self._teams = teams
         self.by_name: dict[str, Throttle] = {}
         self.unstored: dict[Gate, bool] = {}
         """Those that a later leader must hear of. False for one that is gone."""
@@ -178,7 +180,7 @@ class Throttles:
         self._stop_waiting(permit)
         permit.granted, uses = True, []
         for demand, gate in zip(permit.demands, self._gates[permit], strict=True):
-            gate.count_holder(permit, 1, self._weights.get(permit.session_id, 1))
+            gate.count_holder(permit, 1, self._weights.get(permit.owner, 1))
             gate.granted_at_ms = now_ms
             if permit.is_new_call and gate.throttle.rates:
                 uses += gate.uses(demand.units)
@@ -188,11 +190,12 @@ class Throttles:
             window.add(amount, NEVER_MS, now_ms)
 
     def _attach(self, permit: Permit) -> None:
+        permit.owner = self._teams.get(permit.session_id, permit.session_id)
         gates = self._gates[permit] = tuple(map(self._gate_for, permit.demands))
         for gate in gates:
             gate.users += 1
             if permit.granted:
-                gate.count_holder(permit, 1, self._weights.get(permit.session_id, 1))
+                gate.count_holder(permit, 1, self._weights.get(permit.owner, 1))
             else:
                 gate.throttle.waiting += 1
         if not permit.granted:
@@ -211,7 +214,7 @@ class Throttles:
             gate.users -= 1
             self._to_serve[gate] = None
             if permit.granted:
-                gate.count_holder(permit, -1, self._weights.get(permit.session_id, 1))
+                gate.count_holder(permit, -1, self._weights.get(permit.owner, 1))
 
     def _stop_waiting(self, permit: Permit) -> None:
         gates = self._gates[permit]
@@ -234,12 +237,12 @@ class Throttles:
         if permit.arrival is None:
             permit.arrival = next(self._numbers)
         gate, permit._lines = self._gates[permit][index or 0], (*permit._lines, index or 0)
-        gate.join((-permit.priority, permit.arrival, permit), self._weights.get(permit.session_id, 1))
+        gate.join((-permit.priority, permit.arrival, permit), self._weights.get(permit.owner, 1))
         self._to_serve[gate] = None
 
     def _leave_line(self, permit: Permit, index: int) -> None:
         gate, permit._lines = self._gates[permit][index], tuple(each for each in permit._lines if each != index)
-        gate.leave((-permit.priority, permit.arrival or 0, permit), self._weights.get(permit.session_id, 1))
+        gate.leave((-permit.priority, permit.arrival or 0, permit), self._weights.get(permit.owner, 1))
         self._to_serve[gate] = None
 
     def _refusal(self, permit: Permit) -> str | None:

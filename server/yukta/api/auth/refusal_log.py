@@ -28,7 +28,7 @@ class RefusalLog:
         self._log(type(error), who, error)
 
     def add_throttled(self, key_name: str, error: Throttled) -> None:
-        """The settings name every key, so each can be a kind of its own."""
+        """Only a known caller has a rate, so each can be a kind of its own."""
         self._metrics.throttled.inc()
         self._metrics.key_throttled[key_name,].inc()
         self._log(key_name, f"the key {key_name!r}", error)
@@ -36,5 +36,6 @@ class RefusalLog:
     def _log(self, kind: object, who: str, error: YuktaError) -> None:
         now_s = time.monotonic()
         if now_s >= self._quiet_until.get(kind, 0):
+            self._quiet_until = {each: until_s for each, until_s in self._quiet_until.items() if until_s > now_s}
             self._quiet_until[kind] = now_s + QUIET_S
             log.warning("Refused %s: %s", who, error)

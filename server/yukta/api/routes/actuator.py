@@ -48,7 +48,7 @@ _cpu_usage = _CpuUsage()
 
 def _meters(call: Call) -> dict[str, Metric]:
     families = [
-        *call.services.metrics.seen_by(call.caller.sessions).collect(),
+        *call.services.metrics.seen_by(call.visible, call.pools).collect(),
         GaugeMetricFamily("process_threads", "", threading.active_count()),
         GaugeMetricFamily("process_cpu_usage", "", _cpu_usage.read()),
     ]

@@ -70,7 +70,7 @@ async def get_leader(call: Call) -> Response:
 
 @routes.add("GET", "/api/whoami", Role.VIEWER, gives=Success[Identity])
 async def whoami(call: Call) -> Response:
-    """The name, role and sessions of the caller's key."""
+    """The name, role and sessions of the caller's key or token."""
     caller = call.caller
     sessions = None if caller.sessions is None else sorted(caller.sessions)
     return success("Caller", {"name": caller.name, "role": caller.role, "sessions": sessions})

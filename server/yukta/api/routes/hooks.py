@@ -6,6 +6,7 @@ from functools import partial
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from yukta.contracts.patterns import Patterns
 from yukta.api.answers import plain, success
 from yukta.api.auth.access import Caller, Unauthenticated
 from yukta.api.auth.wrong_keys import TooManyWrongKeys
@@ -45,7 +46,7 @@ async def list_hooks(call: Call, session_id: str) -> Response:
             trigger = target_of(definition, path).trigger
             if trigger.verifier:
                 scheme = trigger.verifier.scheme
-                trigger.key()
+                trigger.key(call.services.grants.access(session_id))
         except (Conflict, NodeError) as error:
             problem = str(error)
         url = (settings.hooks.public_url or own_url).rstrip("/") + route_of(session_id, path)
@@ -99,7 +100,7 @@ async def _find(call: Call, session_id: str, path: str) -> Target:
     """Also finds out who is calling. A stranger uses none of the session's turns."""
     try:
         target = target_of(await call.term.sessions.startable(session_id), path)
-        key = target.trigger.key() if target.trigger.verifier else b""
+        key = target.trigger.key(call.services.grants.access(session_id)) if target.trigger.verifier else b""
     except (Conflict, NodeError):
         cause = "this hook cannot take deliveries now; `yukta session hooks` says why"
         raise HTTPException(503, cause, {"Retry-After": "30"}) from None
@@ -113,7 +114,7 @@ async def _find(call: Call, session_id: str, path: str) -> Target:
         target.trigger.verifier.verify(key, call.headers, call.body, call.services.now_ms() / 1000)
     except BadSignature as error:
         raise Unauthenticated(str(error)) from None
-    call.caller = Caller(f"hooks of {session_id}", Role.OPERATOR, frozenset({session_id}))
+    call.caller = Caller(f"hooks of {session_id}", Role.OPERATOR, Patterns([session_id]))
     return target
 
 
@@ -124,7 +125,7 @@ async def _accept(call: Call, target: Target) -> Accepted | Response:
     header = target.trigger.options.idempotency_header
     delivery_id = call.header(header) if header else None
     key = None if delivery_id else call.idempotency_key()
-    return await call.term.hooks.deliver(target, payload, delivery_id, key) or Response(status_code=204)
+    return await call.term.hooks.deliver(target, payload, delivery_id, key, call.trace()) or Response(status_code=204)
 
 
 async def _payload(call: Call, target: Target) -> bytes | Response:

@@ -113,7 +113,7 @@ async def _in_force(call: Call, message: str) -> Response:
     view = term.limits.view()
     overrides = [view["override"], *view["override"]["parts"]] if view["override"] else []
     if call.caller.sessions is not None:
-        usable = set(usable_throttles(term.limits.in_force, call.caller.sessions))
+        usable = set(usable_throttles(term.runs.scheduler.limits, call.caller.sessions))
         for document in (view, *(override["fields"] for override in overrides)):
             _hide_others(document, call.caller.sessions, usable)
     if overrides:

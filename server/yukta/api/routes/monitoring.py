@@ -39,5 +39,5 @@ async def health(call: Call) -> Response:
 async def prometheus_metrics(call: Call) -> Response:
     """Every metric, as Prometheus text. A key that is limited to some sessions gets no series of the others."""
     # Only the metrics port lets a stranger this far, and it is there for Prometheus to read everything.
-    sessions = None if call.caller is STRANGER else call.caller.sessions
-    return Response(generate_latest(call.services.metrics.seen_by(sessions)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    sessions = None if call.caller is STRANGER else call.visible
+    return Response(generate_latest(call.services.metrics.seen_by(sessions, call.pools)), media_type=CONTENT_TYPE_PLAIN_0_0_4)

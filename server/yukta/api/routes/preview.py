@@ -35,7 +35,7 @@ async def preview_limits(call: Call, query: PreviewQuery) -> Response:
     else:
         proposed = term.limits.if_replaced(given_document(call))
     changed = changes(term.limits.in_force, proposed)
-    view = await call.connection.while_connected(term.previews.of(proposed, call.owner))
+    view = await call.connection.while_connected(term.previews.of(term.limits.spelled_out(proposed), call.owner))
     view["changes"] = changed
     view["warnings"] = await warnings_about(proposed, term.sessions, call.caller.sees)
     return success("Preview", view)

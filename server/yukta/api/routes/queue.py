@@ -40,7 +40,7 @@ async def list_queue(call: Call, query: QueueQuery) -> Response:
     if query.cursor:
         standing, _, run_id = query.cursor.partition("-")
         after = int(standing, 16), run_id
-    views, last = await term.reads.explainer.queue(_sessions(call, query), call.caller.sessions, after, query.limit)
+    views, last = await term.reads.explainer.queue(_sessions(call, query), call.visible, after, query.limit)
     await term.reads.all_committed()
     return page("Queue", views, f"{last[0]:x}-{last[1]}" if last else None)
 
@@ -75,13 +75,13 @@ async def list_key_usage(call: Call) -> Response:
 @routes.add("GET", "/api/scheduler/throttles", Role.VIEWER, gives=Success[list[Throttle]])
 async def list_throttles(call: Call) -> Response:
     """What is in flight and what waits at each throttle that the key's sessions may use, by name."""
-    names = usable_throttles(call.term.limits.in_force, call.caller.sessions)
+    names = usable_throttles(call.term.runs.scheduler.limits, call.visible)
     return page("Throttles", [throttle_view(call.term.permits, name) for name in names], None)
 
 
 def _sessions(call: Call, query: SessionQuery) -> frozenset[str] | None:
     if query.session_id is None:
-        return call.caller.sessions
+        return call.visible
     return frozenset({query.session_id} if call.caller.sees(query.session_id) else ())
 
 

@@ -50,7 +50,7 @@ class SearchQuery(PageQuery):
 
     def filter_for(self, call: Call) -> RunFilter:
         """Within the sessions that the caller sees."""
-        session_ids = call.caller.sessions
+        session_ids = call.visible
         if self.session_id is not None:
             session_ids = frozenset({self.session_id} if call.caller.sees(self.session_id) else ())
         return RunFilter(

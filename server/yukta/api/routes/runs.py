@@ -35,7 +35,7 @@ routes = Routes("runs")
 
 SMALL_BODY_BYTES = 2**14
 _large_starts = Backlog("starts", 64 * 2**20)
-_parsed_starts = Resource("parsed starts", 2, {})
+_parsed_starts = Resource("parsed starts", 2)
 """Once parsed, a body takes many times its size."""
 _NO_OPTIONS = wire.StartOptions()
 
@@ -159,6 +159,7 @@ def _start_request(call: Call, document: object) -> StartRequest:
         options.trigger,
         start_at_ms,
         labels=options.labels or None,
+        trace=call.trace(),
     )
 
 
@@ -230,7 +231,7 @@ async def set_priority(call: Call, execution_id: str, query: PriorityQuery) -> R
     if query.priority > max(run.priority, highest := max_priority(call)):
         call.caller.require(Role.ADMIN, f"a priority above {highest} (yukta.execution.max-operator-priority)")
     await term.steering.set_priority(run, query.priority, call.caller.name)
-    return success("Priority set", await term.reads.view(run, visible=call.caller.sessions))
+    return success("Priority set", await term.reads.view(run, visible=call.visible))
 
 
 @routes.add("POST", "/api/executions/{execution_id}/pause", Role.OPERATOR, gives=Success[wire.Run], errors=(409,))
@@ -325,12 +326,12 @@ async def find_session_run(call: Call, session_id: str, run_id: str) -> Run:
 
 async def _view(call: Call, run: Run, wait: timedelta) -> View:
     if not wait or run.finished:
-        return await call.term.reads.view(run, visible=call.caller.sessions)
-    view = await call.connection.while_connected(call.term.reads.view(run, wait.total_seconds(), call.caller.sessions))
+        return await call.term.reads.view(run, visible=call.visible)
+    view = await call.connection.while_connected(call.term.reads.view(run, wait.total_seconds(), call.visible))
     call.caller.require_unrevoked()
     return view
 
 
 async def _search(call: Call, where: RunFilter, limit: int) -> Response:
     async with call.term.reads.place(call.owner):
-        return page("Runs", *await call.term.reads.search(where, limit, call.caller.sessions))
+        return page("Runs", *await call.term.reads.search(where, limit, call.visible))

@@ -28,7 +28,7 @@ _to_apply, _to_check = Backlog("documents", 4 * 2**20), Backlog("documents", 4 *
 
 class ValidationQuery(Model):
     session_id: Id | None = None
-    """The session that the workflow is meant for. Its throttles must then list it."""
+    """The session that the workflow is meant for. Its grants are then checked, and its throttles must list it."""
 
 
 def _details(call: Call, document: dict[str, Any], definition: Definition, file: str | None) -> dict[str, Any]:
@@ -38,6 +38,7 @@ def _details(call: Call, document: dict[str, Any], definition: Definition, file:
         "workflowIds": list(document["workflows"]),
         "definitionVersion": definition.version,
         "file": file,
+        "managed": call.term.sessions.stored[definition.session_id].managed is not None,
         "inputs": exact(inputs),
         "warnings": call.term.sessions.warnings(definition.plans.values(), definition.session_id),
     }
@@ -54,7 +55,7 @@ async def _apply(call: Call) -> Response:
     given = await call.term.sessions.compiling.in_thread(call.owner, call.json)
     document = await call.term.sessions.compiling.in_thread(call.owner, partial(validated, SessionDocument, given))
     call.check_session(document.session_id)
-    session = await call.term.sessions.apply(document, call.caller.name)
+    session = await call.term.sessions.apply(document, call.caller.name, team=call.caller.team_of(document.session_id))
     return success("Session applied", _details(call, given, session.definition, session.file))
 
 

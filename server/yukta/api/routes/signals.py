@@ -83,7 +83,7 @@ async def session_approvals(call: Call, session_id: str, query: PageQuery) -> Re
 @routes.add("GET", "/api/approvals", Role.VIEWER, gives=Success[list[wire.Approval]])
 async def all_approvals(call: Call, query: PageQuery) -> Response:
     """The same for every session that the caller may see."""
-    return await _approvals(call, call.caller.sessions, query)
+    return await _approvals(call, call.visible, query)
 
 
 async def _approvals(call: Call, session_ids: Collection[str] | None, query: PageQuery) -> Response:

@@ -46,7 +46,7 @@ async def stream_status(call: Call, execution_id: str) -> ASGIApp:
     run, last_id = await find_run(call, execution_id), call.header(LAST_EVENT_ID)
     if last_id == END:
         return Response(status_code=204)
-    return _EventStream(call, call.term.streams.statuses(run.id, last_id, call.caller.sessions))
+    return _EventStream(call, call.term.streams.statuses(run.id, last_id, call.visible))
 
 
 @routes.add(

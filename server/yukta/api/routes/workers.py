@@ -15,8 +15,9 @@ routes = Routes("workers")
 
 @routes.add("GET", "/api/workers", Role.VIEWER, gives=Success[list[WorkerInfo]])
 async def list_workers(call: Call, query: PageQuery) -> Response:
-    """By pool and name."""
-    workers = {f"{worker.pool}\0{worker.name}\0{worker.id}": worker for worker in call.term.dispatcher.workers.values()}
+    """By pool and name. With grants, a key that is limited to some sessions sees only their pools."""
+    pools = call.pools
+    workers = {f"{worker.pool}\0{worker.name}\0{worker.id}": worker for worker in call.term.dispatcher.workers.values() if worker.pool in pools}
     names, next_cursor = page_of_names(sorted(workers), query)
     return page("Workers", [worker_view(workers[name]) for name in names], next_cursor)
 
@@ -25,5 +26,5 @@ async def list_workers(call: Call, query: PageQuery) -> Response:
 async def list_pools(call: Call, query: PageQuery) -> Response:
     """The pools that have a worker or a backlog. An autoscaler follows `busy` plus `backlog`."""
     pools = pool_views(call.term.dispatcher)
-    names, next_cursor = page_of_names(sorted(pools), query)
+    names, next_cursor = page_of_names(sorted(filter(call.pools.__contains__, pools)), query)
     return page("Pools", [pools[name] for name in names], next_cursor)

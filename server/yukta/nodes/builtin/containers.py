@@ -81,6 +81,7 @@ class Container(Processor):
         self.uses_blobs = bool(options.inputs or options.outputs)
         if environment.containers is not None:
             self.objections = list(_objections(options, environment.containers))
+            self.needs = [("container_templates", "template", options.template or environment.containers.default_template)]
         elif environment.in_kubernetes:
             self.objections = [Problem("image", _OFF)]
 
@@ -106,6 +107,8 @@ class Container(Processor):
             "YUKTA_MESSAGE_ID": attempt.message_id,
             "YUKTA_ATTEMPT": str(attempt.number),
         }
+        if attempt.trace is not None:
+            env.setdefault("TRACEPARENT", attempt.trace.header)
         if len(payloads.encode([command, args, env])) > _MAX_ARGUMENT_BYTES:
             raise NodeError("command, args and env have over 128 KiB together: read the payload from $YUKTA_INPUT")
         inputs: dict[str, Any] = {}

@@ -13,6 +13,8 @@ import aiohttp
 from pydantic import Field
 from yarl import URL
 
+from yukta.nodes.grants import refusal
+from yukta.contracts.traces import TRACEPARENT
 from yukta.blobs.files import BLOCK_BYTES
 from yukta.contracts.base import Model
 from yukta.contracts.blobs import Blob
@@ -112,6 +114,9 @@ class HttpRequest(Processor):
         self._url, self._headers, self._body = fillables.values()
         self.sources, self.uses_blobs = fillables, options.response_mode == "BLOB"
         self._options = options
+        origin = re.match(r"(?i)https?://[^/?#$]+(?![^/?#])", options.url)
+        if origin and (url := parse_url(origin[0])):
+            self.needs = [("hosts", "url", f"{url.raw_host}:{url.port}")]
         self._environment = environment
         self.concurrency = options.concurrency
         if options.route_by_status:
@@ -124,9 +129,9 @@ class HttpRequest(Processor):
         target = "the URL" if self._url.has_secrets else scope.redact(request.url.host_port_subcomponent)
         try:
             response, body = await self._exchange(request, scope, attempt)
-        except EgressRefused as refusal:
-            host = "its host" if self._url.has_secrets else scope.redact(refusal.host)
-            raise NodeError(f"{request.method} to {target} is refused: {host} {refusal.reason}") from None
+        except EgressRefused as refused:
+            host = "its host" if self._url.has_secrets else scope.redact(refused.host)
+            raise NodeError(f"{request.method} to {target} is refused: {host} {refused.reason}") from None
         except _NoAnswer as reason:
             if isinstance(request.body, StreamedBody) and request.body.error is not None:
                 raise request.body.error from None
@@ -178,6 +183,8 @@ class HttpRequest(Processor):
             if _CONTROL_CHARACTER.search(value):
                 raise NodeError(f"headers.{name}: its value has a line break or another control character")
         given = {name.lower(): name for name in headers}
+        if TRACEPARENT not in given and attempt.trace is not None:
+            headers[TRACEPARENT] = attempt.trace.header
         if url.user is not None or url.password is not None:
             credentials = b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()
             scope.conceal(credentials)
@@ -221,6 +228,8 @@ class HttpRequest(Processor):
         environment, url, headers = self._environment, request.url, request.headers
         host, proxy = url.raw_host or "", environment.proxy
         environment.egress.check_host(host, url.port)
+        if refusal(scope.access, "hosts", f"{host}:{url.port}"):
+            raise EgressRefused(host, "is not granted to this session")
         if isinstance(request.body, StreamedBody):
             headers = headers | {"Content-Length": str(request.body.size_bytes)}
         send = partial(environment.http.request, request.method, url, data=request.body, allow_redirects=False)

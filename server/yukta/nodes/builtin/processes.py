@@ -14,12 +14,13 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from yukta.nodes.grants import refusal
 from yukta.blobs.files import BLOCK_BYTES
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
 from yukta.contracts.blobs import BINARY, MAX_CONTENT_TYPE_CHARS
 from yukta.contracts.errors import BadInput, Problem
-from yukta.expressions.placeholders import Scope, as_text, parse_fillables
+from yukta.expressions.placeholders import Fillable, Scope, as_text, parse_fillables
 from yukta.nodes.blobs import Blobs
 from yukta.nodes.builtin import content
 from yukta.nodes.builtin.outcomes import FAILURE_PORT, SUCCESS_PORT, FailureMode
@@ -112,6 +113,8 @@ class ProcessExecutor(Processor):
         self._command, self._env = fillables.values()
         self.sources, self.uses_blobs = fillables, "BLOB" in (options.input_mode, options.output_format)
         self._options = options
+        if (program := Fillable(options.command[0])).is_constant:
+            self.needs = [("commands", "command", as_text(program.constant))]
         self._environment = environment
         self.concurrency = options.concurrency
         if options.route_by_exit_code:
@@ -124,6 +127,10 @@ class ProcessExecutor(Processor):
         name = repr(scope.redact(command[0])[:300])
         if command[0] not in environment.allowed_commands:
             raise NodeError(f"the program {name} is not in {SETTING}")
+        if refusal(attempt.access, "commands", command[0]):
+            raise NodeError(f"the program {name} is not granted to this session", permanent=True)
+        if attempt.trace is not None:
+            env.setdefault("TRACEPARENT", attempt.trace.header)
         stdin = await self._stdin(scope, attempt)
         blobs = Blobs.of(attempt, environment) if options.output_format is OutputFormat.BLOB else None
         program = Program(stdin, environment.max_message_bytes * 3 // 4, environment.max_message_bytes // 8)

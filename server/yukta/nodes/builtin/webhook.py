@@ -5,10 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from yukta.contracts.grants import Access
+from yukta.expressions.secrets import read_secret
 from yukta.contracts.base import Id, Model
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.hooks import Scheme
-from yukta.expressions.placeholders import Fillable, read_secret
+from yukta.expressions.placeholders import Fillable
 from yukta.nodes.builtin.basic import PassThrough
 from yukta.nodes.builtin.content import ANY_CASE
 from yukta.nodes.builtin.evaluation import Source
@@ -49,17 +51,18 @@ class WebhookTrigger(PassThrough):
         self.options = options
         self._secret_name = None if options.secret is None else _secret_name(options.secret)
         self.verifier = _verifier(options) if self._secret_name else None
+        self.needs = [("secrets", "secret", self._secret_name)] if self._secret_name else ()
         self.condition = None
         if options.condition is not None:
             self.condition = Formula("condition", options.condition, environment, is_condition=True, names=BEFORE_A_RUN)
         if problems := [*_problems(options), *(self.condition.objections if self.condition else ())]:
             raise BadInput(problems)
 
-    def key(self) -> bytes:
+    def key(self, access: Access) -> bytes:
         """Raises NodeError if the secret cannot be used."""
         assert self._secret_name is not None
         try:
-            return key_of(self.options.scheme, read_secret(self._secret_name))
+            return key_of(self.options.scheme, read_secret(self._secret_name, access))
         except ValueError as error:
             raise NodeError(f"the secret {self._secret_name} {error}") from None
 

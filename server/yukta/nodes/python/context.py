@@ -118,6 +118,10 @@ class NodeContext:
         return self._attempt.message_id
 
     @property
+    def traceparent(self) -> str | None:
+        return None if (trace := self._attempt.trace) is None else trace.header
+
+    @property
     def epoch(self) -> int:
         return self._attempt.epoch
 

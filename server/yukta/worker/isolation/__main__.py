@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any, NoReturn
 
+from yukta.contracts.grants import Access
+from yukta.contracts.traces import Trace
 from yukta.contracts import payloads
 from yukta.contracts.blobs import Blob, BlobAccess
 from yukta.contracts.errors import BadInput
@@ -35,6 +37,8 @@ class _Attempt:
         self.start_json, self.nodes_json = call.start_json.encode(), call.nodes_json.encode()
         self.run_json, self.progress_json = call.run_json.encode(), call.progress_json.encode() or None
         self.throttled, self.blobs = False, BlobAccess(**call.blobs)
+        self.access = Access(**_with_tuples(call.access))
+        self.trace = Trace(*call.trace) if call.trace else None
         self._worker = worker
         self._ended = False
         self._sending = threading.RLock()
@@ -116,6 +120,14 @@ class _Runner:
     def _parts(self, output: Output) -> tuple[bytes, ...]:
         limits.check_size(output, self._environment.max_message_bytes)
         return parts_of(output)
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    """JSON has made lists of them."""
+    return {
+        name: tuple(it) if isinstance(it, list) else _with_tuples(it) if isinstance(it, dict) else it
+        for name, it in fields.items()
+    }
 
 
 def _is_out_of_memory(error: BaseException) -> bool:

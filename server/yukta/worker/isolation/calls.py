@@ -52,6 +52,8 @@ class Call(NamedTuple):
     epoch: int
     metadata: dict[str, object]
     blobs: dict[str, Any]
+    access: dict[str, Any]
+    trace: Sequence[Any] | None
     start_json: str
     nodes_json: str
     run_json: str
@@ -86,6 +88,8 @@ class FunctionProcess(Child):
             attempt.epoch,
             attempt.metadata,
             asdict(attempt.blobs),
+            asdict(attempt.access),
+            attempt.trace,
             *texts,
         )
         await self.send(Kind.CALL, payloads.encode_stored(call), options_json, json)

@@ -18,6 +18,7 @@ export function runFacts(run, asOf) {
     ["Labels", labels.length > 0 && h("span", { class: "tags" }, labels.map((label) => h("a", { href: path`#/runs?label=${label}` }, label)))],
     ["Priority", run.priority],
     ["Attempt", run.attempt],
+    ["Trace", run.traceId && h("span", { class: "mono" }, run.traceId)],
     ["Restart of", run.restartOf && runLink(run.restartOf)],
     [childLabel(run), run.parentExecutionId && parentLink(run)],
     ["Children", (run.compensation || run.tasks.some(startsChildren)) && childrenLink(run.executionId, "List them")],
