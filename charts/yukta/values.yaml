@@ -33,6 +33,8 @@ operator:
   watchNamespaces: []
   # Let servers have spec.containers. It is on if this release's server has that. See docs/containers.md.
   containers: false
+  # Let each namespace's `edit` and `view` roles manage and read YuktaSessions. `auto` is on unless watchNamespaces is set.
+  teamRoles: auto
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 512Mi}

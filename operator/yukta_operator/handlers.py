@@ -14,9 +14,10 @@ import kopf
 from kubernetes.aio.client.configuration import Configuration
 
 from yukta.contracts.labels import SERVER_LABEL
+from yukta_operator.attached import Attached
 from yukta_operator.loops import Loops
 from yukta_operator.manifests.names import POOL_LABEL
-from yukta_operator.objects import Kind, ServerKey
+from yukta_operator.objects import Json, Kind, ServerKey
 
 _WATCH_S = 300
 _LOGIN_PAUSE_S = 1.0
@@ -41,7 +42,11 @@ def kopf_settings() -> kopf.OperatorSettings:
     return settings
 
 
-def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -> kopf.OperatorRegistry:
+def kopf_registry(
+    configuration: Configuration, servers: Loops, limits: Loops, sessions: Loops | None, attached: Attached
+) -> kopf.OperatorRegistry:
+    """`sessions` is None in a cluster that lacks their CRD."""
+    at_the_leader = [limits, sessions] if sessions else [limits]
     registry = kopf.OperatorRegistry()
 
     def on(kind: Kind) -> Any:
@@ -53,8 +58,8 @@ def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -
 
     async def server_changed(event: kopf.RawEvent, memo: kopf.Memo, namespace: str, name: str, **_: Any) -> None:
         if _needs_reconciling(event, memo):
-            servers.wake(ServerKey(namespace, name))
-            limits.wake(ServerKey(namespace, name))
+            for loops in (servers, *at_the_leader):
+                loops.wake(ServerKey(namespace, name))
 
     async def limits_changed(event: kopf.RawEvent, memo: kopf.Memo, namespace: str, spec: kopf.Spec, **_: Any) -> None:
         if _needs_reconciling(event, memo):
@@ -67,11 +72,20 @@ def kopf_registry(configuration: Configuration, servers: Loops, limits: Loops) -
     async def workload_changed(namespace: str, labels: dict[str, str], **_: Any) -> None:
         if name := labels.get(SERVER_LABEL):
             servers.wake(ServerKey(namespace, name))
-            if POOL_LABEL not in labels:
-                limits.wake(ServerKey(namespace, name))
+            for loops in at_the_leader if POOL_LABEL not in labels else ():
+                loops.wake(ServerKey(namespace, name))
+
+    async def session_changed(event: kopf.RawEvent, memo: kopf.Memo, **_: Any) -> None:
+        resource: Json = Kind.YuktaSession.header | dict(event["object"])
+        concerned = attached.note(resource, exists=event["type"] != "DELETED")
+        if sessions and _needs_reconciling(event, memo):
+            for key in concerned:
+                sessions.wake(key)
 
     on(Kind.YuktaServer)(server_changed)
     on(Kind.SchedulerLimits)(limits_changed)
+    if sessions:
+        on(Kind.YuktaSession)(session_changed)
     for kind in _OWNED_AND_WATCHED:
         on(kind)(workload_changed)
     return registry

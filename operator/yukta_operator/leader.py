@@ -10,11 +10,14 @@ import aiohttp
 from yarl import URL
 
 from yukta.contracts.labels import API_PORT
+from yukta.contracts.managed import MANAGED_PATH
 from yukta_operator.kube import Kube
 from yukta_operator.manifests import names
-from yukta_operator.objects import Json, Kind, name_of
+from yukta_operator.objects import Json, Kind, ServerKey, has_controller, is_controlled_by, name_of
+from yukta_operator.pods import has_taken_over, holder_of
 from yukta_operator.references import secret_entry
 from yukta_operator.resources.conditions import Blocked, Reason
+from yukta_operator.resources.server import MAX_REPLICAS
 
 _TIMEOUT = aiohttp.ClientTimeout(total=6, sock_connect=2)
 _MAX_ANSWER_BYTES = 8 * 2**20
@@ -46,7 +49,9 @@ class Leader:
             trusted = "\n".join(secret_entry(certificates, entry) for entry in ("ca.crt", "tls.crt"))
             tls = {"ssl": _trusting(tls_secret, trusted), "server_hostname": f"{name}.{namespace}.svc"}
         url = URL.build(scheme="https" if tls else "http", host=pod["status"]["podIP"], port=API_PORT)
-        return cls(http, name_of(pod), url, secret_entry(secret, names.TOKEN_ENTRY).strip(), tls)
+        return cls(
+            http, name_of(pod), url, secret_entry(secret, names.TOKEN_ENTRY).strip().partition("\n")[0].strip(), tls
+        )
 
     async def limits(self) -> Json:
         return dict((await self._call("GET", _LIMITS))["data"])
@@ -60,6 +65,16 @@ class Leader:
 
     async def session_file_problems(self) -> dict[str, str]:
         return dict((await self._call("GET", "/actuator/health")).get("sessionFiles") or {})
+
+    async def managed_sessions(self) -> dict[str, Json]:
+        return {each["sessionId"]: each for each in await self._every_page(MANAGED_PATH)}
+
+    async def put_session(self, session_id: str, update: Json) -> list[Json]:
+        """The warnings."""
+        return list((await self._call("PUT", f"{MANAGED_PATH}/{session_id}", body=update))["data"])
+
+    async def retire_session(self, session_id: str) -> None:
+        await self._call("DELETE", f"{MANAGED_PATH}/{session_id}")
 
     async def pools(self) -> list[Json]:
         return await self._every_page("/api/workers/pools")
@@ -105,6 +120,22 @@ class Leader:
             reason = Reason.REFUSED if response.status in _FINAL_REFUSALS else Reason.LEADER_UNREACHABLE
             raise Blocked(reason, f"The leader {self.pod} answered {response.status}: {answer.get('message')}")
         return answer, response.headers.get("X-Next-Cursor")
+
+
+async def find_leader(
+    kube: Kube, http: aiohttp.ClientSession, key: ServerKey, server: Json | None, lease: Json | None
+) -> Leader:
+    """Raises Blocked."""
+    name = key.name
+    if server is None:
+        raise Blocked(Reason.SERVER_NOT_FOUND, f"There is no YuktaServer {name}. Create it, or correct serverRef.")
+    holder = holder_of(lease)
+    # The operator's key goes to the server's own pods only, whatever the Lease says.
+    if lease and is_controlled_by(lease, server) and holder in names.pods(name, MAX_REPLICAS):
+        pod = await kube.get(Kind.Pod, key.namespace, holder)
+        if pod and has_controller(pod, Kind.StatefulSet, name) and has_taken_over(pod):
+            return await Leader.at(kube, http, server, pod)
+    raise Blocked(Reason.NO_LEADER, f"{name} has no leader yet. See `kubectl describe yuktaserver {name}`.")
 
 
 async def _read_json(response: aiohttp.ClientResponse) -> Json:

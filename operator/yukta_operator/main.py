@@ -15,6 +15,7 @@ from kubernetes.aio.client.api_client import ApiClient
 
 from yukta.contracts.labels import METRICS_PORT
 from yukta.kubernetes_api import KubeError, connect
+from yukta_operator.attached import Attached
 from yukta_operator.crd_upgrade import apply_crds
 from yukta_operator.handlers import kopf_registry, kopf_settings
 from yukta_operator.kube import Kube
@@ -26,6 +27,7 @@ from yukta_operator.probes import serve_probes
 from yukta_operator.reconcilers.limits import LimitsReconciler
 from yukta_operator.reconcilers.scaling import Autoscaler
 from yukta_operator.reconcilers.server import ServerReconciler
+from yukta_operator.reconcilers.sessions import SessionsReconciler
 
 _OPENSHIFT_API = "security.openshift.io/v1"
 _MAX_USER_ID = 2**31 - 1
@@ -121,12 +123,20 @@ async def _operate(client: ApiClient, options: argparse.Namespace) -> None:
         autoscaler = Autoscaler(kube, http)
         servers = Loops(Kind.YuktaServer, lambda key: ServerReconciler(key, kube, http, images, autoscaler).reconcile)
         limits = Loops(Kind.SchedulerLimits, lambda key: LimitsReconciler(key, kube, http).reconcile)
+        sessions, attached = None, Attached()
+        if await kube.serves(Kind.YuktaSession):
+            sessions = Loops(Kind.YuktaSession, lambda key: SessionsReconciler(key, kube, http, attached).reconcile)
+            stack.push_async_callback(sessions.close)
+        else:
+            log.warning(
+                "The CRD of YuktaSession is not installed. Run `kubectl apply -f crds/`, and restart the operator."
+            )
         stack.push_async_callback(autoscaler.close)
         stack.push_async_callback(servers.close)
         stack.push_async_callback(limits.close)
 
         await kopf.operator(
-            registry=kopf_registry(client.configuration, servers, limits),
+            registry=kopf_registry(client.configuration, servers, limits, sessions, attached),
             settings=kopf_settings(),
             standalone=True,
             # Kopf would otherwise look up the user's name, and a uid that a platform chose has none.

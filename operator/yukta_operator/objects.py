@@ -17,11 +17,13 @@ class Kind(Enum):
 
     YuktaServer = (API_VERSION, "yuktaservers")
     SchedulerLimits = (API_VERSION, "schedulerlimits")
+    YuktaSession = (API_VERSION, "yuktasessions")
     ConfigMap = ("v1", "configmaps")
     CustomResourceDefinition = ("apiextensions.k8s.io/v1", "customresourcedefinitions")
     Deployment = ("apps/v1", "deployments")
     Event = ("v1", "events")
     Lease = ("coordination.k8s.io/v1", "leases")
+    Namespace = ("v1", "namespaces")
     Pod = ("v1", "pods")
     PodDisruptionBudget = ("policy/v1", "poddisruptionbudgets")
     Role = ("rbac.authorization.k8s.io/v1", "roles")

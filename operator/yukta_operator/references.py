@@ -5,7 +5,7 @@ from base64 import b64decode
 
 from yukta.contracts.errors import BadInput
 from yukta.contracts.setting_keys import settings_from_keys
-from yukta.contracts.setting_values import check_secret
+from yukta.contracts.setting_values import check_secret, check_secrets
 from yukta_operator.kube import Kube
 from yukta_operator.manifests import names
 from yukta_operator.manifests.workers import Trust
@@ -36,7 +36,7 @@ async def check_mounts(kube: Kube, namespace: str, spec: ServerSpec) -> None:
     """Raises Blocked if a new pod would wait for a volume, or refuse what is in it."""
     for key in spec.api_keys:
         try:
-            check_secret(await _read(kube, namespace, key.secret_ref, f"spec.apiKeys[{key.name}]"))
+            check_secrets(await _read(kube, namespace, key.secret_ref, f"spec.apiKeys[{key.name}]"))
         except ValueError as error:
             raise _unusable(key.secret_ref, str(error)) from None
     if spec.tls:

@@ -8,7 +8,7 @@ from yukta.kubernetes_api import KubeError
 from yukta_operator.kube import Kube
 from yukta_operator.manifests.names import OPERATOR
 from yukta_operator.objects import Json, Kind, condition_of, name_of
-from yukta_operator.resources.conditions import OVERRIDDEN, Overridden, State, Verdict
+from yukta_operator.resources.conditions import OVERRIDDEN, Further, State, Verdict
 
 _MAX_MESSAGE_LENGTH = 1024
 
@@ -20,9 +20,7 @@ class Severity(StrEnum):
     WARNING = "Warning"
 
 
-def _status_for(
-    resource: Json, verdict: Verdict, figures: Json, now: str, overridden: Overridden | None = None
-) -> Json:
+def _status_for(resource: Json, verdict: Verdict, figures: Json, now: str, further: Further | None = None) -> Json:
     generation = resource["metadata"]["generation"]
 
     def condition(kind: str, status: str, reason: str, message: str) -> Json:
@@ -41,17 +39,17 @@ def _status_for(
         holds = state is verdict.reason.state
         message = verdict.message if holds or state is State.READY else ""
         conditions.append(condition(state.value, str(holds), verdict.reason.text, message))
-    if overridden:
-        conditions.append(condition(OVERRIDDEN, overridden.status, overridden.reason, overridden.message))
+    if further:
+        conditions.append(condition(further.type, further.status, further.reason, further.message))
     known = {name: value for name, value in figures.items() if value is not None}
     return {"observedGeneration": generation, "conditions": conditions, **known}
 
 
 async def write_status(
-    kube: Kube, resource: Json, verdict: Verdict, figures: Json, overridden: Overridden | None = None
+    kube: Kube, resource: Json, verdict: Verdict, figures: Json, further: Further | None = None
 ) -> None:
     """Writes nothing if nothing changed. A new verdict, or a change of override, is also an Event."""
-    status = _status_for(resource, verdict, figures, _now(), overridden)
+    status = _status_for(resource, verdict, figures, _now(), further)
     if status == resource.get("status"):
         return
     await kube.replace_status(resource, status)

@@ -10,13 +10,12 @@ from pathlib import Path
 
 import uvloop
 
-from yukta.api.auth.keys import Keyring
-from yukta.config.following import GrantsFile
-from yukta.tracing import open_tracer
 from yukta.api.app import api_app, hooks_app, monitoring_app
 from yukta.api.auth.access import is_loopback
+from yukta.api.auth.keys import Keyring
 from yukta.api.http.listener import Listener, bind
 from yukta.api.http.tls import Certificate
+from yukta.config.following import GrantsFile
 from yukta.contracts.errors import BadInput, YuktaError, first_cause
 from yukta.contracts.frames import FRAME_OVERHEAD_BYTES
 from yukta.contracts.settings import Settings
@@ -28,6 +27,7 @@ from yukta.nodes.registry import load_registry
 from yukta.nodes.reloading import Reloader
 from yukta.store.connect import open_store
 from yukta.store.interface import StoreError
+from yukta.tracing import open_tracer
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,12 @@ _SWITCH_S = 0.0002
 
 
 def run_server(
-    settings: Settings, data_dir: Path, sessions_dir: Path | None, node_modules: Sequence[str], reload: bool = False, grants_file: GrantsFile | None = None
+    settings: Settings,
+    data_dir: Path,
+    sessions_dir: Path | None,
+    node_modules: Sequence[str],
+    reload: bool = False,
+    grants_file: GrantsFile | None = None,
 ) -> None:
     """Serve until SIGTERM or SIGINT. Raises YuktaError for whatever its user can correct."""
     if not settings.has_keys and not is_loopback(settings.server.host):

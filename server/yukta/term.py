@@ -5,13 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from yukta.control.managed import ManagedSessions
 from yukta.admission.scheduler import Scheduler
 from yukta.contracts.errors import Refused
 from yukta.contracts.limits import Limits
 from yukta.control.audit import Audit
 from yukta.control.drain import Drain
 from yukta.control.limits import LiveLimits
+from yukta.control.managed import ManagedSessions
 from yukta.control.services import Services
 from yukta.control.session_files import SessionFiles
 from yukta.control.sessions import Sessions
@@ -84,7 +84,9 @@ class Term:
             from yukta.containers.jobs import Jobs  # Only such a server pays for importing the Kubernetes client.
 
             jobs = Jobs(settings.containers.offer, self._writer, shares.accounts)
-        host = Host(store, self._writer, epoch, now_ms, *parts, self.permits, blobs, jobs, services.grants, services.tracer)
+        host = Host(
+            store, self._writer, epoch, now_ms, *parts, self.permits, blobs, jobs, services.grants, services.tracer
+        )
 
         self.stored = StoredBytes(host)
         self._storage_limit = StorageLimit(self.stored, weights)
@@ -99,7 +101,9 @@ class Term:
         self.receipts = Receipts(host, self.lifecycle.reminders)
         self._suspects = Suspects(self.lifecycle, settings.restart.max_resumes)
         self._memory_watch = MemoryWatch(self.runs, services.container, self.lifecycle.advance)
-        self.limits = LiveLimits(host, scheduler, self.sessions, self.audit, settings.execution.limits(), self._limits_changed)
+        self.limits = LiveLimits(
+            host, scheduler, self.sessions, self.audit, settings.execution.limits(), self._limits_changed
+        )
         self.sessions.on_change = self.limits.sessions_changed
         self.drain = Drain(host, self.audit, self.lifecycle.parked.hold)
         self.starts = Starts(self.lifecycle, self.sessions, self.drain, self._storage_limit, self.receipts, settings)

@@ -39,7 +39,9 @@ def open_tracer(service: str) -> "Tracer | None":
     usual = {"otlp": "otlp_proto_grpc" if protocol == "grpc" else "otlp_proto_http", "zipkin": "zipkin_json"}
     wanted, installed = [usual.get(name, name) for name in names], entry_points(group="opentelemetry_traces_exporter")
     if missing := set(wanted) - installed.names:
-        log.warning("No traces are exported: the exporter %s is missing. yukta[traces] has OTLP over HTTP", min(missing))
+        log.warning(
+            "No traces are exported: the exporter %s is missing. yukta[traces] has OTLP over HTTP", min(missing)
+        )
         return None
     return Tracer(service, [installed[name].load() for name in wanted])
 
@@ -59,7 +61,7 @@ class Tracer:
             def generate_span_id(self) -> int:
                 return ids[1]
 
-        self._api = trace
+        self._api, self._sampled = trace, sampling.Decision.RECORD_AND_SAMPLE
         # The configured sampler decides once for a run, and all of its spans follow.
         self._sampler = TracerProvider(shutdown_on_exit=False).sampler
         resource = Resource.create({SERVICE_NAME: service}).merge(OTELResourceDetector().detect())
@@ -71,7 +73,7 @@ class Tracer:
     def begin(self, parent: Trace | None) -> Trace:
         trace = parent or Trace(f"{random.getrandbits(128) or 1:032x}", "", True)
         decided = self._sampler.should_sample(self._context(trace), int(trace.id, 16), "run")
-        return trace._replace(sampled=decided.decision.is_sampled())
+        return trace._replace(sampled=decided.decision is self._sampled)
 
     def span(
         self, at: Trace, own_id: str, name: str, times_ms: tuple[int, int], attributes: Attributes, error: str | None
@@ -88,7 +90,8 @@ class Tracer:
         api, parent = self._api, self._api.INVALID_SPAN_CONTEXT
         if at.parent:
             parent = api.SpanContext(int(at.id, 16), int(at.parent, 16), True, api.TraceFlags(int(at.sampled)))
-        return api.set_span_in_context(api.NonRecordingSpan(parent))
+        context: Context = api.set_span_in_context(api.NonRecordingSpan(parent))
+        return context
 
     def close(self) -> None:
         """A collector that is down must not hold up the exit."""

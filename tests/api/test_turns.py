@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from tests.support.server import Api, chain, delay, eventually, session
 from tests.support.term import graph, settle
 from yukta.api.app import api_app
-from yukta.api.auth.access import Keyring
+from yukta.api.auth.keys import Keyring
 from yukta.api.backlog import Backlog
 from yukta.api.http.listener import Listener, bind
 from yukta.contracts.documents import SessionDocument

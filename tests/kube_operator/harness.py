@@ -16,6 +16,7 @@ import yaml
 from tests.support.cluster import wait_for
 from tests.support.local_cluster import client_program
 from tests.support.ports import free_port
+from tests.support.server import chain
 from tests.support.tools import REPOSITORY, run
 from yukta.contracts.labels import API_PORT, lease_holder
 
@@ -33,6 +34,10 @@ def server(name="main", **spec):
 
 def limits(name="main", server="main", **spec):
     return resource("SchedulerLimits", name, serverRef={"name": server}, **spec)
+
+
+def yukta_session(name="work", server="main", **spec):
+    return resource("YuktaSession", name, **{"serverRef": {"name": server}, "workflows": {"echo": chain()}} | spec)
 
 
 def secret(name, **entries):
@@ -57,7 +62,7 @@ def verdict(cluster, target, reason):
     def current():
         found = cluster.get(target)
         true = [each for each in found["status"].get("conditions", ()) if each["status"] == "True"]
-        true = [each for each in true if each["type"] != "Overridden"]
+        true = [each for each in true if each["type"] not in ("Overridden", "BadSessionFiles")]
         assert len(true) <= 1
         if true and found["status"]["observedGeneration"] == found["metadata"]["generation"]:
             return true[0]["reason"] == reason and true[0]
@@ -192,7 +197,7 @@ class _LeaderRequest(BaseHTTPRequestHandler):
         leader.answering.wait()
         leader.keys.add(self.headers["Authorization"].removeprefix("Bearer "))
         url = urlsplit(self.path)
-        if url.path.startswith("/api/workers"):
+        if url.path.startswith(("/api/workers", "/api/managed")):
             items, first = leader.lists.get(url.path, []), int(parse_qs(url.query).get("cursor", [0])[0])
             self._answer(200, {"data": items[first : first + 1]}, first + 1 if items[first + 1 :] else None)
             return

@@ -12,6 +12,7 @@ from tests.kube_operator.harness import (
     token_of,
     until,
     verdict,
+    yukta_session,
 )
 
 MAIN = "yuktaserver/main"
@@ -58,10 +59,21 @@ def test_the_roles_hold_no_verb_that_is_never_needed(cluster, operator, leader_u
     cluster.apply(
         limits(maxConcurrent=1),
         database_secret(),
-        server("pair", database=DATABASE, workerPools=[pool], hooks={"enabled": True}),
+        server(
+            "pair",
+            database=DATABASE,
+            workerPools=[pool],
+            hooks={"enabled": True},
+            grants=[{"sessions": ["a"]}],
+            sessions={"from": "Selector", "selector": {}},
+        ),
+        yukta_session(),
+        yukta_session("other", "pair"),
     )
     verdict(cluster, "schedulerlimits/main", "Enforced")
     verdict(cluster, "yuktaserver/pair", "Starting")
+    verdict(cluster, "yuktasession/work", "Serving")
+    cluster.request("DELETE", "yuktasession", "work")
     cluster.apply(server("pair", database=DATABASE, replicas=1, image="example.test/yukta:2"))
 
     of_server = granted(cluster, "main")
@@ -126,7 +138,7 @@ def test_a_name_claims_no_rights_and_loses_those_to_what_others_make_later(clust
 
 def test_secrets_reach_no_other_pod_and_show_nowhere(cluster, operator, new_leader):
     key = {"name": "shop", "role": "VIEWER", "secretRef": {"name": "shop", "key": "token"}}
-    cluster.apply(secret("pg", uri="mysql://hidden-1"), secret("shop", token="hidden-2\nmore"))
+    cluster.apply(secret("pg", uri="mysql://hidden-1"), secret("shop", token="hidden-2\nmore\nand more"))
     cluster.apply(server(database=DATABASE, apiKeys=[key], workerPools=[{"name": "gpu"}]), limits(maxConcurrent=1))
     assert "Secret pg" in verdict(cluster, MAIN, "InvalidSpec")["message"]
     cluster.apply(database_secret("hidden-3"), server(database=DATABASE, apiKeys=[key], replicas=1))

@@ -142,6 +142,8 @@ CASES = [
     Case("YuktaQueueNearlyFull", 9, 11, queue("900000x80", FLAT)),
     Case("YuktaQueueOld", 19, 21, [series("yukta_queue_oldest_seconds", "0+30x80")]),
     Case("YuktaLimitsNotApplied", 4, 6, [series("yukta_operator_limits_unapplied", ONE)]),
+    Case("YuktaSessionsNotApplied", 9, 11, [series("yukta_session_files_bad", ONE)]),
+    Case("YuktaSessionsNotApplied", 9, 11, [series("yukta_operator_sessions_broken", ONE)]),
     Case("YuktaPoolWithoutWorkers", 4, 6, [BACKLOG, series("yukta_pool_workers", FLAT, pool="gpu")], {"pool": "gpu"}),
     Case("YuktaMessagesDropped", 1, 2, [series("yukta_edge_dropped_total", "_ _ _ 4x80", type="X")], {"type": "X"}),
     Case("YuktaMessagesDropped", 9, 12, [series("yukta_edge_dropped_total", "4x20 5x9", type="X")], {"type": "X"}),

@@ -80,7 +80,7 @@ class Cluster:
         """What someone would look at first when a test in this namespace fails."""
         commands = [
             ("get", "pods,statefulsets,deployments,services,leases,persistentvolumeclaims", "--show-labels"),
-            ("get", "yuktaservers,schedulerlimits", "-o", "yaml"),
+            ("get", "yukta", "-o", "yaml"),
             ("events",),
         ]
         for pod in self.kubectl("get", "pods", "-o", "name", check=False).stdout.split():

@@ -4,10 +4,10 @@ import asyncio
 import threading
 from contextlib import contextmanager
 
-from yukta.contracts.grants import Access
 from yukta.contracts import payloads
 from yukta.contracts.blobs import BlobAccess
 from yukta.contracts.documents import WorkflowDocument
+from yukta.contracts.grants import Access
 from yukta.nodes.compiler import Compiler
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python.declaration import Declaration

@@ -153,7 +153,9 @@ class Leader:
 
         async with asyncio.TaskGroup() as tasks:
             sending = tasks.create_task(self._worker.greet().deliver(to_leader.put))
-            connection = Connection(self.term.dispatcher, "here", self.services.settings.limits.max_message, ["default"])
+            connection = Connection(
+                self.term.dispatcher, "here", self.services.settings.limits.max_message, ["default"]
+            )
             await connection.serve(to_leader.get, to_worker)
             sending.cancel()
 

@@ -163,7 +163,7 @@ spec:
                   description: Exceptions for one session. A field that is left out keeps the per-session default.
                   properties:
                     sessionId:
-                      description: The session that this applies to. It need not exist yet.
+                      description: The session that this applies to, or a pattern such as ml.*. It need not exist yet.
                       maxLength: 256
                       minLength: 1
                       type: string
@@ -219,7 +219,7 @@ spec:
                   description: Exceptions for one workflow. A field that is left out keeps the default.
                   properties:
                     sessionId:
-                      description: The session of the workflow.
+                      description: The session of the workflow, or a pattern.
                       maxLength: 256
                       minLength: 1
                       type: string
@@ -320,7 +320,7 @@ spec:
                       description: Begin no attempt.
                       type: boolean
                     sessions:
-                      description: The sessions that may use it. With none, all may.
+                      description: The sessions that may use it, or patterns. With none, all may.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -360,11 +360,11 @@ spec:
                 description: The metadata.generation that the operator last acted on; -1 before it has.
                 type: integer
               conditions:
-                description: Exactly one of Ready, Reconciling and Stalled is true. A SchedulerLimits also has Overridden.
+                description: Exactly one of Ready, Reconciling and Stalled is true. Any other condition stands by itself.
                 items:
                   properties:
                     type:
-                      description: Ready, Reconciling, Stalled or Overridden.
+                      description: Ready, Reconciling, Stalled, Overridden or BadSessionFiles.
                       type: string
                     status:
                       description: Whether the condition holds.

@@ -72,7 +72,7 @@ spec:
                         maxLength: 253
                         pattern: ^[-._a-zA-Z0-9]+$
                         type: string
-                    required: &id001
+                    required: &id002
                     - name
                     - key
                     type: object
@@ -125,7 +125,7 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
-                    required: &id002
+                    required: &id003
                     - name
                     type: object
                     description: A ConfigMap with one JSON or YAML session in each entry.
@@ -133,6 +133,211 @@ spec:
                 - configMapRef
                 type: object
                 description: Sessions to apply, again whenever they change, with no restart.
+              sessions:
+                properties:
+                  from:
+                    description: The namespaces whose YuktaSessions may attach. The default is Same.
+                    enum:
+                    - Same
+                    - All
+                    - Selector
+                    type: string
+                  selector:
+                    properties:
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 317
+                          type: string
+                        description: Labels that the namespace must have.
+                        maxProperties: 64
+                        type: object
+                      matchExpressions:
+                        description: Further conditions on its labels.
+                        items:
+                          properties:
+                            key:
+                              description: A label's name.
+                              maxLength: 317
+                              type: string
+                            operator:
+                              description: As in any label selector.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: For In and NotIn.
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 1000
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        maxItems: 64
+                        type: array
+                    type: object
+                    description: Of those namespaces.
+                type: object
+                x-kubernetes-validations:
+                - message: 'selector goes with from: Selector'
+                  rule: has(self.selector) == (has(self.from) && self.from == 'Selector')
+                description: Who may attach a YuktaSession. Other namespaces need grants.
+              grants:
+                description: What sessions may use. With none, each may use all. Only the first and the last replace the pods.
+                items:
+                  properties:
+                    sessions:
+                      description: Who gets it. Here and below, a name that ends in * stands for all that begin with the rest.
+                      items:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                    secrets:
+                      description: The server's and the workers' secrets.
+                      items:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    hosts:
+                      description: What HTTP_REQUEST may call, as host, host:port, *.domain or *.
+                      items:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    pools:
+                      description: Worker pools.
+                      items:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    commands:
+                      description: What PROCESS_EXECUTOR may run.
+                      items:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    nodeTypes:
+                      description: Users' own node types. Built-in ones need no grant.
+                      items:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    containerTemplates:
+                      description: Templates of spec.containers.
+                      items:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      type: array
+                  required:
+                  - sessions
+                  type: object
+                maxItems: 1000
+                type: array
+              issuers:
+                description: Issuers whose tokens count as keys. A change replaces the pods.
+                items:
+                  properties:
+                    url:
+                      maxLength: 2000
+                      pattern: ^(https://[^\s/?#@]+|http://(localhost|127\.[0-9.]+|\[::1\])(:[0-9]+)?)(/[^\s#]*)?$
+                      type: string
+                      description: An OpenID Connect issuer, exactly as its tokens name it.
+                    kubernetes:
+                      description: 'In place of url: the issuer of this cluster''s ServiceAccount tokens.'
+                      type: boolean
+                    audience:
+                      description: What a token must be meant for.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    clientId:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                      description: Lets people sign in to the UI and the command line, as this client.
+                    clientSecretFile:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                      description: For an issuer that has no public clients.
+                    scopes:
+                      description: What a sign-in asks for. Some issuers need groups, and offline_access to keep people signed
+                        in.
+                      items:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      maxItems: 32
+                      type: array
+                    caFile:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                      description: The authorities that the issuer's certificate is checked against. The default is the system's.
+                    rules:
+                      description: Of those that match, the ones with the highest role apply.
+                      items:
+                        properties:
+                          claim:
+                            description: Such as sub, email or groups. Dots lead into a claim that is an object.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                          value:
+                            description: What the claim, or an item of it, must be. It may begin or end with *.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                          role:
+                            description: What the caller then is.
+                            enum: &id001
+                            - VIEWER
+                            - OPERATOR
+                            - ADMIN
+                            type: string
+                          sessions:
+                            items:
+                              maxLength: 256
+                              minLength: 1
+                              type: string
+                            maxItems: 1000
+                            minItems: 1
+                            type: array
+                            description: The sessions that the caller may see, such as ml.*. The default is all.
+                        required:
+                        - claim
+                        - value
+                        - role
+                        type: object
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                  required:
+                  - audience
+                  - rules
+                  type: object
+                maxItems: 16
+                type: array
               apiKeys:
                 description: Keys for clients, beside the ADMIN key that is generated into the Secret NAME-admin.
                 items:
@@ -144,10 +349,7 @@ spec:
                       type: string
                     role:
                       description: VIEWER reads, OPERATOR also starts and controls runs, ADMIN also changes sessions and limits.
-                      enum:
-                      - VIEWER
-                      - OPERATOR
-                      - ADMIN
+                      enum: *id001
                       type: string
                     sessions:
                       items:
@@ -157,7 +359,7 @@ spec:
                       maxItems: 1000
                       minItems: 1
                       type: array
-                      description: The sessions that this key may see. The default is all.
+                      description: The sessions that this key may see, such as ml.*. The default is all.
                     secretRef:
                       properties:
                         name:
@@ -170,7 +372,7 @@ spec:
                           maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]+$
                           type: string
-                      required: *id001
+                      required: *id002
                       type: object
                       description: The Secret entry that holds the key. A new value needs no restart.
                   required:
@@ -291,7 +493,7 @@ spec:
                               description: More labels for the pods.
                               maxProperties: 64
                               type: object
-                              x-kubernetes-validations: &id003
+                              x-kubernetes-validations: &id004
                               - message: yukta.io/ labels are the operator's
                                 rule: self.all(key, !key.startsWith('yukta.io/'))
                             annotations:
@@ -301,7 +503,7 @@ spec:
                                 first.
                               maxProperties: 64
                               type: object
-                              x-kubernetes-validations: &id004
+                              x-kubernetes-validations: &id005
                               - message: yukta.io/ annotations are the operator's
                                 rule: self.all(key, !key.startsWith('yukta.io/'))
                               - message: the AppArmor profile cannot be changed
@@ -322,17 +524,17 @@ spec:
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                     description: Where its value comes from, as in a Pod.
-                                required: &id005
+                                required: &id006
                                 - name
                                 type: object
-                                x-kubernetes-validations: &id006
+                                x-kubernetes-validations: &id007
                                 - message: the operator sets POD_NAME, POD_NAMESPACE and POD_IP
                                   rule: '!(self.name in [''POD_NAME'', ''POD_NAMESPACE'', ''POD_IP''])'
                                 - message: set value or valueFrom, not both
                                   rule: '!(has(self.value) && has(self.valueFrom))'
                               maxItems: 256
                               type: array
-                              x-kubernetes-list-map-keys: &id007
+                              x-kubernetes-list-map-keys: &id008
                               - name
                               x-kubernetes-list-type: map
                             envFrom:
@@ -379,10 +581,10 @@ spec:
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                     description: An inline CSI volume, as in a Pod.
-                                required: &id008
+                                required: &id009
                                 - name
                                 type: object
-                                x-kubernetes-validations: &id009
+                                x-kubernetes-validations: &id010
                                 - message: names that start with yukta- are taken
                                   rule: '!self.name.startsWith(''yukta-'')'
                                 - message: a volume has exactly one of configMap, secret, emptyDir, persistentVolumeClaim,
@@ -391,7 +593,7 @@ spec:
                                     has(self.projected), has(self.downwardAPI), has(self.csi)].exists_one(given, given)'
                               maxItems: 32
                               type: array
-                              x-kubernetes-list-map-keys: &id010
+                              x-kubernetes-list-map-keys: &id011
                               - name
                               x-kubernetes-list-type: map
                             volumeMounts:
@@ -414,16 +616,16 @@ spec:
                                   readOnly:
                                     type: boolean
                                     description: Forbid writes.
-                                required: &id011
+                                required: &id012
                                 - name
                                 - mountPath
                                 type: object
-                                x-kubernetes-validations: &id012
+                                x-kubernetes-validations: &id013
                                 - message: the operator mounts /yukta
                                   rule: '!(self.mountPath + ''/'').startsWith(''/yukta/'')'
                               maxItems: 32
                               type: array
-                              x-kubernetes-list-map-keys: &id013
+                              x-kubernetes-list-map-keys: &id014
                               - mountPath
                               x-kubernetes-list-type: map
                             nodeSelector:
@@ -464,12 +666,12 @@ spec:
                                     maxLength: 253
                                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                     type: string
-                                required: *id002
+                                required: *id003
                                 type: object
                               maxItems: 16
                               type: array
                           type: object
-                          x-kubernetes-validations: &id014
+                          x-kubernetes-validations: &id015
                           - message: every entry of volumeMounts must name an entry of volumes
                             rule: '!has(self.volumeMounts) || self.volumeMounts.all(mount, has(self.volumes) && self.volumes.exists(volume,
                               volume.name == mount.name))'
@@ -523,14 +725,14 @@ spec:
                     description: More labels for the pods.
                     maxProperties: 64
                     type: object
-                    x-kubernetes-validations: *id003
+                    x-kubernetes-validations: *id004
                   annotations:
                     additionalProperties:
                       type: string
                     description: More annotations for the pods. Changing one restarts them; a server's go standbys first.
                     maxProperties: 64
                     type: object
-                    x-kubernetes-validations: *id004
+                    x-kubernetes-validations: *id005
                   env:
                     description: More environment variables.
                     items:
@@ -547,12 +749,12 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                           description: Where its value comes from, as in a Pod.
-                      required: *id005
+                      required: *id006
                       type: object
-                      x-kubernetes-validations: *id006
+                      x-kubernetes-validations: *id007
                     maxItems: 256
                     type: array
-                    x-kubernetes-list-map-keys: *id007
+                    x-kubernetes-list-map-keys: *id008
                     x-kubernetes-list-type: map
                   envFrom:
                     description: ConfigMaps and Secrets whose entries become environment variables, as in a Pod.
@@ -598,12 +800,12 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                           description: An inline CSI volume, as in a Pod.
-                      required: *id008
+                      required: *id009
                       type: object
-                      x-kubernetes-validations: *id009
+                      x-kubernetes-validations: *id010
                     maxItems: 32
                     type: array
-                    x-kubernetes-list-map-keys: *id010
+                    x-kubernetes-list-map-keys: *id011
                     x-kubernetes-list-type: map
                   volumeMounts:
                     description: Where those volumes appear.
@@ -625,12 +827,12 @@ spec:
                         readOnly:
                           type: boolean
                           description: Forbid writes.
-                      required: *id011
+                      required: *id012
                       type: object
-                      x-kubernetes-validations: *id012
+                      x-kubernetes-validations: *id013
                     maxItems: 32
                     type: array
-                    x-kubernetes-list-map-keys: *id013
+                    x-kubernetes-list-map-keys: *id014
                     x-kubernetes-list-type: map
                   nodeSelector:
                     additionalProperties:
@@ -670,12 +872,12 @@ spec:
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
-                      required: *id002
+                      required: *id003
                       type: object
                     maxItems: 16
                     type: array
                 type: object
-                x-kubernetes-validations: *id014
+                x-kubernetes-validations: *id015
                 description: Additions to the pods.
               workerPools:
                 description: Pods that run the nodes placed on them. A change here replaces no server pod.
@@ -771,14 +973,14 @@ spec:
                           description: More labels for the pods.
                           maxProperties: 64
                           type: object
-                          x-kubernetes-validations: *id003
+                          x-kubernetes-validations: *id004
                         annotations:
                           additionalProperties:
                             type: string
                           description: More annotations for the pods. Changing one restarts them; a server's go standbys first.
                           maxProperties: 64
                           type: object
-                          x-kubernetes-validations: *id004
+                          x-kubernetes-validations: *id005
                         env:
                           description: More environment variables.
                           items:
@@ -795,12 +997,12 @@ spec:
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                                 description: Where its value comes from, as in a Pod.
-                            required: *id005
+                            required: *id006
                             type: object
-                            x-kubernetes-validations: *id006
+                            x-kubernetes-validations: *id007
                           maxItems: 256
                           type: array
-                          x-kubernetes-list-map-keys: *id007
+                          x-kubernetes-list-map-keys: *id008
                           x-kubernetes-list-type: map
                         envFrom:
                           description: ConfigMaps and Secrets whose entries become environment variables, as in a Pod.
@@ -846,12 +1048,12 @@ spec:
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                                 description: An inline CSI volume, as in a Pod.
-                            required: *id008
+                            required: *id009
                             type: object
-                            x-kubernetes-validations: *id009
+                            x-kubernetes-validations: *id010
                           maxItems: 32
                           type: array
-                          x-kubernetes-list-map-keys: *id010
+                          x-kubernetes-list-map-keys: *id011
                           x-kubernetes-list-type: map
                         volumeMounts:
                           description: Where those volumes appear.
@@ -873,12 +1075,12 @@ spec:
                               readOnly:
                                 type: boolean
                                 description: Forbid writes.
-                            required: *id011
+                            required: *id012
                             type: object
-                            x-kubernetes-validations: *id012
+                            x-kubernetes-validations: *id013
                           maxItems: 32
                           type: array
-                          x-kubernetes-list-map-keys: *id013
+                          x-kubernetes-list-map-keys: *id014
                           x-kubernetes-list-type: map
                         nodeSelector:
                           additionalProperties:
@@ -918,12 +1120,12 @@ spec:
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
-                            required: *id002
+                            required: *id003
                             type: object
                           maxItems: 16
                           type: array
                       type: object
-                      x-kubernetes-validations: *id014
+                      x-kubernetes-validations: *id015
                       description: Additions to the workers' pods, which take nothing from the server's podTemplate.
                   required:
                   - name
@@ -940,6 +1142,9 @@ spec:
             x-kubernetes-validations:
             - message: 'more than one replica needs spec.database: SQLite cannot be shared'
               rule: '!has(self.replicas) || self.replicas <= 1 || has(self.database)'
+            - message: 'sessions of other namespaces need spec.grants: without any, each could use all of the server''s secrets'
+              rule: '!has(self.sessions) || !has(self.sessions.from) || self.sessions.from == ''Same'' || (has(self.grants)
+                && size(self.grants) > 0)'
             - message: 'database cannot be added or removed, since the data would stay behind: create another YuktaServer'
               rule: has(self.database) == has(oldSelf.database)
             - message: 'storage cannot change: to grow the volume, edit its PersistentVolumeClaim'
@@ -952,11 +1157,11 @@ spec:
                 description: The metadata.generation that the operator last acted on; -1 before it has.
                 type: integer
               conditions:
-                description: Exactly one of Ready, Reconciling and Stalled is true. A SchedulerLimits also has Overridden.
+                description: Exactly one of Ready, Reconciling and Stalled is true. Any other condition stands by itself.
                 items:
                   properties:
                     type:
-                      description: Ready, Reconciling, Stalled or Overridden.
+                      description: Ready, Reconciling, Stalled, Overridden or BadSessionFiles.
                       type: string
                     status:
                       description: Whether the condition holds.

@@ -244,6 +244,15 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} does not enforce all that its SchedulerLimits say"
           runbook_url: docs/runbook.md#yuktalimitsnotapplied
 
+      - alert: YuktaSessionsNotApplied
+        expr: |-
+          max by (namespace, yukta_server) (yukta_session_files_bad > 0 or yukta_operator_sessions_broken > 0)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.yukta_server }} has a session file or a YuktaSession that it cannot apply"
+          runbook_url: docs/runbook.md#yuktasessionsnotapplied
+
   - name: yukta-execution
     rules:
       # Five minutes let a pool scale up from zero.

@@ -16,7 +16,7 @@ metadata:
 rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [yuktaservers.yukta.io, schedulerlimits.yukta.io]
+    resourceNames: [yuktaservers.yukta.io, schedulerlimits.yukta.io, yuktasessions.yukta.io]
     verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,7 +1,10 @@
 {{- define "yukta.operatorRules" -}}
 - {apiGroups: [yukta.io], resources: [yuktaservers], verbs: [get, list, watch]}
 - {apiGroups: [yukta.io], resources: [schedulerlimits], verbs: [list, watch]}
-- {apiGroups: [yukta.io], resources: [yuktaservers/status, schedulerlimits/status], verbs: [patch]}
+- {apiGroups: [yukta.io], resources: [yuktaservers/status, schedulerlimits/status, yuktasessions/status], verbs: [patch]}
+- {apiGroups: [yukta.io], resources: [yuktasessions], verbs: [get, list, watch]}
+# For spec.sessions.selector.
+- {apiGroups: [""], resources: [namespaces], verbs: [get]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps, serviceaccounts], verbs: [get, create, patch]}

@@ -22,11 +22,14 @@ _MAX_SETTINGS_KIB = 32
 """Checking them takes the time of an operator that other namespaces share."""
 _MAX_RESUMES = "yukta.restart.max-resumes"
 _BLOBS, _OFFER = "yukta.blobs.url", "yukta.containers.offer"
+_GRANTS, _ISSUERS = "yukta.grants", "yukta.auth.issuers"
 _FIXED = "the operator sets it"
 _NOT_FOR_USERS = {
     "yukta.api-key": "use spec.apiKeys",
     "yukta.api-keys": "use spec.apiKeys",
     _OFFER: "use spec.containers",
+    _GRANTS: "use spec.grants",
+    _ISSUERS: "use spec.issuers",
     "yukta.database.url": "use spec.database",
     "yukta.hooks.port": "use spec.hooks",
     "yukta.restart.auto-resume": "use spec.autoResume",
@@ -50,11 +53,13 @@ _INHERITED_BY_WORKERS = ("yukta.egress.", "yukta.limits.", "yukta.process.", "yu
 class Config:
     text: str
     shutdown_timeout: timedelta
+    read_once: str = ""
+    """The text, but for what a running server reads again."""
 
     @property
     def entry(self) -> str:
         """Named after its content: a pod that has not been replaced yet restarts with the settings it had."""
-        return f"{hashlib.sha256(self.text.encode()).hexdigest()[:16]}.yaml"
+        return f"{hashlib.sha256((self.read_once or self.text).encode()).hexdigest()[:16]}.yaml"
 
 
 def build_config(name: str, spec: ServerSpec, offer: Offer | None = None) -> Config:
@@ -64,12 +69,17 @@ def build_config(name: str, spec: ServerSpec, offer: Offer | None = None) -> Con
     values = _users_settings(spec.settings, spec.pod_template, refused) | _own_settings(name, spec)
     if offer is not None:
         values[_OFFER] = offer.model_dump(mode="json")
-    return Config(yaml.safe_dump(values), settings_from_keys(values).execution.shutdown_timeout)
+    read_once = yaml.safe_dump(values | {_GRANTS: True}) if spec.grants else ""
+    return Config(yaml.safe_dump(values), settings_from_keys(values).execution.shutdown_timeout, read_once)
 
 
 def build_worker_config(spec: ServerSpec, pool: WorkerPool) -> Config:
     """Raises BadInput for settings with which a worker would not start."""
-    values = {key: value for key, value in flatten_keys(spec.settings).items() if key.startswith(_INHERITED_BY_WORKERS)}
+    values = {
+        key: value
+        for key, value in flatten_keys(spec.settings).items()
+        if key.startswith(_INHERITED_BY_WORKERS) and key != "yukta.workers.tokens"
+    }
     try:
         values |= _users_settings(pool.settings, pool.pod_template, _NOT_FOR_WORKERS)
         # To a worker this is both families. An image of release 0.1.0 would take "::" for IPv6 alone.
@@ -109,6 +119,9 @@ def _own_settings(name: str, spec: ServerSpec) -> dict[str, object]:
     }
     if spec.max_resumes is not None:  # An image of release 0.1.0 does not know the setting.
         values[_MAX_RESUMES] = spec.max_resumes
+    for key, entries in ((_GRANTS, spec.grants), (_ISSUERS, spec.issuers)):
+        if entries:
+            values[key] = [entry.model_dump(mode="json", exclude_unset=True) for entry in entries]
     if spec.blobs:
         values[_BLOBS] = _blobs_url(spec, spec.blobs.url)
     if spec.hooks.enabled:

@@ -67,7 +67,7 @@ def pod_template(
             "image": spec.image or images.image,
             "command": command,
             "ports": [{"name": use, "containerPort": port} for use, port in ports.items()],
-            "env": [*_environment(spec), token_variable(name)],
+            "env": [*_environment(spec), token_variable(names.workers_secret(name))],
             "envFrom": blob_credentials(spec),
             # The StatefulSet adds SQLite's volume.
             "volumeMounts": [] if spec.database else [{"name": DATA_VOLUME, "mountPath": names.DATA_DIR}],
@@ -125,8 +125,8 @@ def restricted_pod(workload: Workload, resources: Resources, additions: PodTempl
     }
 
 
-def token_variable(server: str) -> Json:
-    source = {"name": names.workers_secret(server), "key": names.TOKEN_ENTRY}
+def token_variable(secret: str) -> Json:
+    source = {"name": secret, "key": names.TOKEN_ENTRY}
     return {"name": "YUKTA_WORKERS_TOKEN", "valueFrom": {"secretKeyRef": source}}
 
 

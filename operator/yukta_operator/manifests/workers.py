@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from yukta.contracts.labels import METRICS_PORT
+from yukta.contracts.setting_values import token_for_pool
 from yukta_operator.autoscaling import Policy
 from yukta_operator.manifests import names
 from yukta_operator.manifests.config import Config
-from yukta_operator.manifests.owned import owned_by
+from yukta_operator.manifests.owned import owned_by, token_secret
 from yukta_operator.manifests.pod import (
     CONFIG_FILE,
     ImageDefaults,
@@ -48,6 +49,12 @@ def deployment(server: Json, pool: WorkerPool, template: Json) -> Json:
     return manifest
 
 
+def pool_secret(server: Json, pool: WorkerPool, token: str) -> Json:
+    """It opens this pool alone. The operator cannot change a Secret, so a new token gets a new name."""
+    own = token_for_pool(token, pool.name)
+    return token_secret(server, f"{names.deployment(name_of(server), pool.name)}-{digest(own)[:8]}", own)
+
+
 def policy_of(deployment: Json) -> Policy | None:
     """None unless the operator scales it."""
     text = deployment["metadata"].get("annotations", {}).get(names.AUTOSCALING_ANNOTATION)
@@ -80,7 +87,9 @@ def worker_template(
             "image": pool.image or spec.image or images.image,
             "command": command,
             "ports": [{"name": "metrics", "containerPort": METRICS_PORT}],
-            "env": [token_variable(name)],
+            "env": [
+                token_variable(name_of(pool_secret(server, pool, token)) if spec.grants else names.workers_secret(name))
+            ],
             "envFrom": blob_credentials(spec),
         },
         identity={"automountServiceAccountToken": False},

@@ -9,13 +9,10 @@ from prometheus_client import Gauge
 
 from yukta.contracts.limits import LimitsSource
 from yukta_operator.kube import Kube
-from yukta_operator.leader import Leader
-from yukta_operator.manifests import names
+from yukta_operator.leader import Leader, find_leader
 from yukta_operator.merging import Merged, merge
-from yukta_operator.objects import Json, Kind, ServerKey, has_controller, is_controlled_by, is_terminating, name_of
-from yukta_operator.pods import has_taken_over, holder_of
-from yukta_operator.resources.conditions import Blocked, Overridden, Reason, Verdict
-from yukta_operator.resources.server import MAX_REPLICAS
+from yukta_operator.objects import Json, Kind, ServerKey, is_terminating, name_of
+from yukta_operator.resources.conditions import OVERRIDDEN, Blocked, Further, Reason, Verdict
 from yukta_operator.status import write_status
 
 _USAGE_PERIOD_S = 10.0
@@ -59,11 +56,11 @@ class LimitsReconciler:
         managed_by = ",".join(sorted(f"{self._key.namespace}/{name_of(resource)}" for resource in resources))
         unapplied = _UNAPPLIED.labels(self._key.namespace, self._key.name)
         try:
-            leader = await self._leader(server, lease)
+            leader = await find_leader(self._kube, self._http, self._key, server, lease)
             in_force = await self._push(leader, merged.document, managed_by)
         except Blocked as blocked:
             unapplied.set(len(resources))
-            unknown = Overridden("Unknown", blocked.verdict.reason.text)
+            unknown = Further(OVERRIDDEN, "Unknown", blocked.verdict.reason.text)
             for resource in resources:
                 kept = {"lastGoodSpec": merged.good_specs[name_of(resource)]}
                 await write_status(self._kube, resource, blocked.verdict, kept, unknown)
@@ -97,24 +94,12 @@ class LimitsReconciler:
         """Returns the server to its settings, also if the last resource went while the operator was away."""
         self._confirmed = None
         try:
-            leader = await self._leader(server, lease)
+            leader = await find_leader(self._kube, self._http, self._key, server, lease)
             if (await leader.limits())["source"] == LimitsSource.KUBERNETES:
                 await leader.reset_limits(str(self._key))
         except Blocked as blocked:
             return _retry_delay_s(blocked)
         return _UNMANAGED_RESYNC_S
-
-    async def _leader(self, server: Json | None, lease: Json | None) -> Leader:
-        name = self._key.name
-        if server is None:
-            raise Blocked(Reason.SERVER_NOT_FOUND, f"There is no YuktaServer {name}. Create it, or correct serverRef.")
-        holder = holder_of(lease)
-        # The operator's key goes to the server's own pods only, whatever the Lease says.
-        if lease and is_controlled_by(lease, server) and holder in names.pods(name, MAX_REPLICAS):
-            pod = await self._kube.get(Kind.Pod, self._key.namespace, holder)
-            if pod and has_controller(pod, Kind.StatefulSet, name) and has_taken_over(pod):
-                return await Leader.at(self._kube, self._http, server, pod)
-        raise Blocked(Reason.NO_LEADER, f"{name} has no leader yet. See `kubectl describe yuktaserver {name}`.")
 
     def _verdict(self, name: str, merged: Merged, warnings: list[str]) -> Verdict:
         if problem := merged.invalid.get(name):
@@ -131,14 +116,14 @@ def _first_few(messages: list[str]) -> str:
     return "; ".join(messages[:_SHOWN_ENTRIES]) + more
 
 
-def _overridden(override: Json | None) -> Overridden:
+def _overridden(override: Json | None) -> Further:
     if override is None:
-        return Overridden("False", "NoOverride")
+        return Further(OVERRIDDEN, "False", "NoOverride")
     parts = (
         f"Until {part['until']}, {part['actor']} overrides {json.dumps(part['fields'], ensure_ascii=False)}"
         for part in override.get("parts") or [override]
     )
-    return Overridden("True", "OnCallOverride", ". ".join(parts))
+    return Further(OVERRIDDEN, "True", "OnCallOverride", ". ".join(parts))
 
 
 def _retry_delay_s(blocked: Blocked) -> float:

@@ -21,8 +21,8 @@ from yukta_operator.kube import Kube
 from yukta_operator.leader import Leader
 from yukta_operator.manifests import names, owned, steps
 from yukta_operator.manifests.config import Config, build_config, build_worker_config
-from yukta_operator.manifests.pod import ImageDefaults, pod_template
-from yukta_operator.manifests.workers import Trust, deployment, worker_template
+from yukta_operator.manifests.pod import ImageDefaults, digest, pod_template
+from yukta_operator.manifests.workers import Trust, deployment, pool_secret, worker_template
 from yukta_operator.objects import Json, Kind, ServerKey, is_controlled_by, is_terminating, name_of
 from yukta_operator.pods import Fleet, is_ready
 from yukta_operator.reconcilers.ownership import OwnedObjects, refuse_foreign
@@ -30,7 +30,7 @@ from yukta_operator.reconcilers.pools import check_pools, read_deployments
 from yukta_operator.reconcilers.revocation import revoke_taken_names
 from yukta_operator.reconcilers.scaling import Autoscaler
 from yukta_operator.references import check_mounts, read_database_url, read_trust, secret_entry, workers_token_in
-from yukta_operator.resources.conditions import Blocked, Reason, State, Verdict
+from yukta_operator.resources.conditions import BAD_SESSION_FILES, Blocked, Further, Reason, State, Verdict
 from yukta_operator.resources.server import ServerSpec
 from yukta_operator.rollout import Replace, WaitFor, next_step
 from yukta_operator.status import Severity, record_event, write_status
@@ -39,6 +39,7 @@ from yukta_operator.status import Severity, record_event, write_status
 _RESYNC_S = {State.READY: 15.0, State.RECONCILING: 2.0, State.STALLED: 5.0}
 _FINAL_REFUSALS = frozenset({HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY})
 _NO_RIGHTS = "spec.containers needs rights that the operator lacks. Set operator.containers in its chart"
+_NO_BAD_FILES = Further(BAD_SESSION_FILES, "False", "Applied")
 _MAX_SESSION_FILES = 20
 _MAX_PROBLEM_LENGTH = 500
 
@@ -93,7 +94,11 @@ class ServerReconciler:
             "workerPools": [pool.figures() for pool in pools] or None,
             "sessionFiles": session_files or None,
         }
-        await write_status(self._kube, server, verdict, figures)
+        problems = "; ".join(f"{file}: {text}" for file, text in session_files.items())
+        bad_files = Further(BAD_SESSION_FILES, "True", "NotApplied", problems) if problems else _NO_BAD_FILES
+        await write_status(
+            self._kube, server, verdict, figures, bad_files if "sessionsFrom" in server["spec"] else None
+        )
         return _RESYNC_S[verdict.reason.state]
 
     async def _observe(self, server: Json) -> Fleet:
@@ -131,6 +136,7 @@ class ServerReconciler:
         manifests = await self._manifests(server, spec, config, fleet, database_url, workers_token)
         for pool in spec.worker_pools:
             template = worker_template(server, spec, pool, pool_configs[pool.name], self._images, workers_token, trust)
+            manifests += [pool_secret(server, pool, workers_token)] if spec.grants else []
             manifests.append(deployment(server, pool, template))
         found = await self._objects.read(server, manifests)
         # The Role names these pods, so it must not exist while one of the names is another pod's.
@@ -143,6 +149,11 @@ class ServerReconciler:
                 cause = _NO_RIGHTS if spec.containers and "grant RBAC permissions" in error.cause else error.cause
                 raise Blocked(Reason.REFUSED, f"Kubernetes refused an object of this server: {cause}.") from error
             raise
+        for pod in fleet.pods.values() if spec.grants else ():
+            if pod["metadata"].get("annotations", {}).get(names.GRANTS_ANNOTATION) != digest(config.text):
+                await self._kube.patch(
+                    pod, {"metadata": {"annotations": {names.GRANTS_ANNOTATION: digest(config.text)}}}
+                )
         if spec.pod_count == 1:
             budget = await self._kube.get(Kind.PodDisruptionBudget, self._namespace, self._name)
             if budget and is_controlled_by(budget, server):

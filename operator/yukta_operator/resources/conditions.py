@@ -1,4 +1,4 @@
-"""The part of the status that both resources share."""
+"""The part of the status that all resources share."""
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum
@@ -9,8 +9,8 @@ from pydantic import Field
 from yukta.contracts.base import Model
 from yukta_operator.resources.fields import unique_by
 
-OVERRIDDEN = "Overridden"
-"""A further condition of a SchedulerLimits, which says nothing about the others."""
+OVERRIDDEN, BAD_SESSION_FILES = "Overridden", "BadSessionFiles"
+"""Further conditions of a SchedulerLimits and of a YuktaServer, which say nothing about the others."""
 
 
 class State(StrEnum):
@@ -33,6 +33,8 @@ class Reason(Enum):
     LEADER_UNREACHABLE = ("LeaderUnreachable", State.RECONCILING)
     SERVER_NOT_FOUND = ("ServerNotFound", State.RECONCILING)
 
+    NOT_ALLOWED = ("NotAllowed", State.STALLED)
+    NOT_GRANTED = ("NotGranted", State.STALLED)
     INVALID_SPEC = ("InvalidSpec", State.STALLED)
     SECRET_MISSING = ("SecretMissing", State.STALLED)
     CONFIG_MAP_MISSING = ("ConfigMapMissing", State.STALLED)
@@ -58,7 +60,8 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Overridden:
+class Further:
+    type: str
     status: Literal["True", "False", "Unknown"]
     reason: str
     message: str = ""
@@ -74,7 +77,7 @@ class Blocked(Exception):
 
 class Condition(Model):
     type: str
-    """Ready, Reconciling, Stalled or Overridden."""
+    """Ready, Reconciling, Stalled, Overridden or BadSessionFiles."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -91,4 +94,4 @@ class Status(Model):
     observed_generation: int = -1
     """The metadata.generation that the operator last acted on; -1 before it has."""
     conditions: tuple[Condition, ...] = Field(default=(), json_schema_extra=unique_by("type"))
-    """Exactly one of Ready, Reconciling and Stalled is true. A SchedulerLimits also has Overridden."""
+    """Exactly one of Ready, Reconciling and Stalled is true. Any other condition stands by itself."""

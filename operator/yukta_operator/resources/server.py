@@ -3,6 +3,8 @@
 from pydantic import ConfigDict, Field
 
 from yukta.contracts.base import Model
+from yukta.contracts.grants import MAX_GRANTS, Grant
+from yukta.contracts.issuers import Issuer
 from yukta.contracts.limits import Count
 from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, Role
 from yukta_operator.resources.conditions import Status
@@ -19,6 +21,7 @@ from yukta_operator.resources.fields import (
     unique_by,
 )
 from yukta_operator.resources.pod_template import PodTemplate, Resources
+from yukta_operator.resources.session import Attaching
 from yukta_operator.resources.worker_pool import MAX_POOLS, WorkerPool, WorkerPoolStatus
 
 MAX_REPLICAS = 9
@@ -55,7 +58,7 @@ class ApiKey(Model):
     role: Role
     """VIEWER reads, OPERATOR also starts and controls runs, ADMIN also changes sessions and limits."""
     sessions: tuple[SessionId, ...] | None = Field(default=None, min_length=1, max_length=1000)
-    """The sessions that this key may see. The default is all."""
+    """The sessions that this key may see, such as ml.*. The default is all."""
     secret_ref: SecretKeyRef
     """The Secret entry that holds the key. A new value needs no restart."""
 
@@ -87,6 +90,11 @@ class ServerSpec(Model):
                 "more than one replica needs spec.database: SQLite cannot be shared",
             ),
             (
+                "!has(self.sessions) || !has(self.sessions.from) || self.sessions.from == 'Same'"
+                " || (has(self.grants) && size(self.grants) > 0)",
+                "sessions of other namespaces need spec.grants: without any, each could use all of the server's secrets",
+            ),
+            (
                 "has(self.database) == has(oldSelf.database)",
                 "database cannot be added or removed, since the data would stay behind: create another YuktaServer",
             ),
@@ -113,6 +121,12 @@ class ServerSpec(Model):
     """Server settings by their dotted keys, such as yukta.start.idempotency-ttl. A change replaces the pods."""
     sessions_from: SessionsFrom | None = None
     """Sessions to apply, again whenever they change, with no restart."""
+    sessions: Attaching = Attaching.model_construct()
+    """Who may attach a YuktaSession. Other namespaces need grants."""
+    grants: tuple[Grant, ...] = Field(default=(), max_length=MAX_GRANTS)
+    """What sessions may use. With none, each may use all. Only the first and the last replace the pods."""
+    issuers: tuple[Issuer, ...] = Field(default=(), max_length=16)
+    """Issuers whose tokens count as keys. A change replaces the pods."""
     api_keys: tuple[ApiKey, ...] = Field(default=(), max_length=100, json_schema_extra=unique_by("name"))
     """Keys for clients, beside the ADMIN key that is generated into the Secret NAME-admin."""
     tls: Tls | None = None

@@ -1,8 +1,8 @@
 """Usage and waiting work of the sessions, workflows and concurrency keys that have any.
 
-Scopes nest: key, workflow, session, and perhaps team. Each `offers` its parent only the few waiters that could be its next run, and
-none while its own cap is full. So a backlog of any depth is blocked or unblocked by moving those few, and whatever
-reaches the top fits every cap but the global one.
+Scopes nest: key, workflow, session, and perhaps team. Each `offers` its parent only the few waiters that could be its
+next run, and none while its own cap is full. So a backlog of any depth is blocked or unblocked by moving those few, and
+whatever reaches the top fits every cap but the global one.
 """
 
 from dataclasses import dataclass, field

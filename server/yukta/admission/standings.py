@@ -49,7 +49,7 @@ class Standings:
         for session_id, session in sessions:
             share = self._shares[session_id] = _share_of(session)
             for workflow in list(session.workflows.values()):
-                fits = all(scope.running < scope.rules.cap for scope in (workflow, *session.levels))
+                fits = workflow.running < workflow.rules.cap and all(it.running < it.rules.cap for it in session.levels)
                 capped = workflow.rules.key_cap != UNLIMITED
                 waiting = workflow.waiting.listed()
                 for number, entry in enumerate(chain(waiting, list(workflow.woken.values()))):

@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from starlette.types import Receive
 
-from yukta.api.auth.issuers import Issuers
-from yukta.contracts.patterns import Patterns
-from yukta.contracts.traces import TRACEPARENT, Trace, trace_in
 from yukta.api.auth.access import Caller
+from yukta.api.auth.issuers import Issuers
 from yukta.api.http.connection import Connection
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput, Forbidden, NotFound, Refused
+from yukta.contracts.patterns import Patterns
 from yukta.contracts.problems import problems_of
 from yukta.contracts.statuses import RefusalReason
+from yukta.contracts.traces import TRACEPARENT, Trace, trace_in
 from yukta.contracts.wire import check_key
 from yukta.control.services import Services
 from yukta.election.leadership import Leadership

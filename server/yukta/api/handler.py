@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from yukta.api.auth.keys import Keyring
 from yukta.api.answers import failure
 from yukta.api.auth.access import STRANGER, Caller, Unauthenticated, WrongKey, require_local_origin
+from yukta.api.auth.keys import Keyring
 from yukta.api.auth.refusal_log import RefusalLog
 from yukta.api.auth.request_rate import Throttle, Throttled
 from yukta.api.auth.wrong_keys import TooManyWrongKeys
@@ -55,7 +55,7 @@ class RequestHandler:
         self._moving_bytes = [route for route in routes if route.moves_bytes]
         self._max_body_bytes = settings.limits.max_body
         self._keyring = keyring
-        self._issuers = keyring and keyring.issuers
+        self._issuers = keyring.issuers if keyring else None
         self._has_keys = settings.has_keys
         self._leadership = leadership
         self._services = services
@@ -127,7 +127,9 @@ class RequestHandler:
             raise HTTPException(405, f"{call.path} takes {allowed}, not {call.method}", {"Allow": allowed})
         raise NotFound(f"there is no route {call.path}")
 
-    def _admit(self, method: str, path: str, headers: Mapping[bytes, bytes], client: tuple[str, int] | None, verdict: _Verdict) -> Caller:
+    def _admit(
+        self, method: str, path: str, headers: Mapping[bytes, bytes], client: tuple[str, int] | None, verdict: _Verdict
+    ) -> Caller:
         if not self._has_keys:
             require_local_origin(headers)
         if self._keyring is None:
@@ -154,7 +156,9 @@ class RequestHandler:
             raise BadInput.at("path", "it contains a control character")
         return caller
 
-    def _identify(self, keyring: Keyring, headers: Mapping[bytes, bytes], client: tuple[str, int] | None, verdict: _Verdict) -> Caller:
+    def _identify(
+        self, keyring: Keyring, headers: Mapping[bytes, bytes], client: tuple[str, int] | None, verdict: _Verdict
+    ) -> Caller:
         address = client[0] if client else "an unknown address"  # The client has already disconnected.
         if isinstance(verdict, Caller):
             return verdict
@@ -167,7 +171,9 @@ class RequestHandler:
             self._refusals.add(f"a key from {address}", error)
             raise
 
-    def _identify_sender(self, headers: Mapping[bytes, bytes], client: tuple[str, int] | None, verdict: _Verdict) -> Caller:
+    def _identify_sender(
+        self, headers: Mapping[bytes, bytes], client: tuple[str, int] | None, verdict: _Verdict
+    ) -> Caller:
         assert self._keyring is not None
         if not self._has_keys:
             require_local_origin(headers)

@@ -1,21 +1,18 @@
 """The WebSocket that workers connect to. It takes their token, and no API key."""
 
-import hashlib
-import hmac
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from starlette.types import Receive, Scope, Send
 
-from yukta.api.auth.keys import Keyring
-from yukta.contracts.patterns import Patterns
 from yukta.api.answers import failure
-from yukta.api.auth.access import Unauthenticated, WrongKey, require_local_origin
+from yukta.api.auth.access import Unauthenticated, require_local_origin
+from yukta.api.auth.keys import Keyring
 from yukta.api.auth.refusal_log import RefusalLog
-from yukta.api.auth.wrong_keys import WrongKeys
 from yukta.api.call import not_leader
 from yukta.contracts import frames
 from yukta.contracts.errors import BadInput, Refused, YuktaError
+from yukta.contracts.patterns import Patterns
 from yukta.contracts.settings import Settings
 from yukta.dispatch.connection import Connection
 from yukta.dispatch.dispatcher import Dispatcher
@@ -63,7 +60,9 @@ class WorkerSocket:
                 raise ConnectionError from error
 
         await send({"type": "websocket.accept"})
-        await Connection(dispatcher, address, self._settings.limits.max_message, pools).serve(next_message, send_message)
+        await Connection(dispatcher, address, self._settings.limits.max_message, pools).serve(
+            next_message, send_message
+        )
         with suppress(OSError, RuntimeError):
             await send({"type": "websocket.close"})
 
@@ -80,4 +79,3 @@ class WorkerSocket:
         if (term := self._leadership.term) is None:
             raise not_leader()
         return term.dispatcher, pools, is_revoked
-

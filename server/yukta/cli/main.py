@@ -11,6 +11,7 @@ import typer
 from yukta.cli import admin, bulk, messages, runs, signals
 from yukta.cli.blobs import blob
 from yukta.cli.local_run import run_locally
+from yukta.cli.login import login, logout
 from yukta.cli.output import note
 from yukta.cli.scheduler import scheduler
 from yukta.cli.schedules import schedules
@@ -48,6 +49,8 @@ command(app, "logs", "logs $ID", "logs shop $ID --no-follow")(runs.logs)
 command(app, "result", "result $ID | jq .greeting")(runs.result)
 command(app, "approvals", "approvals --session shop")(signals.approvals)
 command(app, "workers", "workers -o json")(admin.workers)
+command(app, "login", "login --url https://yukta.example")(login)
+command(app, "logout", "logout --url https://yukta.example")(logout)
 command(app, "whoami", "whoami --url https://yukta.example --token-file key.txt")(admin.whoami)
 
 
@@ -83,7 +86,7 @@ def _explanation(error: YuktaError | typer.TyperException) -> list[str]:
         case BadInput():
             causes = list(map(str, error.problems))
         case Unauthorized():
-            causes = [f"{error} (set YUKTA_TOKEN, --token or --token-file)"]
+            causes = [f"{error} (set YUKTA_TOKEN, --token or --token-file, or run yukta login)"]
         case ClientError() if error.reason:
             advice = f"; retry in {error.retry_after_s:g} s" if error.retry_after_s else ""
             causes = [f"{error} ({error.reason}{advice})"]

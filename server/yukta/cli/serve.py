@@ -55,5 +55,5 @@ def serve(
 
     from yukta.server import run_server
 
-    grants_file = config and GrantsFile(config, lambda: load_settings(config, os.environ, definitions))
+    grants_file = GrantsFile(config, lambda: load_settings(config, os.environ, definitions)) if config else None
     run_server(settings, data_dir or user_data_path("yukta"), sessions, nodes or (), reload, grants_file)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -15,8 +15,10 @@ from typer.core import TyperCommand, TyperGroup
 from typer.main import get_command
 
 from yukta.cli.output import note, print_json
+from yukta.cli.saved_login import SavedLogin
 from yukta.cli.times import seconds
 from yukta.client import Client, ClientError, InvalidRequest
+from yukta.client.calls import read_token
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.labels import API_PORT
 
@@ -55,7 +57,10 @@ def _shared_signature(
         ),
     ] = None,
     token: Annotated[str | None, _option(metavar="KEY", help="The API key. Default: YUKTA_TOKEN.")] = None,
-    token_file: Annotated[Path | None, _option(metavar="FILE", help="Read the API key from this file.")] = None,
+    token_file: Annotated[
+        Path | None,
+        _option(metavar="FILE", help="Read it from this file, for each request. Default: YUKTA_TOKEN_FILE."),
+    ] = None,
     ca_file: Annotated[Path | None, _option(metavar="FILE", help="Trust these certificates for HTTPS.")] = None,
     timeout: Annotated[
         float | None, _option(parser=_timeout, metavar="TIME", help="For each request. Default: 30s.")
@@ -102,32 +107,25 @@ def command(parent: Typer, name: str, *example_lines: str, **settings: Any) -> C
 def connect(context: Context) -> Client:
     """A command has one client, since a token file that is a pipe can be read only once."""
     given = context.meta
-    token = given.get("yukta.token")
+    token: str | Callable[[], str | None] | None = given.get("yukta.token")
     if file := given.get("yukta.token_file"):
         if token is not None:
             raise BadInput.at("--token-file", "give it or --token, not both")
-        token = _read_token(file)
-    return Client(
-        given.get("yukta.url"),
-        token,
-        timeout_s=given.get("yukta.timeout", 30),
-        retries=given.get("yukta.retries", 0),
-        ca_file=given.get("yukta.ca_file"),
-    )
+        token = partial(read_token, file) if os.path.isfile(file) else read_token(file)
+    elif token is None and not (os.environ.get("YUKTA_TOKEN") or os.environ.get("YUKTA_TOKEN_FILE")):
+        token = saved_login(context).token
+    return client_with(context, token)
 
 
-def _read_token(file: str | os.PathLike[str]) -> str:
-    """It may be a pipe, as from `<(kubectl get secret ...)`."""
-    try:
-        with open(file, encoding="utf-8-sig") as stream:
-            token = stream.read(65_536).strip()
-    except OSError as error:
-        raise BadInput.at(str(file), f"cannot read it: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BadInput.at(str(file), "it is not UTF-8 text") from None
-    if not token:
-        raise BadInput.at(str(file), "it is empty")
-    return token
+def client_with(context: Context, token: str | Callable[[], str | None] | None) -> Client:
+    given = context.meta
+    options = {"timeout_s": given.get("yukta.timeout", 30), "retries": given.get("yukta.retries", 0)}
+    return Client(given.get("yukta.url"), token, ca_file=given.get("yukta.ca_file"), **options)
+
+
+def saved_login(context: Context) -> SavedLogin:
+    url = context.meta.get("yukta.url") or os.environ.get("YUKTA_SERVER_URL") or f"http://127.0.0.1:{API_PORT}"
+    return SavedLogin(url, partial(client_with, context, ""))
 
 
 def parse_json(option: str, text: str) -> object:

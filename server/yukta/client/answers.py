@@ -22,6 +22,7 @@ class Session(TypedDict):
     definitionVersion: int
     file: str | None
     managed: NotRequired[bool]
+    granted: NotRequired[dict[str, list[str]] | None]
     warnings: NotRequired[list[FieldError]]
     inputs: NotRequired[dict[str, dict[str, Any]]]
 
@@ -353,6 +354,7 @@ class Usage(RunCounts):
     maxMemoryBytes: NotRequired[int]
     storedBytes: NotRequired[int]
     maxStoredBytes: NotRequired[int]
+    team: NotRequired[str | None]
     attempts: NotRequired[int]
     children: NotRequired[int]
 
@@ -443,3 +445,16 @@ class PoolInfo(TypedDict):
     busy: int
     backlog: int
     expected: int
+
+
+class SignInOffer(TypedDict):
+    issuer: str
+    clientId: str
+    scopes: list[str]
+    authorizationEndpoint: str | None
+
+
+class SignedIn(TypedDict):
+    token: str
+    expiresInSeconds: int
+    refreshToken: str | None

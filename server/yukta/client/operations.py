@@ -356,6 +356,15 @@ class Operations(SchedulerCalls, BlobCalls):
     def whoami(self) -> Steps[answers.Identity]:
         return self._data("GET", "/api/whoami")
 
+    @operation
+    def sign_in_offers(self) -> Steps[list[answers.SignInOffer]]:
+        return self._data("GET", "/auth/issuers")
+
+    @operation
+    def sign_in(self, request: Mapping[str, str]) -> Steps[answers.SignedIn]:
+        """`issuer`, with `code`, `codeVerifier` and `redirectUri`, or with `refreshToken`."""
+        return self._data("POST", "/auth/token", body=request, repeatable=False)
+
     def _once(self, idempotency_key: str | None) -> dict[str, str]:
         """The headers with which all attempts of a call take effect once."""
         if idempotency_key is not None:

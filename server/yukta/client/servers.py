@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -25,7 +25,9 @@ class Answer(NamedTuple):
 class Servers:
     """An attempt goes round the URLs until it meets the leader, and begins with the one that last answered."""
 
-    def __init__(self, url: str | Sequence[str], token: str | None, timeout_s: float, retries: int) -> None:
+    def __init__(
+        self, url: str | Sequence[str], token: Callable[[], str | None], timeout_s: float, retries: int
+    ) -> None:
         self._urls = [_checked_url(one.strip()) for one in (url.split(",") if isinstance(url, str) else url)]
         if not self._urls:
             raise InvalidRequest("at least one URL is needed")
@@ -34,8 +36,8 @@ class Servers:
         if retries < 0:
             raise InvalidRequest("retries must be 0 or more")
         self._headers = {"Accept": "application/json", "Content-Type": "application/json"}
-        if token:
-            self._headers["Authorization"] = f"Bearer {header_value('the token', token)}"
+        self._token = token
+        self._authorization()
         self._timeout_s = timeout_s
         self._retries = retries
         self._preferred = 0
@@ -76,11 +78,19 @@ class Servers:
             backoff_s = min(2 * backoff_s, _LONGEST_BACKOFF_S)
         return (yield from self._attempt(request, repeatable))
 
+    def _authorization(self) -> dict[str, str]:
+        token = self._token()
+        return {"Authorization": f"Bearer {header_value('the token', token)}"} if token else {}
+
     def _attempt(self, request: Request, repeatable: bool) -> Steps[Answer]:
         first, errors = self._preferred, []
         for offset in range(len(self._urls)):
             index = (first + offset) % len(self._urls)
-            headers = {**request.headers, **request.transfer.headers()} if request.transfer else request.headers
+            headers = {
+                **request.headers,
+                **self._authorization(),
+                **(request.transfer.headers() if request.transfer else {}),
+            }
             reply = yield request._replace(url=self._urls[index] + request.url, headers=headers)
             try:
                 if isinstance(reply, Unreachable):

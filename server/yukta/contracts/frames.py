@@ -13,10 +13,10 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 import orjson
 from pydantic import Field, TypeAdapter, ValidationError
 
-from yukta.contracts.grants import Access
 from yukta.contracts.base import MAX_ID_LENGTH, Id
 from yukta.contracts.blobs import ID_PATTERN, MAX_CONTENT_TYPE_CHARS, BlobAccess
 from yukta.contracts.errors import YuktaError
+from yukta.contracts.grants import Access
 from yukta.contracts.problems import problems_of
 
 PROTOCOL = "1"

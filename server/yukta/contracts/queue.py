@@ -70,6 +70,8 @@ class Usage(_Use):
     stored_bytes: int = 0
     max_stored_bytes: int = 0
     """0 is no limit."""
+    team: str | None = None
+    """The pattern of the sessions with which it has one share, and one set of bounds."""
     attempts: int = 0
     """Of nodes, since this process started."""
     children: int = 0

@@ -20,7 +20,15 @@ ROOT_KEY = "yukta"
 
 _MAX_PROBLEMS = 20
 """Each suggestion costs a millisecond."""
-_LISTS_OF_RECORDS = frozenset({"yukta.api-keys", "yukta.auth.issuers", "yukta.grants", "yukta.workers.tokens", *(f"yukta.execution.{name}" for name in EXCEPTION_LISTS)})
+_LISTS_OF_RECORDS = frozenset(
+    {
+        "yukta.api-keys",
+        "yukta.auth.issuers",
+        "yukta.grants",
+        "yukta.workers.tokens",
+        *(f"yukta.execution.{name}" for name in EXCEPTION_LISTS),
+    }
+)
 _INDEXED_KEY = re.compile(r"([^\[]+)\[([0-9]{1,5})\](?:\.(.+))?")
 
 

@@ -6,17 +6,17 @@ The text under each field is its entry in docs/reference/settings.md.
 from collections import Counter
 from datetime import timedelta
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
-from yukta.contracts.grants import MAX_GRANTS, Grant
-from yukta.contracts.issuers import AnyCaseRole, Issuer
-from yukta.contracts.issuers import Role as Role
 from yukta.contracts.base import MAX_INT32, Id
 from yukta.contracts.containers import Offer
 from yukta.contracts.durations import Duration
+from yukta.contracts.grants import MAX_GRANTS, Grant
+from yukta.contracts.issuers import AnyCaseRole, Issuer
+from yukta.contracts.issuers import Role as Role
 from yukta.contracts.labels import API_PORT
 from yukta.contracts.limits import Count, Limits, WholeLimits
 from yukta.contracts.setting_values import (

@@ -114,6 +114,8 @@ class Session(Answer):
     definition_version: int
     file: str | None
     """The file that it belongs to, if it came from the sessions folder."""
+    granted: dict[str, list[str]] | None = None
+    """What it may use, by the fields of a grant. Null on a server with no grants."""
     managed: bool = False
     """It belongs to a YuktaSession."""
     warnings: list[FieldError] = Field(default_factory=list)

@@ -18,7 +18,8 @@ class Member(NamedTuple):
 
 def has_patterns(limits: Limits) -> bool:
     names = chain(
-        (each.session_id for each in (*limits.sessions, *limits.workflows)),
+        (each.session_id for each in limits.sessions),
+        (each.session_id for each in limits.workflows),
         *(throttle.sessions for throttle in limits.throttles),
     )
     return any(map(is_pattern, names))
@@ -38,14 +39,14 @@ def _sessions(limits: Limits, sessions: Mapping[str, Member]) -> Iterator[Sessio
     written = {entry.session_id: entry for entry in limits.sessions}
     names = Patterns(written)
     for team in {member.team for member in sessions.values() if member.team is not None}:
-        entry = written.get(names.closest(team) or "") or SessionLimits.model_construct()
+        entry = written.get(names.closest(team) or "") or SessionLimits.model_construct(session_id=team)
         yield entry.model_copy(update={"session_id": TEAM + team})
     yield from (entry for name, entry in written.items() if name not in sessions and not is_pattern(name))
-    for session_id, (team, own) in sessions.items():
+    for session_id, member in sessions.items():
         closest = names.closest(session_id)
-        if team is not None:
-            is_narrower = closest is not None and closest not in names.matching(team)
-            yield _within_a_team(session_id, written[closest] if closest and is_narrower else None, own)
+        if member.team is not None:
+            is_narrower = closest not in names.matching(member.team)
+            yield _within_a_team(session_id, written[closest] if closest and is_narrower else None, member.own)
         elif closest is not None:
             yield written[closest].model_copy(update={"session_id": session_id})
 

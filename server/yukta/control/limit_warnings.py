@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from yukta.contracts.patterns import is_pattern
 from yukta.contracts.limits import Limits
+from yukta.contracts.patterns import is_pattern
 from yukta.control.definitions import Definition
 from yukta.control.sessions import Sessions
 from yukta.store.interface import StoreUnavailable

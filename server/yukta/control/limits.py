@@ -8,8 +8,6 @@ from typing import Any
 
 import orjson
 
-from yukta.control.limit_patterns import Member, has_patterns, spelled_out
-from yukta.control.sessions import Sessions
 from yukta.admission.scheduler import Scheduler
 from yukta.contracts.durations import millis
 from yukta.contracts.errors import BadInput, Conflict, NotFound, StaleRevision
@@ -17,7 +15,9 @@ from yukta.contracts.limits import ADAPTIVE_NEEDS_MOST, Limits, LimitsSource, Th
 from yukta.contracts.times import format_time
 from yukta.control.audit import Audit
 from yukta.control.limit_edits import Edit, changes, defaults_for, exception_names, lists_without, overlaid, set_fields
+from yukta.control.limit_patterns import Member, has_patterns, spelled_out
 from yukta.control.override import Override, Part, values_of
+from yukta.control.sessions import Sessions
 from yukta.control.stored_limits import Fields, for_first_release, uses_later_limits, without_later_nulls
 from yukta.engine.host import Host
 from yukta.store.interface import PARKING_VERSION
@@ -34,7 +34,13 @@ class LiveLimits:
     """A `Limits` argument stands for the fields that were set in it. `if_match` is a revision."""
 
     def __init__(
-        self, host: Host, scheduler: Scheduler, sessions: Sessions, audit: Audit, from_settings: Limits, on_change: Callable[[], None]
+        self,
+        host: Host,
+        scheduler: Scheduler,
+        sessions: Sessions,
+        audit: Audit,
+        from_settings: Limits,
+        on_change: Callable[[], None],
     ) -> None:
         self.revision = 0
         self.source = LimitsSource.SETTINGS

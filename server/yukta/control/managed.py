@@ -30,7 +30,9 @@ _POLL_S = 1.0
 
 
 class ManagedSessions:
-    def __init__(self, host: Host, sessions: Sessions, scheduler: Scheduler, audit: Audit, key_file: Path | None) -> None:
+    def __init__(
+        self, host: Host, sessions: Sessions, scheduler: Scheduler, audit: Audit, key_file: Path | None
+    ) -> None:
         self._host, self._sessions, self._scheduler, self._audit = host, sessions, scheduler, audit
         self._key_file = key_file
 
@@ -39,7 +41,9 @@ class ManagedSessions:
         for session_id, session in self._sessions.stored.items():
             if session.managed is not None and session.managed.sealed_secrets:
                 if (secrets := self._unsealed(session.managed.sealed_secrets)) is None:
-                    log.warning("The secrets of %r were stored under another key, so they wait for the operator", session_id)
+                    log.warning(
+                        "The secrets of %r were stored under another key, so they wait for the operator", session_id
+                    )
                     session.managed = session.managed._replace(version="")
                 self._sessions.set_secrets(session_id, secrets or {})
 

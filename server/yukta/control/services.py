@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from yukta.nodes.grants import Grants
-from yukta.tracing import Tracer
 from yukta.contracts import times
 from yukta.contracts.settings import Settings
 from yukta.metrics import Metrics
 from yukta.nodes.compiler import Compiler
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.grants import Grants
 from yukta.nodes.registry import NodeRegistry
 from yukta.nodes.subprocesses.memory import find_container
+from yukta.tracing import Tracer
 
 
 class Services:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from yukta.contracts.errors import BadInput, Conflict, NotFound, Refused
+from yukta.contracts.errors import BadInput, Conflict, Refused
 from yukta.control.session_source import SessionSource
 from yukta.control.sessions import FILES, Sessions
 from yukta.workflow.limits import printable

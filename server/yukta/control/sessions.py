@@ -2,25 +2,24 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import sha256
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import orjson
 
-from yukta.contracts.grants import Access
-from yukta.contracts.limits import TEAM
-from yukta.contracts.managed import OwnLimits
-from yukta.contracts.patterns import Patterns
-from yukta.contracts.settings import OPERATOR_KEY_NAME
-from yukta.nodes.grants import grant_problems
 from yukta.contracts import payloads
 from yukta.contracts.base import MAX_INT32
 from yukta.contracts.documents import SessionDocument, WorkflowDocument
 from yukta.contracts.errors import BadInput, Conflict, NotFound, Problem
+from yukta.contracts.grants import Access
+from yukta.contracts.limits import TEAM
+from yukta.contracts.managed import OwnLimits
+from yukta.contracts.patterns import Patterns
 from yukta.contracts.problems import MAX_PROBLEMS
+from yukta.contracts.settings import OPERATOR_KEY_NAME
 from yukta.control import definitions
 from yukta.control.audit import Audit
 from yukta.control.compiling import Compiling
@@ -30,6 +29,7 @@ from yukta.control.services import Services
 from yukta.control.throttle_uses import ThrottleUsers, Uses, throttle_warnings, uses_of
 from yukta.engine.host import Host
 from yukta.nodes.compiler import Steps
+from yukta.nodes.grants import grant_problems
 from yukta.sharing.turns import key_owner
 from yukta.store.interface import PARKING_VERSION
 from yukta.workflow.plan import Plan, PlannedNode
@@ -168,7 +168,15 @@ class Sessions:
         withdrawn = grant_problems(plans, self._host.grants.access(session_id)) if session_id else ()
         return list(islice(chain(withdrawn, *(plan.warnings for plan in plans), about_throttles), MAX_PROBLEMS))
 
-    async def apply(self, document: SessionDocument, actor: str, file: str | None = None, team: str | None = None, managed: Managed | None = None, secrets: Mapping[str, str] = {}) -> Session:
+    async def apply(
+        self,
+        document: SessionDocument,
+        actor: str,
+        file: str | None = None,
+        team: str | None = None,
+        managed: Managed | None = None,
+        secrets: Mapping[str, str] = {},
+    ) -> Session:
         """Create or replace. Raises BadInput with all that is wrong, and then has changed nothing."""
         session_id, writer = document.session_id, self._host.writer
         plans, body = await self.compiling.run(FILES if file else key_owner(actor), self._compile(document))
@@ -195,7 +203,11 @@ class Sessions:
             self.on_change()
         session.definition.fill(document, plans, {})
         if not unchanged:
-            if "show_data" in document.model_fields_set or session.team or any(map(_is_new_in_version_2, plans.values())):
+            if (
+                "show_data" in document.model_fields_set
+                or session.team
+                or any(map(_is_new_in_version_2, plans.values()))
+            ):
                 writer.require_reader(PARKING_VERSION)
             writer.put_document(definitions.KIND, definitions.key_of(session_id, version), body)
             self._audit.record(actor, "session.apply", session_id, {"version": version})

@@ -1,11 +1,11 @@
 """Which sessions name which throttles, and where the limits will not do what they expect. Pure."""
 
 from collections.abc import Iterable, Iterator, Mapping
-
 from functools import lru_cache
-from yukta.contracts.patterns import Patterns
+
 from yukta.contracts.errors import Problem
 from yukta.contracts.limits import Limits, ThrottleLimits
+from yukta.contracts.patterns import Patterns
 from yukta.workflow.plan import Plan
 
 Uses = Mapping[str, int]

@@ -8,10 +8,9 @@ import asyncio
 import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 
-from yukta.sharing.turns import Weights
 from yukta.contracts import frames
 from yukta.contracts.frames import ProtocolError
 from yukta.dispatch.pool import Pool
@@ -19,6 +18,7 @@ from yukta.dispatch.work import Outcome, Work
 from yukta.dispatch.worker import Worker
 from yukta.eventloop.outbox import Outbox
 from yukta.eventloop.waiters import wake
+from yukta.sharing.turns import Weights
 from yukta.store.interface import Store
 from yukta.store.writer import Writer
 

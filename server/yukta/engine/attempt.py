@@ -8,14 +8,14 @@ from typing import Any
 
 import orjson
 
-from yukta.contracts.grants import Access
-from yukta.nodes.grants import ungranted
 from yukta.contracts import payloads
 from yukta.contracts.blobs import Blob, BlobAccess
+from yukta.contracts.grants import Access
 from yukta.contracts.times import format_time
 from yukta.engine.errand import Errand, Owner
 from yukta.engine.permits import AttemptPermit
 from yukta.eventloop.latest import Latest
+from yukta.nodes.grants import ungranted
 from yukta.run import events
 from yukta.run.carrying import path_of
 from yukta.run.effects import Begin, Judge
@@ -155,7 +155,9 @@ class Attempt(Errand):
 
     async def run_child(self, workflow_id: str, payload: bytes, earlier_id: str | None = None) -> ChildOutcome:
         supervisor, origin = self._owner.supervisor, f"{self.message_id}/{self.job.planned.node_id}"
-        child_id = await supervisor.start_child(workflow_id, payload, origin, self.child_id or earlier_id, self.waiting, self.trace)
+        child_id = await supervisor.start_child(
+            workflow_id, payload, origin, self.child_id or earlier_id, self.waiting, self.trace
+        )
         return await self.wait_for_child(child_id)
 
     async def wait_for_child(self, child_id: str) -> ChildOutcome:

@@ -8,7 +8,6 @@ from typing import Protocol
 
 from yukta.contracts.traces import Trace
 from yukta.engine import spans
-from yukta.workflow.ids import time_of
 from yukta.engine.host import Host, Supervisor
 from yukta.engine.journal import Journal, read_all
 from yukta.engine.permits import AttemptPermit
@@ -19,6 +18,8 @@ from yukta.run.job import Job
 from yukta.run.progress import THROTTLE
 from yukta.run.record import Run
 from yukta.run.state import RunState
+from yukta.tracing import Attributes
+from yukta.workflow.ids import time_of
 from yukta.workflow.names import Carried
 
 
@@ -63,7 +64,11 @@ class Errand(ABC):
         since_ms, self._span_since_ms, job = self._span_since_ms, None, self.job
         if since_ms is not None and (trace := self.trace) is not None and trace.sampled:
             since_ms = min(since_ms, time_of(job.child_id)) if job.child_id else since_ms
-            attributes = {"node.id": job.planned.node_id, "node.type": job.planned.type, "attempt": job.number}
+            attributes: Attributes = {
+                "node.id": job.planned.node_id,
+                "node.type": job.planned.type,
+                "attempt": job.number,
+            }
             own_id = trace.parent if is_last else None
             spans.within(self._owner.host, self._owner.run, job.planned.node_id, since_ms, attributes, error, own_id)
 

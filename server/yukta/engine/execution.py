@@ -5,8 +5,8 @@ import logging
 from collections.abc import Mapping
 from functools import partial
 
-from yukta.engine import spans
 from yukta.contracts.times import NEVER_MS
+from yukta.engine import spans
 from yukta.engine.attempt import Attempt, Judgement
 from yukta.engine.containers import ContainerAttempt
 from yukta.engine.errand import Errand, JournalReplay
@@ -144,7 +144,9 @@ class Execution:
             asyncio.get_running_loop().call_soon(self._look_for_idleness)
         return following
 
-    def _carry_out_rare(self, effect: Need | Finish | Continue | Cancel | Log | Replay | Count | Begin | Judge | Waited) -> None:
+    def _carry_out_rare(
+        self, effect: Need | Finish | Continue | Cancel | Log | Replay | Count | Begin | Judge | Waited
+    ) -> None:
         match effect:
             case Count():
                 counts = self.host.metrics.node_retries if effect.what == RETRY else self.host.metrics.edge_dropped

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from yukta.contracts.traces import Trace
-from yukta.nodes.grants import Grants
-from yukta.tracing import Tracer
 from yukta.contracts.statuses import Status
+from yukta.contracts.traces import Trace
 from yukta.dispatch.dispatcher import Dispatcher
 from yukta.engine.blobs import BlobRecords
 from yukta.engine.memory import MemoryGate
 from yukta.engine.permits import Permits
 from yukta.metrics import Metrics
+from yukta.nodes.grants import Grants
 from yukta.run.mailbox import Mailbox
 from yukta.sharing.resource import Waiting
 from yukta.sharing.shares import Shares
 from yukta.store.interface import Store
 from yukta.store.writer import Writer
+from yukta.tracing import Tracer
 from yukta.workflow.protocol import ChildOutcome
 
 if TYPE_CHECKING:
@@ -64,7 +64,13 @@ class Supervisor(Protocol):
         """Returns when a run that a crash has interrupted may make an attempt on this server."""
 
     async def start_child(
-        self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None, waiting: Waiting, trace: Trace | None
+        self,
+        workflow_id: str,
+        payload: bytes,
+        origin: str,
+        earlier_id: str | None,
+        waiting: Waiting,
+        trace: Trace | None,
     ) -> str:
         """Start a run on this run's slot, or carry on the one that was started earlier. Returns its id."""
 

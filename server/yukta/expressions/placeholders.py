@@ -6,7 +6,6 @@ a secret.
 
 import json
 import math
-import os
 import re
 from base64 import b64decode
 from collections.abc import Callable, Iterable, Iterator
@@ -18,11 +17,11 @@ from functools import cached_property, lru_cache
 from typing import Any, cast
 from urllib.parse import quote, quote_plus
 
-from yukta.contracts.grants import Access
-from yukta.expressions.secrets import read_secret
 from yukta.contracts import payloads
 from yukta.contracts.errors import Problem
+from yukta.contracts.grants import Access
 from yukta.expressions.allowance import Allowance
+from yukta.expressions.secrets import read_secret
 from yukta.workflow.names import RUN_FIELDS
 from yukta.workflow.protocol import Attempt, NodeError
 

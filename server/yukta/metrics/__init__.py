@@ -78,7 +78,11 @@ class _BeforeScrape(Collector):
 
 class _OwnSessions(Collector):
     def __init__(
-        self, registry: CollectorRegistry, session_ids: Collection[str], pools: Container[str], readings: Iterable[Reading[Any]]
+        self,
+        registry: CollectorRegistry,
+        session_ids: Collection[str],
+        pools: Container[str],
+        readings: Iterable[Reading[Any]],
     ) -> None:
         self._registry = registry
         self._session_ids, self._pools = session_ids, pools

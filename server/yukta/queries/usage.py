@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from heapq import nlargest, nsmallest
 
-from yukta.contracts.limits import TEAM
 from yukta.admission.scopes import SessionScope
+from yukta.contracts.limits import TEAM
 from yukta.contracts.queue import UsageOrder
 from yukta.queries.views import Usage, View, usage_view
 from yukta.runtime.runs import Runs
@@ -100,7 +100,9 @@ class Uses:
             "memoryBytes": shares.memory.used.get(name, 0),
             "maxMemoryBytes": self.memory_bound(name),
             "storedBytes": shares.stored_bytes.get(name, 0),
-            "maxStoredBytes": self._stored_caps.get(self._accounts.weights.share(name), shares.limits.max_stored_bytes_per_session),
+            "maxStoredBytes": self._stored_caps.get(
+                self._accounts.weights.share(name), shares.limits.max_stored_bytes_per_session
+            ),
             "team": team and team.removeprefix(TEAM),
             "attempts": self._accounts.attempts[name],
             "children": self.children[name],

@@ -190,14 +190,15 @@ class Usage(NamedTuple):
 
 def usage_view(usage: Usage) -> View:
     session_id, workflow_id, scope = usage
+    cap = min(each.rules.cap for each in scope.levels) if isinstance(scope, SessionScope) else scope.rules.cap
     return {
         "sessionId": session_id,
         "workflowId": workflow_id,
         "running": scope.running,
         "queued": scope.queued,
         "parked": scope.parked,
-        "cap": 0 if scope.rules.cap == UNLIMITED else scope.rules.cap,
-        "held": scope.rules.cap == 0,
+        "cap": 0 if cap == UNLIMITED else cap,
+        "held": cap == 0,
     }
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from yukta.workflow.plan import PlannedNode
 from yukta.contracts.statuses import Status
 from yukta.run.facts import Fact
 from yukta.run.job import Job
+from yukta.workflow.plan import PlannedNode
 from yukta.workflow.protocol import NodeError
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from yukta.contracts.traces import Trace
 from yukta.contracts.statuses import UNFINISHED, Compensation, ControlState, OnConflict, Status, StopMode
+from yukta.contracts.traces import Trace
 from yukta.run.crashes import Suspicion
 from yukta.run.mailbox import EMPTY, Mailbox
 from yukta.run.states import PARKED, TRANSITIONS

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from yukta.contracts.traces import Trace
 from yukta.contracts.errors import BadInput, NotFound
 from yukta.contracts.statuses import Status
+from yukta.contracts.traces import Trace
 from yukta.control.definitions import Definition
 from yukta.engine.host import Host
 from yukta.nodes.builtin.formulas import before_run
@@ -42,11 +42,21 @@ class Hooks:
         self._receipts = receipts
 
     async def deliver(
-        self, target: Target, payload: bytes, delivery_id: str | None, idempotency_key: str | None = None, trace: Trace | None = None
+        self,
+        target: Target,
+        payload: bytes,
+        delivery_id: str | None,
+        idempotency_key: str | None = None,
+        trace: Trace | None = None,
     ) -> Accepted | None:
         """None if the condition is false. A `delivery_id` is kept in a receipt, because it must outlive its run."""
         request = StartRequest(
-            target.session_id, target.workflow_id, payload, idempotency_key=idempotency_key, trigger=target.node_id, trace=trace
+            target.session_id,
+            target.workflow_id,
+            payload,
+            idempotency_key=idempotency_key,
+            trigger=target.node_id,
+            trace=trace,
         )
         if not delivery_id:
             return await self._start(target, request)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
 from yukta.admission.explanation import blockers_of
-from yukta.engine import spans
 from yukta.contracts.blobs import MARK, ids_in
 from yukta.contracts.durations import format_ms, millis
 from yukta.contracts.errors import Refused, YuktaError
 from yukta.contracts.settings import Settings
 from yukta.contracts.statuses import Compensation, RefusalReason, Status, StopMode
 from yukta.control.definitions import Definition, Definitions
+from yukta.engine import spans
 from yukta.engine.execution import Execution
 from yukta.engine.host import Supervisor
 from yukta.engine.journal import Journal
@@ -229,7 +229,11 @@ class Lifecycle:
         self.parked.forget(root.run)
         root.woken = root.woken and (root.woken[0], now_ms)
         for member, prepared in family:
-            if member.run.trace is not None and (parking := member.run.parking) and not member.run.parkings[MAX_PARKINGS - 1 :]:
+            if (
+                member.run.trace is not None
+                and (parking := member.run.parking)
+                and not member.run.parkings[MAX_PARKINGS - 1 :]
+            ):
                 spans.within(self._host, member.run, "parked", parking.since_ms, {})
             member.run.wake(now_ms)
             self.runs.running[member.run.id] = member

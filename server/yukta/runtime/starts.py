@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from yukta.contracts.traces import Trace
 from yukta.contracts import payloads
 from yukta.contracts.blobs import MARK, ids_in
 from yukta.contracts.durations import millis
@@ -15,6 +14,7 @@ from yukta.contracts.errors import BadInput, KeyReused, Refused
 from yukta.contracts.settings import Settings
 from yukta.contracts.statuses import OnConflict, RefusalReason, Status
 from yukta.contracts.times import NEVER_MS
+from yukta.contracts.traces import Trace
 from yukta.control.definitions import Definition
 from yukta.control.drain import Drain
 from yukta.control.sessions import Sessions

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from yukta.sharing.turns import Weights
 from yukta.contracts.errors import Refused
 from yukta.contracts.limits import TEAM, Limits
 from yukta.contracts.sizes import about_size, format_size
 from yukta.contracts.statuses import RefusalReason
 from yukta.eventloop.waiters import wake
 from yukta.runtime.stored_bytes import StoredBytes
+from yukta.sharing.turns import Weights
 
 _WAIT_S = 3.0
 _RETRY_AFTER_S = 5

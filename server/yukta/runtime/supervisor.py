@@ -2,10 +2,10 @@
 
 import asyncio
 
-from yukta.contracts.traces import Trace
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput
 from yukta.contracts.statuses import Status, StopMode
+from yukta.contracts.traces import Trace
 from yukta.engine.journal import read_all
 from yukta.run.facts import Kind
 from yukta.run.inheritance import UNDOING
@@ -50,7 +50,13 @@ class RunSupervisor:
         await self._admitted.wait()
 
     async def start_child(
-        self, workflow_id: str, payload: bytes, origin: str, earlier_id: str | None, waiting: Waiting, trace: Trace | None
+        self,
+        workflow_id: str,
+        payload: bytes,
+        origin: str,
+        earlier_id: str | None,
+        waiting: Waiting,
+        trace: Trace | None,
     ) -> str:
         parent = self._live.run
         if parent.depth >= MAX_CHILD_DEPTH:

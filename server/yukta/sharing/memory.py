@@ -1,11 +1,11 @@
 """The bytes that sessions' runs hold: messages in edges, batches and attempts, and the runs themselves."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from yukta.sharing.turns import Weights
 from yukta.contracts.limits import Limits
 from yukta.contracts.sizes import about_size, format_size
 from yukta.sharing.resource import Lack, Resource
+from yukta.sharing.turns import Weights
 
 DEFAULT_BYTES = 2**30
 _ASSURED_BYTES = 2**18

@@ -5,10 +5,9 @@ of another that waits sits out until the other has caught up, even if a process 
 """
 
 import asyncio
-from collections.abc import Mapping
 
-from yukta.sharing.turns import Weights
 from yukta.sharing.resource import Claim, Resource, Waiting
+from yukta.sharing.turns import Weights
 
 _LEAD_S = 0.1
 _LOOK_AGAIN_S = 0.02
@@ -37,7 +36,10 @@ class ProcessTime(Resource):
         if not self.has_room(owner):
             return False
         # One that waits and holds nothing is no rival: if it is behind, it was asked first.
-        turns, rivals = self.turns, [each for each in {*map(self._weights.share, self.used)} - {owner} if self.waiting(each)]
+        turns, rivals = (
+            self.turns,
+            [each for each in {*map(self._weights.share, self.used)} - {owner} if self.waiting(each)],
+        )
         if any(turns.mark(owner) - _LEAD_S / turns.weights.get(owner, 1) > self._mark_now(other) for other in rivals):
             self._timer = self._timer or asyncio.get_running_loop().call_later(_LOOK_AGAIN_S, self._look_again)
             return False

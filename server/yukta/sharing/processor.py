@@ -8,7 +8,7 @@ busy one sits rounds out, until the other has caught up or has nothing to do.
 import asyncio
 import types
 from collections import defaultdict
-from collections.abc import Callable, Coroutine, Generator, Mapping
+from collections.abc import Callable, Coroutine, Generator
 from functools import partial
 from math import inf
 from typing import Any, TypeVar
@@ -25,9 +25,7 @@ _Result = TypeVar("_Result")
 
 
 class ProcessorTime:
-    def __init__(
-        self, weights: Weights, seconds: defaultdict[str, float], clock: Callable[[], float]
-    ) -> None:
+    def __init__(self, weights: Weights, seconds: defaultdict[str, float], clock: Callable[[], float]) -> None:
         self._seconds = seconds
         self.turns = Turns(weights)
         self._teams = weights.teams

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from yukta.sharing.turns import Weights
 from yukta.contracts.limits import GREED, Limits
 from yukta.sharing.memory import Memory
 from yukta.sharing.processor import ProcessorTime
 from yukta.sharing.resource import Resource
+from yukta.sharing.turns import Weights
 
 _UNCOMMITTED_BYTES = 2**20
 _READERS = 8

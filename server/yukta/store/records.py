@@ -8,8 +8,8 @@ from operator import attrgetter, ne
 
 import orjson
 
-from yukta.contracts.traces import Trace
 from yukta.contracts.statuses import Compensation, ControlState, OnConflict, Status, StopMode
+from yukta.contracts.traces import Trace
 from yukta.run.crashes import Suspicion
 from yukta.run.mailbox import EMPTY, Approval, Mailbox, Signal
 from yukta.run.record import Arrival, Ending, Inheritance, Parking, Run, Task, Trigger

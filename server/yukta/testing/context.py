@@ -11,10 +11,10 @@ from typing import Any, cast
 
 from typing_extensions import TypeVar
 
-from yukta.contracts.grants import Access
 from yukta.blobs.places import FOLDER
 from yukta.contracts import payloads, times
 from yukta.contracts.blobs import BlobAccess
+from yukta.contracts.grants import Access
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python.config import Config
 from yukta.nodes.python.context import NodeContext

@@ -10,14 +10,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from yukta.contracts.grants import Access
-from yukta.contracts.times import now_ms
-from yukta.contracts.traces import Trace
-from yukta.tracing import Tracer, span_id
 from yukta.contracts import frames, payloads
 from yukta.contracts.base import MAX_ID_LENGTH
 from yukta.contracts.blobs import THE_SERVER, Blob, BlobAccess
+from yukta.contracts.grants import Access
+from yukta.contracts.times import now_ms
+from yukta.contracts.traces import Trace
 from yukta.eventloop.latest import Latest
+from yukta.tracing import Tracer, span_id
 from yukta.workflow import limits
 from yukta.workflow.protocol import ChildOutcome, NodeError, Output, Processor
 

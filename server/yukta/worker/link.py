@@ -105,7 +105,9 @@ class Link:
         except BadInput:
             if not self._token:
                 raise
-        return {frames.PROTOCOL_HEADER: frames.PROTOCOL} | ({"Authorization": f"Bearer {self._token}"} if self._token else {})
+        return {frames.PROTOCOL_HEADER: frames.PROTOCOL} | (
+            {"Authorization": f"Bearer {self._token}"} if self._token else {}
+        )
 
     async def _dial(self, http: aiohttp.ClientSession, url: str) -> aiohttp.ClientWebSocketResponse:
         try:

@@ -9,11 +9,11 @@ from contextlib import AsyncExitStack
 
 import uvloop
 
-from yukta.tracing import open_tracer
 from yukta.contracts.errors import YuktaError, first_cause
 from yukta.contracts.settings import Settings
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.registry import load_registry
+from yukta.tracing import open_tracer
 from yukta.worker.isolation.pool import ProcessPool
 from yukta.worker.link import Link
 from yukta.worker.probes import serving_probes

@@ -5,13 +5,13 @@ import logging
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
-
 from dataclasses import replace
-from yukta.contracts.grants import Access
-from yukta.tracing import Tracer
+
 from yukta.contracts import frames
 from yukta.contracts.frames import ProtocolError
+from yukta.contracts.grants import Access
 from yukta.eventloop.outbox import Outbox
+from yukta.tracing import Tracer
 from yukta.worker.assignment import Assignment
 from yukta.worker.processors import Processors
 

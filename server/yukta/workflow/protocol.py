@@ -7,13 +7,13 @@ from enum import Enum, auto
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
-from yukta.contracts.grants import Access
-from yukta.contracts.traces import Trace
 from yukta.contracts import payloads
 from yukta.contracts.blobs import Blob, BlobAccess
 from yukta.contracts.errors import Problem
 from yukta.contracts.frames import Overload
+from yukta.contracts.grants import Access
 from yukta.contracts.limits import Demand
+from yukta.contracts.traces import Trace
 from yukta.workflow.names import Source
 from yukta.workflow.options import OnError, OnUnmatched, Slot
 

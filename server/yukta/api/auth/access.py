@@ -1,22 +1,15 @@
 """Who is calling, and what they may do."""
 
-import hashlib
 import ipaddress
-import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from pathlib import Path
+from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import urlsplit
 
-from yukta.contracts.patterns import Patterns, is_pattern
 from yukta.api.auth.request_rate import Throttle
-from yukta.api.auth.wrong_keys import WrongKeys
-from yukta.config.documents import read_text
-from yukta.contracts.errors import BadInput, Forbidden, YuktaError
-from yukta.contracts.setting_values import DIGEST_PREFIX, check_secret
-from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, Role, Settings
-
+from yukta.contracts.errors import Forbidden, YuktaError
+from yukta.contracts.patterns import Patterns, is_pattern
+from yukta.contracts.settings import Role
 
 RANK = {role: rank for rank, role in enumerate(Role)}
 

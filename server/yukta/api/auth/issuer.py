@@ -64,7 +64,9 @@ class KnownIssuer:
                 self._is_away = False
             except Exception as error:  # Whatever an issuer answers, the server goes on.
                 if not self._is_away:
-                    log.warning("Cannot read the keys of %s, so the known ones stay: %r", self.url or "the cluster", error)
+                    log.warning(
+                        "Cannot read the keys of %s, so the known ones stay: %r", self.url or "the cluster", error
+                    )
                 self._is_away = True
             looked.set()
             await asyncio.sleep(_QUIET_S)
@@ -138,7 +140,8 @@ class KnownIssuer:
         for given in key_set["keys"][:_MAX_KEYS]:
             if given.get("kty") != "oct" and given.get("use", "sig") == "sig":
                 with suppress(JoseError, ValueError):
-                    keys[(key := jwk.import_key(given)).thumbprint()] = key
+                    key = jwk.import_key(given)
+                    keys[f"{key.kid}/{key.thumbprint()}"] = key
         if not keys:
             raise ValueError("it lists no key for signatures")
         if self._keys.keys() - keys.keys():

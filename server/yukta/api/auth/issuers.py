@@ -9,10 +9,9 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from yukta.contracts.errors import YuktaError
 from yukta.api.auth.access import RANK, Caller, IssuerAway, Unauthenticated
 from yukta.api.auth.request_rate import Throttle
-from yukta.contracts.errors import Forbidden, NotFound
+from yukta.contracts.errors import Forbidden, NotFound, YuktaError
 from yukta.contracts.issuers import CLOCK_LEEWAY_S, Issuer, Rule, TokenRequest
 from yukta.contracts.patterns import ANY, Patterns
 
@@ -61,7 +60,9 @@ class Issuers:
         form = {name: value for name, value in request if value is not None and name != "issuer"}
         self._signing_in += 1
         try:
-            answer = await issuer.exchange(form | {"grant_type": "authorization_code" if request.code else "refresh_token"})
+            answer = await issuer.exchange(
+                form | {"grant_type": "authorization_code" if request.code else "refresh_token"}
+            )
         finally:
             self._signing_in -= 1
         if (parts := _unverified(token := answer["id_token"].encode())) is None:
@@ -129,7 +130,9 @@ def _matches(rule: Rule, claims: dict[str, Any]) -> bool:
         found = found.get(step) if isinstance(found, dict) else None
     wanted = rule.value
     return any(
-        text == wanted or (wanted[-1] == ANY and text.startswith(wanted[:-1])) or (wanted[0] == ANY and text.endswith(wanted[1:]))
+        text == wanted
+        or (wanted[-1] == ANY and text.startswith(wanted[:-1]))
+        or (wanted[0] == ANY and text.endswith(wanted[1:]))
         for text in (found if isinstance(found, list) else [found])
         if isinstance(text, str)
     )

@@ -10,13 +10,12 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from yukta.contracts.errors import YuktaError
 from yukta.api.auth.access import ANYONE, Caller, Unauthenticated, WrongKey
 from yukta.api.auth.issuers import Issuers
 from yukta.api.auth.request_rate import Throttle
 from yukta.api.auth.wrong_keys import WrongKeys
 from yukta.config.documents import read_keys
-from yukta.contracts.errors import BadInput
+from yukta.contracts.errors import BadInput, YuktaError
 from yukta.contracts.patterns import ANY, Patterns
 from yukta.contracts.setting_values import DIGEST_PREFIX, POOL_PREFIX, token_for_pool
 from yukta.contracts.settings import OPERATOR_KEY_NAME, SINGLE_KEY_NAME, Role, Settings

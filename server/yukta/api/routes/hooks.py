@@ -6,7 +6,6 @@ from functools import partial
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from yukta.contracts.patterns import Patterns
 from yukta.api.answers import plain, success
 from yukta.api.auth.access import Caller, Unauthenticated
 from yukta.api.auth.wrong_keys import TooManyWrongKeys
@@ -19,6 +18,7 @@ from yukta.contracts import payloads, wire
 from yukta.contracts.blobs import BINARY
 from yukta.contracts.errors import BadInput, Conflict, Forbidden, KeyReused, NotFound
 from yukta.contracts.hooks import HOOKS_PREFIX, Delivered, DeliveryOutcome, Hook, Scheme, route_of
+from yukta.contracts.patterns import Patterns
 from yukta.contracts.settings import Role
 from yukta.contracts.wire import Success
 from yukta.metrics import OTHER

@@ -40,4 +40,6 @@ async def prometheus_metrics(call: Call) -> Response:
     """Every metric, as Prometheus text. A key that is limited to some sessions gets no series of the others."""
     # Only the metrics port lets a stranger this far, and it is there for Prometheus to read everything.
     sessions = None if call.caller is STRANGER else call.visible
-    return Response(generate_latest(call.services.metrics.seen_by(sessions, call.pools)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(
+        generate_latest(call.services.metrics.seen_by(sessions, call.pools)), media_type=CONTENT_TYPE_PLAIN_0_0_4
+    )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from pydantic.alias_generators import to_camel
 from starlette.responses import Response
 
 from yukta.api.answers import exact, success
@@ -34,10 +35,12 @@ class ValidationQuery(Model):
 def _details(call: Call, document: dict[str, Any], definition: Definition, file: str | None) -> dict[str, Any]:
     given = {name: document.get(name) for name in _DETAILS}
     inputs = {name: each["input"] for name, each in document["workflows"].items() if each.get("input") is not None}
+    granted = call.services.grants.access(definition.session_id).granted
     return given | {
         "workflowIds": list(document["workflows"]),
         "definitionVersion": definition.version,
         "file": file,
+        "granted": granted and {to_camel(kind): names for kind, names in granted.items()},
         "managed": call.term.sessions.stored[definition.session_id].managed is not None,
         "inputs": exact(inputs),
         "warnings": call.term.sessions.warnings(definition.plans.values(), definition.session_id),

@@ -17,7 +17,11 @@ routes = Routes("workers")
 async def list_workers(call: Call, query: PageQuery) -> Response:
     """By pool and name. With grants, a key that is limited to some sessions sees only their pools."""
     pools = call.pools
-    workers = {f"{worker.pool}\0{worker.name}\0{worker.id}": worker for worker in call.term.dispatcher.workers.values() if worker.pool in pools}
+    workers = {
+        f"{worker.pool}\0{worker.name}\0{worker.id}": worker
+        for worker in call.term.dispatcher.workers.values()
+        if worker.pool in pools
+    }
     names, next_cursor = page_of_names(sorted(workers), query)
     return page("Workers", [worker_view(workers[name]) for name in names], next_cursor)
 

@@ -81,7 +81,9 @@ class Container(Processor):
         self.uses_blobs = bool(options.inputs or options.outputs)
         if environment.containers is not None:
             self.objections = list(_objections(options, environment.containers))
-            self.needs = [("container_templates", "template", options.template or environment.containers.default_template)]
+            self.needs = [
+                ("container_templates", "template", options.template or environment.containers.default_template)
+            ]
         elif environment.in_kubernetes:
             self.objections = [Problem("image", _OFF)]
 

@@ -13,13 +13,12 @@ import aiohttp
 from pydantic import Field
 from yarl import URL
 
-from yukta.nodes.grants import refusal
-from yukta.contracts.traces import TRACEPARENT
 from yukta.blobs.files import BLOCK_BYTES
 from yukta.contracts.base import Model
 from yukta.contracts.blobs import Blob
 from yukta.contracts.errors import BadInput, Problem
 from yukta.contracts.frames import Overload
+from yukta.contracts.traces import TRACEPARENT
 from yukta.expressions.placeholders import Fillable, Scope, as_text, parse_fillables
 from yukta.nodes.blobs import Blobs
 from yukta.nodes.builtin import content
@@ -30,6 +29,7 @@ from yukta.nodes.builtin.retry_after import retry_after_ms
 from yukta.nodes.builtin.urls import parse_url
 from yukta.nodes.egress import EgressRefused
 from yukta.nodes.environment import MAX_HEADER_BYTES, MAX_HEADERS, NodeEnvironment
+from yukta.nodes.grants import refusal
 from yukta.nodes.places import Place, TimeLimit, time_limit
 from yukta.workflow.protocol import DEFAULT_PORT, Attempt, NodeError, Output, Processor, output
 

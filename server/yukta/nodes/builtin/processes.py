@@ -14,7 +14,6 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from yukta.nodes.grants import refusal
 from yukta.blobs.files import BLOCK_BYTES
 from yukta.contracts import payloads
 from yukta.contracts.base import Model
@@ -27,6 +26,7 @@ from yukta.nodes.builtin.outcomes import FAILURE_PORT, SUCCESS_PORT, FailureMode
 from yukta.nodes.builtin.program import Capture, Program
 from yukta.nodes.builtin.program_blobs import run_into_blob
 from yukta.nodes.environment import NodeEnvironment
+from yukta.nodes.grants import refusal
 from yukta.nodes.places import Place
 from yukta.workflow.protocol import DEFAULT_PORT, Attempt, NodeError, Output, Processor, output
 

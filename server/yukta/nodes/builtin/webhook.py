@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from yukta.contracts.grants import Access
-from yukta.expressions.secrets import read_secret
 from yukta.contracts.base import Id, Model
 from yukta.contracts.errors import BadInput, Problem
+from yukta.contracts.grants import Access
 from yukta.contracts.hooks import Scheme
 from yukta.expressions.placeholders import Fillable
+from yukta.expressions.secrets import read_secret
 from yukta.nodes.builtin.basic import PassThrough
 from yukta.nodes.builtin.content import ANY_CASE
 from yukta.nodes.builtin.evaluation import Source

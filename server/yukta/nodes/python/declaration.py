@@ -94,6 +94,10 @@ class Context(Protocol[_Config_co]):
     def epoch(self) -> int:
         """Rises with each new leader: a fencing token for outside systems."""
 
+    @property
+    def traceparent(self) -> str | None:
+        """For the calls that it makes, on a server that exports traces."""
+
     def log(self, line: object, level: str = "INFO") -> None:
         """Add a line to the run's log, from any thread."""
 

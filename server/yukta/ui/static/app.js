@@ -2,6 +2,7 @@
 
 import { access, get, key, poll } from "./api.js";
 import { empty, h, problem } from "./dom.js";
+import * as signIn from "./sign_in.js";
 
 const THEME_ITEM = "yukta.theme";
 const KEY_LAPSED = "Your API key is no longer valid.";
@@ -89,6 +90,7 @@ function enter(complaintIfRefused) {
 
 function showSignIn(complaint) {
   key.forget();
+  signIn.forget();
   setCaller(null);
   const input = h("input", { type: "password", required: true, pattern: ".*\\S.*", autocomplete: "current-password" });
   const onsubmit = (event) => {
@@ -96,12 +98,18 @@ function showSignIn(complaint) {
     key.set(input.value.trim());
     enter("That API key is not valid.");
   };
-  openView("Sign in").main.append(
+  const { main, signal } = openView("Sign in");
+  const issuers = h("div", { class: "issuers" });
+  const offerButton = (offer) =>
+    h("button", { type: "button", onclick: () => signIn.begin(offer).catch((error) => showSignIn(error.message)) }, `Sign in with ${new URL(offer.issuer).host}`);
+  signIn.offers(signal).then((offers) => issuers.append(...offers.map(offerButton)), () => {});
+  main.append(
     h(
       "form",
       { class: "card lone", onsubmit },
       h("h1", {}, "Sign in to Yukta"),
       complaint && problem({ message: complaint }),
+      issuers,
       h("label", {}, "API key", input),
       h("button", { class: "primary" }, "Sign in"),
       h("p", { class: "muted" }, "The key is kept in this tab, and sent only to this server."),
@@ -122,4 +130,4 @@ access.addEventListener("unauthenticated", () => me && showSignIn(key.get() && K
 addEventListener("hashchange", () => me && showPage({ focus: true }));
 
 setTheme(localStorage.getItem(THEME_ITEM) ?? "system");
-enter(KEY_LAPSED);
+signIn.finish().then(signIn.renewIfDue).then(() => enter(KEY_LAPSED), (error) => showSignIn(error.message));

@@ -9,11 +9,11 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from yukta.contracts.grants import Access
-from yukta.contracts.traces import Trace
 from yukta.contracts import payloads
 from yukta.contracts.blobs import Blob, BlobAccess
 from yukta.contracts.errors import BadInput
+from yukta.contracts.grants import Access
+from yukta.contracts.traces import Trace
 from yukta.nodes.environment import NodeEnvironment
 from yukta.nodes.python import functions
 from yukta.nodes.registry import load_registry

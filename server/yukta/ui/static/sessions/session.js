@@ -30,6 +30,8 @@ export default async function (main, { id, query, me, signal }) {
         ["Initiator", session.initiator],
         ["Project", session.projectPath],
         ["File", session.file],
+        ["Belongs to", session.managed && "A YuktaSession"],
+        ...Object.entries(session.granted ?? {}).map(([kind, names]) => [`Granted ${kind.replace(/[A-Z]/, " $&").toLowerCase()}`, names.join(", ")]),
         ["Tags", tags.length > 0 && h("div", { class: "tags" }, tags.map(([name, value]) => h("code", {}, `${name}=${value}`)))],
       ]),
     ),

@@ -1,0 +1,1 @@
+../charts/yukta/crds/yuktasessions.yukta.io.yaml
