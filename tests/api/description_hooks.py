@@ -75,6 +75,11 @@ def before_call(context, case, kwargs):
     restore()
     if "execution_id" in parameters:
         parameters["execution_id"] = some_run(case)
+    if case.path == "/api/managed-sessions/{name}":
+        parameters["name"], case.body = "ml.a", {"version": "1"} if case.method == "PUT" else case.body
+        call(
+            "PUT", "/api/managed-sessions/ml.a", {"version": "1", "document": SCENE["session"] | {"sessionId": "ml.a"}}
+        )
     if "blob_id" in parameters:
         parameters["blob_id"] = call("POST", "/api/sessions/shop/blobs", {"a": 1})["$blob"]
     if case.operation.label == "DELETE /api/sessions/{session_id}":

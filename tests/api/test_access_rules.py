@@ -45,6 +45,11 @@ RULES = {
     "POST /api/sessions/{session_id}/blobs": ("OPERATOR", HIDDEN, 201),
     "GET /api/sessions/{session_id}/blobs/{blob_id}": ("VIEWER", HIDDEN, 200),
     "GET /api/sessions/{session_id}/blobs/{blob_id}/link": ("VIEWER", HIDDEN, 200),
+    "GET /api/managed-sessions": ("ADMIN", FORBIDDEN, 200),
+    "PUT /api/managed-sessions/{name}": ("ADMIN", FORBIDDEN, 404),
+    "DELETE /api/managed-sessions/{name}": ("ADMIN", FORBIDDEN, 404),
+    "GET /auth/issuers": (None, SAME, 200),
+    "POST /auth/token": (None, SAME, 404),
     "GET /api/plugins": ("VIEWER", SAME, 200),
     "POST /api/workflow/start": ("OPERATOR", HIDDEN, 202),
     "GET /api/workflow/{session_id}/history": ("VIEWER", HIDDEN, 200),
@@ -163,6 +168,8 @@ class Scene:
         body = {
             "POST /api/sessions": session(target.session_id, **{target.workflow_id: SLOW}),
             "POST /api/sessions/validate": SLOW,
+            "PUT /api/managed-sessions/{name}": {"version": "1"},
+            "POST /auth/token": {"issuer": "https://example.com", "refreshToken": "a"},
             "POST /api/workflow/start": {"sessionId": target.session_id, "workflowId": target.workflow_id},
             "POST /api/sessions/{session_id}/signals/{name}": {"key": "a"},
             "POST /api/schedules/{session_id}/{workflow_id}/backfill": {

@@ -57,8 +57,9 @@ async def test_generated_requests_get_described_answers(serve, tmp_path):
 
     description = (await server.api.get("/openapi.json")).json
     operations = {f"{method.upper()} {path}" for path, item in description["paths"].items() for method in item}
-    # Every route did its work at least once, but for two: one needs a crash, and the other's answer does not end.
+    # Every route did its work at least once, but for three: they need a crash, do not end, or need an issuer.
     assert operations - set((tmp_path / "succeeded").read_text().splitlines()) == {
         "POST /api/executions/{execution_id}/recover",
         "GET /peer/vigil/{identity}",
+        "POST /auth/token",
     }

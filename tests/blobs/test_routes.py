@@ -40,7 +40,7 @@ async def test_bytes_go_in_through_every_kind_of_function_and_out_again(serve, w
     await worker(server, nodes=NODES, env=place.env)
     steps = [{"type": "COPY"}, {"type": "COPY_ASYNC"}]
     await api.apply(session("shop", work=chain(*steps, *map(placed, steps))))
-    for data in (DATA, b""):
+    for data in (DATA * 2, b""):
         blob = await upload(api, pieces(data))
         assert blob == blob | {
             "size": len(data),

@@ -42,6 +42,8 @@ async def test_every_command(yukta, serve, worker, ledger, tmp_path):
     await signals(yukta, server.api)
     await triggers(yukta, server.api)
     await blobs(yukta, tmp_path)
+    assert "offers no such sign-in" in (await yukta("login")).error
+    assert (await yukta("logout", env={"XDG_CONFIG_HOME": str(tmp_path)})).text == "Signed out\n"
     assert (await yukta("session delete shop")).text == "Deleted shop\n"
     assert await yukta.data("session list") == []
 

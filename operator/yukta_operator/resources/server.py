@@ -92,7 +92,7 @@ class ServerSpec(Model):
             (
                 "!has(self.sessions) || !has(self.sessions.from) || self.sessions.from == 'Same'"
                 " || (has(self.grants) && size(self.grants) > 0)",
-                "sessions of other namespaces need spec.grants: without any, each could use all of the server's secrets",
+                "sessions of other namespaces need spec.grants: with none, each could use all of the server's secrets",
             ),
             (
                 "has(self.database) == has(oldSelf.database)",

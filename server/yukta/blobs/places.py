@@ -4,7 +4,7 @@ import errno
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import lru_cache
 from itertools import chain
@@ -133,19 +133,22 @@ class Bucket:
 
     def _write_in_parts(self, name: str, chunks: Iterator[bytes]) -> None:
         """If the source fails, the upload is finished and deleted: a part that is under way can outlive an abort."""
-        errors: list[BaseException] = []
+        from obstore import open_writer
 
-        def until_it_fails() -> Iterator[bytes]:
+        # `put` would call the source from the library's own event loop, where it cannot read another blob.
+        with _multipart_uploads:
+            writer = open_writer(self._store, name, buffer_size=_PART_BYTES, max_concurrency=2)
             try:
-                yield from chunks
-            except BaseException as error:
-                errors.append(error)
-
-        with _multipart_uploads, self._explained(name):
-            self._store.put(name, until_it_fails(), chunk_size=_PART_BYTES, max_concurrency=2)
-        if errors:
-            self.delete(name)
-            raise errors[0]
+                for chunk in chunks:
+                    with self._explained(name):
+                        writer.write(chunk)
+            except BaseException:
+                with suppress(BlobError), self._explained(name):
+                    writer.close()
+                    self.delete(name)
+                raise
+            with self._explained(name):
+                writer.close()
 
     def read(self, name: str, start: int, length: int) -> bytes:
         with self._explained(name):

@@ -45,7 +45,7 @@ def _sessions(limits: Limits, sessions: Mapping[str, Member]) -> Iterator[Sessio
     for session_id, member in sessions.items():
         closest = names.closest(session_id)
         if member.team is not None:
-            is_narrower = closest not in names.matching(member.team)
+            is_narrower = closest not in set(names.matching(member.team))
             yield _within_a_team(session_id, written[closest] if closest and is_narrower else None, member.own)
         elif closest is not None:
             yield written[closest].model_copy(update={"session_id": session_id})
