@@ -257,7 +257,7 @@ def test_every_help_has_examples_of_commands_and_options_that_exist():
             options = {
                 name for p in named.get_params(named.context_class(named)) for name in (*p.opts, *p.secondary_opts)
             }
-            assert {word for word in arguments if word.startswith("-")} <= options, example
+            assert {word for word in arguments if word.startswith("-")} <= options | {"-"}, example
 
 
 def test_a_client_command_imports_nothing_heavy():

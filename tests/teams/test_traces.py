@@ -21,7 +21,7 @@ QUICKLY = {"OTEL_BSP_SCHEDULE_DELAY": "20"}
 
 
 @pytest.fixture
-def jaeger(tmp_path):
+async def jaeger(tmp_path):
     """Its build is older than OTLP, and takes the spans in Zipkin's form."""
     program = conda_programs(CACHE / "jaeger", "jaeger-all-in-one") / "jaeger-all-in-one"
     listeners = ["admin.http", "collector.zipkin", "collector.grpc-server", "collector.http-server", "http-server"]
@@ -29,9 +29,10 @@ def jaeger(tmp_path):
     at = {name: f"127.0.0.1:{free_port()}" for name in listeners}
     flags = [f"--{name}.host-port={address}" for name, address in at.items()]
     for name in ("jaeger-binary", "jaeger-compact", "zipkin-compact"):
-        flags.append(f"--processor.{name}.server-host-port=127.0.0.1:{free_port()}")
+        flags.append(f"--processor.{name}.server-host-port=127.0.0.1:0")
     with open(tmp_path / "jaeger.log", "w") as log, subprocess.Popen([program, *flags], stderr=log) as process:
         zipkin = f"http://{at['collector.zipkin']}/api/v2/spans"
+        await eventually(lambda: '"status":"ready"' in (tmp_path / "jaeger.log").read_text())
         yield (
             QUICKLY | {"OTEL_TRACES_EXPORTER": "zipkin", "OTEL_EXPORTER_ZIPKIN_ENDPOINT": zipkin},
             at["query.http-server"],
