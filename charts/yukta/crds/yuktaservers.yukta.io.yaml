@@ -1142,7 +1142,7 @@ spec:
             x-kubernetes-validations:
             - message: 'more than one replica needs spec.database: SQLite cannot be shared'
               rule: '!has(self.replicas) || self.replicas <= 1 || has(self.database)'
-            - message: 'sessions of other namespaces need spec.grants: without any, each could use all of the server''s secrets'
+            - message: 'sessions of other namespaces need spec.grants: with none, each could use all of the server''s secrets'
               rule: '!has(self.sessions) || !has(self.sessions.from) || self.sessions.from == ''Same'' || (has(self.grants)
                 && size(self.grants) > 0)'
             - message: 'database cannot be added or removed, since the data would stay behind: create another YuktaServer'
