@@ -164,7 +164,7 @@ def test_two_teams_manage_their_own_sessions_and_call_with_their_service_account
         assert "SUCCESS" in ml.yukta("workflow", "status", run_id, "--wait")
         wait_for(lambda: ml.name not in ml.yukta("session", "list"), "the session to go")
         home.helm("uninstall", release.name)
-        web.kubectl("delete", "yuktasession", "work", "--timeout=10s")
+        web.cluster.kubectl("delete", "yuktasession", "work", "--timeout=10s")  # No finalizer waits for an operator.
 
 
 def test_an_upgrade_from_the_first_release_under_load_loses_no_run(release, cluster_postgres):
