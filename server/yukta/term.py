@@ -36,7 +36,7 @@ from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.memory import MemoryWatch
 from yukta.runtime.receipts import Receipts
-from yukta.runtime.recovery import find_unrunnable, record_clean_end, recover_runs
+from yukta.runtime.recovery import finish_recovery, record_clean_end, recover_runs
 from yukta.runtime.restarts import Restarts
 from yukta.runtime.retention import Cleaner
 from yukta.runtime.runs import Runs
@@ -94,7 +94,7 @@ class Term:
         self.sessions = Sessions(services, host, self.audit, scheduler.sessions.__contains__)
         self.session_files = SessionFiles(services.sessions_dir, self.sessions)
         self.managed = ManagedSessions(host, self.sessions, scheduler, self.audit, settings.operator.key_file)
-        self.runs: Runs = Runs(host, scheduler, settings.results.max_executions)
+        self.runs: Runs = Runs(host, scheduler, self.sessions.definitions, settings.results.max_executions)
         self.lifecycle = Lifecycle(self.runs, self.sessions.definitions, settings, self._supervise)
         self.blob_sweep = BlobSweep(host, self.lifecycle.reminders, self.stored)
         blobs.session_bound = self._storage_limit.limit
@@ -131,8 +131,9 @@ class Term:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._writer.run())
-                await self._recover()
-                tasks.create_task(find_unrunnable(self.lifecycle))
+                rates_through_id = await self._recover()
+                tasks.create_task(finish_recovery(self.lifecycle, rates_through_id))
+                tasks.create_task(self.starts.seen_keys.run())
                 tasks.create_task(self.ticks.run())
                 tasks.create_task(self.starts.replacing.run())
                 tasks.create_task(self.lifecycle.wake_due_runs())
@@ -158,7 +159,7 @@ class Term:
             self._services.metrics.show_no_usage()
             self._services.metrics.blob_bytes.set(0)
 
-    async def _recover(self) -> None:
+    async def _recover(self) -> str:
         await retry_until_available(self.audit.load)
         await retry_until_available(self.sessions.load)
         self.managed.load()
@@ -171,7 +172,8 @@ class Term:
         if self.runs.host.jobs is not None:
             await retry_until_available(partial(self.runs.host.jobs.load, self.runs.host.store))
         replaced = await retry_until_available(self.runs.key_lines.load)
-        await recover_runs(self.lifecycle, self.sessions.definitions, self._services.settings.restart.auto_resume)
+        auto_resume = self._services.settings.restart.auto_resume
+        rates_through_id = await recover_runs(self.lifecycle, self.sessions.definitions, auto_resume)
         self.starts.replacing.cancel(replaced)
         await self.session_files.synchronize()
         show_usage(self.runs)
@@ -180,6 +182,7 @@ class Term:
         show_workers(self.dispatcher, self._services.metrics)
         self.lifecycle.launching = True
         self.lifecycle.advance()
+        return rates_through_id
 
     async def wind_down(self, grace_s: float, successor: bool) -> None:
         """Take no new runs, give running work its grace, and commit. Queued and parked runs stay as they are."""

@@ -52,6 +52,7 @@ RULES = {
     "POST /auth/token": (None, SAME, 404),
     "GET /api/plugins": ("VIEWER", SAME, 200),
     "POST /api/workflow/start": ("OPERATOR", HIDDEN, 202),
+    "POST /api/workflow/start-batch": ("OPERATOR", SAME, 200),
     "GET /api/workflow/{session_id}/history": ("VIEWER", HIDDEN, 200),
     "POST /api/workflow/{session_id}/{workflow_id}/stop": ("OPERATOR", HIDDEN, 200),
     "GET /api/executions": ("VIEWER", FILTERED, 200),
@@ -171,6 +172,7 @@ class Scene:
             "PUT /api/managed-sessions/{name}": {"version": "1"},
             "POST /auth/token": {"issuer": "https://example.com", "refreshToken": "a"},
             "POST /api/workflow/start": {"sessionId": target.session_id, "workflowId": target.workflow_id},
+            "POST /api/workflow/start-batch": {"starts": []},
             "POST /api/sessions/{session_id}/signals/{name}": {"key": "a"},
             "POST /api/schedules/{session_id}/{workflow_id}/backfill": {
                 "from": "2021-01-01T00:00:00Z",
@@ -287,3 +289,13 @@ async def test_the_worker_socket_opens_to_the_token_alone(scene):
                 assert refusal.value.status == 401, key
         async with http.ws_connect(frames.SOCKET_PATH, headers={"Authorization": "Bearer workers-secret"}) as socket:
             assert not socket.closed
+
+
+async def test_a_batch_starts_no_run_that_its_key_could_not_start_alone(scene):
+    before, bank = await scene.state(), scene.bank
+    starts = [{"sessionId": name, "workflowId": bank.workflow_id} for name in ("bank", "nowhere")]
+    reply = await scene.server.api.post(
+        "/api/workflow/start-batch", {"starts": starts}, headers={"Authorization": "Bearer tenant-secret"}
+    )
+    assert reply.data[0] == reply.data[1] | {"message": "There is no session 'bank'"}
+    assert await scene.state() == before

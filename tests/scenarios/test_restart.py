@@ -74,3 +74,26 @@ async def test_a_stopping_server_finishes_what_runs_and_keeps_what_waits(gated, 
     await server.start()
     assert (await server.api.run(running))["status"] == "SUCCESS"
     assert (await server.api.finished(queued))["status"] == "SUCCESS"
+
+
+async def test_a_deep_queue_is_counted_steered_and_kept_in_order_while_it_is_read(serve, database_url):
+    server = await serve({"yukta.rate-limit-per-minute": 0}, database_url=database_url)
+    api, echo = server.api, {"sessionId": "shop", "workflowId": "echo"}
+    await api.apply(session("shop", echo=chain()))
+    await api.set_limits(maxConcurrent=1, queueCapacity=3000, workflows=[echo | {"hold": True}])
+    ids = []
+    for _ in range(3):
+        outcomes = (await api.post("/api/workflow/start-batch", {"starts": [echo] * 1000})).data
+        ids += [each["data"]["executionId"] for each in outcomes]
+    await server.restart()
+
+    assert (await api.start("shop", "echo")).json["reason"] == "queue_full"
+    assert (await api.stop(ids[-1], "CANCEL"))["status"] == "CANCELLED"
+    assert (await api.post(f"/api/executions/{ids[-2]}/priority?priority=1")).status == 200
+    await api.started("shop", "echo")
+    assert (await api.limits())["queued"] == 3000
+    await api.set_limits(workflows=[])
+    ends = [(await api.finished(run_id))["endTime"] for run_id in (ids[-2], ids[0], ids[100])]
+    assert ends == sorted(ends)
+    await api.post("/api/workflow/shop/echo/stop?mode=CANCEL")
+    assert (await api.get("/api/executions?status=QUEUED")).data == []

@@ -1,10 +1,12 @@
 """PostgreSQL as the servers see it: tables in memory, behind connections that delay, fail and lose replies."""
 
 import asyncio
+from collections import Counter
 
 from tests.simulation.loop import Process
 from yukta.store.interface import ROW_BYTES, Fenced, LeaseRow, RunSize, SharedStore, StoreError, StoreUnavailable
 from yukta.store.reads import DEADLINE_S
+from yukta.store.records import from_row
 
 _CHANGING = ("status", "ended_at_ms", "wake_at_ms", "parked_key", "detail")
 
@@ -63,9 +65,21 @@ class Database:
         rows = [row for row in self._runs.values() if (row.idempotency_key, row.session_id, row.workflow_id) == wanted]
         return max((row for row in rows if (row.ended_at_ms or since_ms) >= since_ms), default=None)
 
-    def unfinished_runs(self, after_id, limit):
-        unfinished = (row for row in self._after(after_id) if row.status in ("QUEUED", "RUNNING"))
-        return [row for row in unfinished if row.wake_at_ms is None][:limit]
+    def idempotency_keys(self, after, limit):
+        return sorted(row.idempotency_key for row in self._runs.values() if (row.idempotency_key or "") > after)[:limit]
+
+    def running_runs(self, after_id, limit):
+        return [row for row in self._after(after_id) if row.status == "RUNNING" and row.wake_at_ms is None][:limit]
+
+    def queued_lanes(self):
+        return list(Counter(lane for lane, _ in self._queued()).items())
+
+    def queued_runs(self, lane, after_id, limit):
+        return [row for its_lane, row in self._queued() if (its_lane, row.id) > (lane, after_id)][:limit]
+
+    def _queued(self):
+        rows = (row for row in self._runs.values() if row.status == "QUEUED" and row.wake_at_ms is None)
+        return sorted(((row.session_id, row.workflow_id, from_row(row).priority), row) for row in rows)
 
     def parked_workflows(self):
         times = {}

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from unittest.mock import patch
 
+from unittest.mock import patch
 from tests.simulation.database import Database, SimulatedStore
 from tests.simulation.faults import Faults
 from tests.simulation.loop import Process, Stuck, VirtualLoop
@@ -279,6 +280,9 @@ class World(logging.Handler):
             await asyncio.sleep(self.rng.uniform(0.05, 1.5))
 
 
+# The queues are short, so a new leader is made to serve before it has read them.
+@patch("yukta.runtime.unread.PAGE", 2)
+@patch("yukta.runtime.recovery._PAGES_BEFORE_SERVING", 0)
 def simulate(seed):
     """Returns the record."""
     world = World(seed)

@@ -230,8 +230,8 @@ async def test_parked_runs_are_counted_through_every_change(store):
 
 async def test_what_recovery_reads(store, history):
     after = history[100].id
-    unfinished = [row for row in history[101:] if row.status in ("QUEUED", "RUNNING") and not row.wake_at_ms]
-    assert await store.unfinished_runs(after, 25) == unfinished[:25]
+    running = [row for row in history[101:] if row.status == "RUNNING" and not row.wake_at_ms]
+    assert await store.running_runs(after, 25) == running[:25]
     starts = [(r.id, r.session_id, r.workflow_id, r.submitted_at_ms) for r in history[101:] if r.parent_id is None]
     assert await store.starts_after(after, 25) == starts[:25]
     assert await store.newest_run_id() == history[-1].id

@@ -97,7 +97,7 @@ async def test_one_bad_record_does_not_fail_its_neighbours(faulty):
     await faulty.writer.confirm(commit, "after")
     with pytest.raises(Refused):
         await faulty.writer.confirm(commit, "bad")
-    assert [row.id for row in await faulty.store.unfinished_runs("", 10)] == ["after", "before"]
+    assert [row.id for row in await faulty.store.queued_runs(("", "", 0), "", 10)] == ["after", "before"]
     assert faulty.rejections == ["bad"]
 
 

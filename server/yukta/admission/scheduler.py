@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 from math import ceil
 
-from yukta.admission import bounds
+from yukta.admission import bounds, refusals
 from yukta.admission.bounds import Bound
 from yukta.admission.line import Front, Line
 from yukta.admission.order import Aging, Contest
@@ -15,13 +15,9 @@ from yukta.admission.scopes import Holders, SessionScope, WorkflowScope
 from yukta.admission.standings import Standings
 from yukta.admission.ticket import Entry, Ticket
 from yukta.contracts.errors import Refused
-from yukta.contracts.limits import GREED, Limits
+from yukta.contracts.limits import Limits
 from yukta.contracts.statuses import RefusalReason
 from yukta.contracts.times import NEVER_MS
-
-_LONGEST_RETRY_ESTIMATE_S = 60
-_MEMORY_RETRY_S = 5
-_ASSURED_QUEUE = 100
 
 
 class Scheduler:
@@ -109,11 +105,11 @@ class Scheduler:
             self._check_rate(ticket, workflow, now_ms)
         fits = self._fits(ticket, workflow)
         # A waiter that fits and has not been pulled yet has first claim on the free slots.
-        starts = fits and not self._contest.shares and not ticket.set_aside
+        starts = fits and not (self._contest.shares or ticket.set_aside or workflow.unread)
         if not starts:
             if not fits and self.rules.rejects and not ticket.set_aside:
-                raise self._over_limit(ticket, workflow)
-            self._check_queue_room(ticket, workflow)
+                raise refusals.over_limit(self, ticket, workflow)
+            refusals.check_queue_room(self, ticket, workflow)
         self._rates.record(ticket.session_id, ticket.workflow_id, ticket.accepted_at_ms)
         self._attach(ticket, workflow)
         if starts:
@@ -131,7 +127,7 @@ class Scheduler:
             self._check_rate(ticket, workflow, now_ms)
         if (full := self.full_of_parked(ticket.session_id)) is not None:
             message = f"no more runs may wait for their time: {bounds.session_parked(ticket, full.rules)}"
-            raise Refused(RefusalReason.LIMIT, message, _LONGEST_RETRY_ESTIMATE_S)
+            raise Refused(RefusalReason.LIMIT, message, refusals.LONGEST_RETRY_ESTIMATE_S)
         self._rates.record(ticket.session_id, ticket.workflow_id, ticket.accepted_at_ms)
         self.add_parked(ticket)
 
@@ -272,6 +268,18 @@ class Scheduler:
         self._enqueue(ticket, workflow)
         self._renew(ticket, workflow)
 
+    def set_unread(self, session_id: str, workflow_id: str, priority: int, number: int, after_arrival: int) -> None:
+        """How many queued runs a new leader has yet to enqueue. They count as queued, and none is overtaken."""
+        ticket = Ticket("", session_id, workflow_id, priority, 0, arrival=0)
+        workflow = self._scope_for(ticket)
+        self._attach(ticket, workflow)
+        self._count_waiter(ticket, workflow, number - workflow.unread.pop(-priority, (0, 0))[0])
+        if number:
+            workflow.unread[-priority] = number, after_arrival
+        self._renew_workflow(workflow)
+        self._renew_session(workflow.session)
+        self._detach(ticket, workflow)
+
     def restore_running(self, ticket: Ticket) -> None:
         workflow = self._scope_for(ticket)
         self._attach(ticket, workflow)
@@ -409,8 +417,8 @@ class Scheduler:
         if workflow.deadline is not None:
             self._deadlines.remove(workflow.deadline)
             workflow.deadline = None
-        if workflow.queued:
-            _, arrival, ticket = workflow.waiting.front()[-1]
+        if workflow.queued and (front := workflow.waiting.front()):
+            _, arrival, ticket = front[-1]
             timeout_ms = workflow.rules.queue_timeout_ms
             workflow.deadline = (ticket.accepted_at_ms + timeout_ms if timeout_ms else NEVER_MS, arrival, ticket)
             self._deadlines.add(workflow.deadline)
@@ -426,7 +434,7 @@ class Scheduler:
 
     def _renew_workflow(self, workflow: WorkflowScope) -> None:
         offers: Front = ()
-        if workflow.running < workflow.rules.cap:
+        if workflow.running < workflow.rules.cap and (not workflow.unread or workflow.knows_its_next()):
             offers = workflow.ready.front() if self._aging.period_ms else workflow.ready.head()
         if offers != workflow.offers:
             workflow.session.ready.exchange(workflow.offers, offers)
@@ -449,53 +457,3 @@ class Scheduler:
         if wait_ms:
             message = f"too many starts: {bounds.workflow_rate(ticket, workflow.rules)}"
             raise Refused(RefusalReason.RATE_LIMIT, message, ceil(wait_ms / 1000))
-
-    def _check_queue_room(self, ticket: Ticket, workflow: WorkflowScope) -> None:
-        session = workflow.session
-        if workflow.queued >= workflow.rules.queue_capacity:
-            reason, bound = RefusalReason.WORKFLOW_QUEUE_FULL, bounds.workflow_queue(ticket, workflow.rules)
-        elif full := [scope for scope in session.levels if scope.queued >= scope.rules.queue_capacity]:
-            reason, bound = RefusalReason.SESSION_QUEUE_FULL, bounds.session_queue(ticket, full[0].rules)
-        elif self.queued >= self.rules.queue_capacity:
-            reason, bound = RefusalReason.QUEUE_FULL, bounds.global_queue(self.rules)
-        else:
-            self._check_queue_memory(ticket, session.team or session)
-            return
-        raise Refused(reason, f"the queue is full: {bound}", self._retry_estimate_s(self._full_caps(ticket, workflow)))
-
-    def _check_queue_memory(self, ticket: Ticket, session: SessionScope) -> None:
-        """As with any share, a session may not take the last of the room."""
-        if session.queued < _ASSURED_QUEUE:
-            return
-        if self.short_everywhere or (self.queue_room and session.queued > GREED * (self.queue_room - self.queued)):
-            why = self.short_everywhere or f"maxMemory has room for {self.queue_room}, and {self.queued} wait"
-            message = (
-                f"no memory is left for more than the {session.queued} queued runs of {ticket.session_id!r}: {why}"
-            )
-            raise Refused(RefusalReason.MEMORY, message, _MEMORY_RETRY_S)
-
-    def _over_limit(self, ticket: Ticket, workflow: WorkflowScope) -> Refused:
-        if short := self.shortages(ticket.session_id):
-            return Refused(RefusalReason.MEMORY, f"memory is short and onLimit is REJECT: {short[0]}", _MEMORY_RETRY_S)
-        full = self._full_caps(ticket, workflow)
-        message = f"no slot is free and onLimit is REJECT: {'; '.join(map(str, full))}"
-        return Refused(RefusalReason.LIMIT, message, self._retry_estimate_s(full))
-
-    def _full_caps(self, ticket: Ticket, workflow: WorkflowScope) -> list[Bound]:
-        """Every cap that keeps a ticket from starting, narrowest first."""
-        full, session, key = [], workflow.session, ticket.concurrency_key
-        if key is not None and workflow.users_of(key) >= workflow.rules.key_cap:
-            full.append(bounds.key_cap(ticket, workflow.rules))
-        if workflow.running >= workflow.rules.cap:
-            full.append(bounds.workflow_cap(ticket, workflow.rules))
-        full += [bounds.session_cap(ticket, each.rules) for each in session.levels if each.running >= each.rules.cap]
-        if self.running >= self.rules.cap:
-            full.append(bounds.global_cap(self.rules))
-        return full
-
-    def _retry_estimate_s(self, full: list[Bound]) -> int:
-        """About when the tightest of the full caps frees a slot. A hold frees none."""
-        slots = min((bound.value for bound in full), default=UNLIMITED)
-        if not slots:
-            return _LONGEST_RETRY_ESTIMATE_S
-        return min(max(ceil(self.pace.typical_run_ms / slots / 1000), 1), _LONGEST_RETRY_ESTIMATE_S)

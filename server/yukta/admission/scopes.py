@@ -7,7 +7,7 @@ whatever reaches the top fits every cap but the global one.
 
 from dataclasses import dataclass, field
 
-from yukta.admission.line import Front, Line
+from yukta.admission.line import MAX_FRONT, Front, Line
 from yukta.admission.pace import Pace
 from yukta.admission.rules import SessionRules, WorkflowRules
 from yukta.admission.ticket import Entry, Ticket
@@ -58,6 +58,15 @@ class WorkflowScope(_Scope):
     """Its parked runs that wait for a slot."""
     deadline: Entry | None = None
     """Its oldest queued run, ranked by the time at which that expires."""
+    unread: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """By rank, the queued runs that are only a count so far, and an arrival that they all come after."""
+
+    def knows_its_next(self) -> bool:
+        """Whether every unread run has a ready one ahead of it that is also older."""
+        front = self.ready.front()
+        return len(self.unread) <= MAX_FRONT and all(
+            any(entry[0] <= rank and entry[1] <= after for entry in front) for rank, (_, after) in self.unread.items()
+        )
 
     def users_of(self, key: str) -> int:
         """A key is about exclusion and not capacity, so a parked run keeps it."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 import orjson
 from starlette.exceptions import HTTPException
@@ -51,6 +52,12 @@ def success(message: str, data: object, status: int = 200, headers: Mapping[str,
 
 
 def failure(error: Exception, path: str, request_id: str) -> Response:
+    view, headers = describe_failure(error, path, request_id)
+    return plain({"timestamp": format_time(now_ms()), **view, "path": path}, view["status"], headers)
+
+
+def describe_failure(error: Exception, path: str, request_id: str) -> tuple[dict[str, Any], dict[str, str]]:
+    """The fields that say what went wrong, and the headers that go with them."""
     message = str(error)
     details: dict[str, object] = {}
     headers: dict[str, str] = {}
@@ -91,5 +98,4 @@ def failure(error: Exception, path: str, request_id: str) -> Response:
     elif status == 500:
         log.error("Request %s failed", request_id, exc_info=error, extra={"requestId": request_id, "path": path})
         message = f"the server failed; its log has the cause under request {request_id}"
-    envelope = {"timestamp": format_time(now_ms()), "status": status, "error": HTTPStatus(status).phrase}
-    return plain(envelope | {"message": message, "path": path} | details, status, headers)
+    return {"status": status, "error": HTTPStatus(status).phrase, "message": message} | details, headers

@@ -14,6 +14,7 @@ from yukta.api.openapi import describe
 from yukta.api.routes import (
     actuator,
     admin,
+    batches,
     blobs,
     bulk,
     hooks,
@@ -29,6 +30,7 @@ from yukta.api.routes import (
     sessions,
     sign_in,
     signals,
+    starts,
     streams,
     ui,
     workers,
@@ -41,6 +43,8 @@ from yukta.election.leadership import Leadership
 TOPICS = (
     sessions.routes,
     managed.routes,
+    starts.routes,
+    batches.routes,
     runs.routes,
     bulk.routes,
     messages.routes,

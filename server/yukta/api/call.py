@@ -131,14 +131,21 @@ class Call:
 
     async def json_in_steps(self) -> dict[str, Any]:
         """Unlike `json`, it leaves a number such as 1e999 to be found when the value is encoded."""
+        document = self.decoded()
+        await asyncio.sleep(0)
         try:
-            document = payloads.decode(self.body.removeprefix(_BYTE_ORDER_MARK))
-            await asyncio.sleep(0)
             payloads.check_nesting(document, self.body)
         except payloads.NotJson as error:
             raise not_json(error) from None
         await asyncio.sleep(0)
-        return _as_object(document)
+        return document
+
+    def decoded(self) -> dict[str, Any]:
+        """The body, with neither its nesting nor its numbers checked."""
+        try:
+            return _as_object(payloads.decode(self.body.removeprefix(_BYTE_ORDER_MARK)))
+        except payloads.NotJson as error:
+            raise not_json(error) from None
 
 
 def not_json(error: ValueError) -> BadInput:

@@ -24,7 +24,7 @@ from yukta.api.forwarding import forward
 from yukta.api.http.bodies import read_body, too_large
 from yukta.api.http.connection import CONNECTION, Connection
 from yukta.api.http.pacing import RequestPacer
-from yukta.api.routing import API_PREFIX, START_PATH, Route
+from yukta.api.routing import API_PREFIX, START_BATCH_PATH, START_PATH, Route
 from yukta.api.worker_socket import WorkerSocket
 from yukta.contracts.errors import BadInput, Forbidden, NotFound, YuktaError
 from yukta.contracts.hooks import HOOKS_PREFIX
@@ -142,7 +142,7 @@ class RequestHandler:
             raise
         if path.startswith(API_PREFIX) and self._leadership.handover is None:
             if self._leadership.term is None:
-                if method == "POST" and path == START_PATH:
+                if method == "POST" and path in (START_PATH, START_BATCH_PATH):
                     self._services.metrics.rejected[RefusalReason.NOT_LEADER].inc()
                 raise not_leader()
             if caller.throttle:

@@ -18,6 +18,7 @@ from yukta.contracts.settings import Role
 
 API_PREFIX = "/api/"
 START_PATH = "/api/workflow/start"
+START_BATCH_PATH = "/api/workflow/start-batch"
 MAX_QUERY_FIELDS = 100
 
 Handler = Callable[..., Coroutine[Any, Any, ASGIApp]]
@@ -64,7 +65,7 @@ class Route:
     def _takes_turns(self) -> bool:
         """A start is its session's work. Probes, stops and an admin's changes are the way out of an overload."""
         is_urgent = self.role in (None, Role.ADMIN) or self.stops_runs or not self.path.startswith(API_PREFIX)
-        return not is_urgent and self.path != START_PATH
+        return not is_urgent and self.path not in (START_PATH, START_BATCH_PATH)
 
     async def serve(self, call: Call, parameters: Mapping[str, str]) -> ASGIApp:
         try:

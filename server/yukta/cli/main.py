@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from yukta.cli import admin, bulk, messages, runs, signals
+from yukta.cli import admin, batches, bulk, messages, runs, signals
 from yukta.cli.blobs import blob
 from yukta.cli.local_run import run_locally
 from yukta.cli.login import login, logout
@@ -42,6 +42,7 @@ app.add_typer(blob, name="blob")
 app.add_typer(schedules, name="schedules")
 app.add_typer(scheduler, name="scheduler")
 app.add_typer(admin.drain, name="drain")
+command(runs.workflow, "start-batch", "workflow start-batch starts.yaml --retries 5")(batches.start_batch)
 command(runs.executions, "stop-all", "workflow executions stop-all --label batch=7 --mode CANCEL --yes")(bulk.stop_all)
 command(runs.executions, "restart-all", "workflow executions restart-all --since 2h --dry-run")(bulk.restart_all)
 command(runs.executions, "show", "executions show $ID", "executions show $ID --node charge --failed")(messages.show_run)

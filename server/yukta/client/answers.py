@@ -47,6 +47,19 @@ class Accepted(TypedDict):
     skipped: NotRequired[bool]
 
 
+class StartOutcome(TypedDict):
+    """Has `data` if the start was accepted, and else a `message`."""
+
+    status: int
+    data: NotRequired[Accepted]
+    replayed: NotRequired[bool]
+    error: NotRequired[str]
+    message: NotRequired[str]
+    reason: NotRequired[str]
+    retryAfter: NotRequired[int]
+    errors: NotRequired[list[FieldError]]
+
+
 class Task(TypedDict):
     nodeId: str
     module: str

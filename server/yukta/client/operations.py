@@ -1,6 +1,5 @@
 """Every call of the API, written once for both clients."""
 
-import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, Unpack
@@ -11,7 +10,8 @@ from yukta.client.calls import PAGE
 from yukta.client.errors import InvalidRequest
 from yukta.client.filters import RunFilter, filter_query
 from yukta.client.scheduler import SchedulerCalls
-from yukta.client.servers import header_value, path
+from yukta.client.servers import path
+from yukta.client.starts import StartCalls
 from yukta.client.steps import Emit, Feed, Steps, iteration, operation
 from yukta.contracts.statuses import Status
 
@@ -29,7 +29,7 @@ def is_finished(run: answers.Run) -> bool:
     return run["status"] not in (Status.QUEUED, Status.RUNNING)
 
 
-class Operations(SchedulerCalls, BlobCalls):
+class Operations(StartCalls, SchedulerCalls, BlobCalls):
     # Sessions
 
     @operation
@@ -71,31 +71,6 @@ class Operations(SchedulerCalls, BlobCalls):
         return self._list("/api/plugins")
 
     # Runs
-
-    @operation
-    def start(
-        self,
-        session_id: str,
-        workflow_id: str,
-        payload: object = ...,
-        *,
-        idempotency_key: str | None = None,
-        priority: int | None = None,
-        concurrency_key: str | None = None,
-        start_at: datetime | str | None = None,
-        labels: Mapping[str, str] | None = None,
-    ) -> Steps[answers.Accepted]:
-        """Start one run, however many attempts it takes. A payload that is left out is an empty object."""
-        time = start_at.isoformat() if isinstance(start_at, datetime) else start_at
-        labels = dict(labels) if labels else None
-        options = {"priority": priority, "concurrencyKey": concurrency_key, "startAt": time, "labels": labels}
-        body = {
-            "sessionId": session_id,
-            "workflowId": workflow_id,
-            "payload": {} if payload is ... else payload,
-            "options": {name: value for name, value in options.items() if value is not None},
-        }
-        return self._data("POST", "/api/workflow/start", body=body, headers=self._once(idempotency_key))
 
     @operation
     def execution(self, execution_id: str) -> Steps[answers.Run]:
@@ -364,12 +339,6 @@ class Operations(SchedulerCalls, BlobCalls):
     def sign_in(self, request: Mapping[str, str]) -> Steps[answers.SignedIn]:
         """`issuer`, with `code`, `codeVerifier` and `redirectUri`, or with `refreshToken`."""
         return self._data("POST", "/auth/token", body=request, repeatable=False)
-
-    def _once(self, idempotency_key: str | None) -> dict[str, str]:
-        """The headers with which all attempts of a call take effect once."""
-        if idempotency_key is not None:
-            return {"Idempotency-Key": header_value("an idempotency key", idempotency_key)}
-        return {"Idempotency-Key": os.urandom(16).hex()} if self._servers.may_repeat else {}
 
     def _bulk(
         self, route: str, query: dict[str, object], dry_run: bool, cursor: str | None

@@ -39,12 +39,12 @@ class Servers:
         self._token = token
         self._authorization()
         self._timeout_s = timeout_s
-        self._retries = retries
+        self.retries = retries
         self._preferred = 0
 
     @property
     def may_repeat(self) -> bool:
-        return self._retries > 0 or len(self._urls) > 1
+        return self.retries > 0 or len(self._urls) > 1
 
     def ask(
         self,
@@ -63,10 +63,10 @@ class Servers:
         given = {name: value for name, value in (query or {}).items() if value is not None}
         target = f"{path}?{urlencode(given, doseq=True, errors='replace')}".removesuffix("?")
         request = Request(
-            method, target, {**self._headers, **(headers or {})}, _encoded(body), self._timeout_s + held_s, transfer
+            method, target, {**self._headers, **(headers or {})}, encoded(body), self._timeout_s + held_s, transfer
         )
         backoff_s = _FIRST_BACKOFF_S
-        for _ in range(max(self._retries, min_retries)):
+        for _ in range(max(self.retries, min_retries)):
             try:
                 return (yield from self._attempt(request, repeatable))
             except ClientError as error:
@@ -146,7 +146,7 @@ def _read(reply: Reply, url: str) -> Answer:
     )
 
 
-def _encoded(body: object) -> bytes | None:
+def encoded(body: object) -> bytes | None:
     try:
         return None if body is None else json.dumps(body, allow_nan=False, separators=(",", ":")).encode()
     except (TypeError, ValueError, RecursionError) as error:

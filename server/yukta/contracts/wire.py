@@ -72,6 +72,18 @@ class StartRequest(Model):
     options: StartOptions | None = None
 
 
+MAX_BATCH = 1000
+
+
+class BatchStart(StartRequest):
+    idempotency_key: Key | None = None
+    """As the header Idempotency-Key of a single start."""
+
+
+class StartBatch(Model):
+    starts: Annotated[list[BatchStart], Field(max_length=MAX_BATCH)]
+
+
 class Answer(Model):
     """A later release may add fields to what it answers."""
 
@@ -144,6 +156,22 @@ class Accepted(Answer):
     status: Status
     skipped: bool = False
     """Only there if true: onConflict is SKIP, and this is the run that was unfinished."""
+
+
+class StartOutcome(Answer):
+    """Has `data` if the start was accepted, and else says why not."""
+
+    status: int
+    """The HTTP status that the start would have got alone."""
+    data: Accepted | None = None
+    replayed: bool | None = None
+    """The idempotencyKey was used before, and this is that start's run."""
+    error: str | None = None
+    message: str | None = None
+    reason: str | None = None
+    retry_after: int | None = None
+    """In seconds."""
+    errors: list[FieldError] | None = None
 
 
 class Task(Answer):

@@ -132,7 +132,7 @@ class Reads:
         scheduler = self._runs.scheduler
         counts = {"running": scheduler.running, "queued": scheduler.queued, "parked": scheduler.parked}
         # A run leaves memory once its end or its parking is committed; until then, a stop would interrupt it.
-        return {"draining": self._drain.active, **counts, "idle": not self._runs.live}
+        return {"draining": self._drain.active, **counts, "idle": not (self._runs.live or scheduler.queued)}
 
     async def all_committed(self) -> None:
         """Returns once all that is now in memory is in the store."""

@@ -15,6 +15,9 @@ from yukta.store.interface import PARKING_VERSION
 from yukta.store.records import from_row
 from yukta.store.retry import retry_until_available
 
+LAST_ARRIVAL = "term", "last-arrival"
+"""The document from which a new leader knows which places in the queue deferred starts have taken."""
+
 
 class ParkedRuns:
     """`root` is a run with no parent. After a method that frees a slot or adds a waiter, the caller must advance."""
@@ -160,7 +163,8 @@ class ParkedRuns:
         now_ms, parked = self._host.now_ms(), live.ticket
         assert parked is not None
         self._host.metrics.timer_lateness.observe(max(0, now_ms - (live.run.wake_at_ms or now_ms)) / 1000)
-        live.run.come_due(Arrival(now_ms, self._runs.ids.next(now_ms)))
+        live.run.come_due(Arrival(now_ms, arrival_id := self._runs.ids.next(now_ms)))
+        self._host.writer.put_document(*LAST_ARRIVAL, arrival_id.encode())
         live.ticket, live.woken = ticket_of(live.run), None
         self._runs.enqueue(live)
         self._scheduler.leave(parked, now_ms)

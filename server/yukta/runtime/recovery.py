@@ -2,17 +2,17 @@
 
 import asyncio
 import logging
-from collections import defaultdict
 from functools import partial
 
 from yukta.admission import rates
 from yukta.contracts.statuses import Status, StopMode
-from yukta.control.definitions import Definition, Definitions
+from yukta.control.definitions import Definitions
 from yukta.engine.host import Host
 from yukta.run.crashes import Suspicion
 from yukta.run.record import STATUS_AFTER_STOP
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
+from yukta.runtime.parking import LAST_ARRIVAL
 from yukta.runtime.runs import Runs
 from yukta.store.records import from_row
 from yukta.store.retry import retry_until_available
@@ -20,6 +20,7 @@ from yukta.workflow.ids import RunIds, ids_from
 
 log = logging.getLogger(__name__)
 
+_PAGES_BEFORE_SERVING = 4
 _PAGE = 2000
 _ABORTED = "the server stopped while this run was running; recover it to carry on"
 _CLEAN_END = "state", "clean-end"
@@ -30,13 +31,22 @@ def record_clean_end(host: Host) -> None:
     host.writer.put_document(*_CLEAN_END, b"%d" % host.epoch)
 
 
-async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resume: bool) -> None:
+async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resume: bool) -> str:
+    """What must be known before the first start. Give the result to `finish_recovery`."""
     runs, host = lifecycle.runs, lifecycle.runs.host
     crashed = await retry_until_available(partial(host.store.document, *_CLEAN_END)) != b"%d" % (host.epoch - 1)
-    await _restore_rate_windows(runs)
+    newest_id = await retry_until_available(host.store.newest_run_id) or ""
+    last_arrival = await retry_until_available(partial(host.store.document, *LAST_ARRIVAL)) or b""
+    runs.ids = RunIds(max(newest_id, last_arrival.decode()) or None)
+    if needs_rates := runs.scheduler.rules.limit_a_rate:
+        await _restore_rate_windows(runs, newest_id)
     await _restore_parked(lifecycle)
     await retry_until_available(lifecycle.mailboxes.load)
-    interrupted = await _restore_runs(runs, definitions)
+    interrupted = await _restore_running(runs, definitions)
+    await runs.unread.count(newest_id)
+    for _ in range(_PAGES_BEFORE_SERVING):
+        if not runs.unread.all_read.is_set():
+            await runs.unread.read_page()
     undoing: set[str] = set()
     stopped: list[LiveRun] = []
     for live in interrupted:  # Parents come before their children.
@@ -69,28 +79,36 @@ async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resu
     if runs.live or runs.scheduler.parked:
         counts = runs.scheduler.queued, runs.scheduler.parked, len(interrupted), "resumed" if auto_resume else "aborted"
         log.info("Recovered %d queued runs and %d parked ones; %d interrupted runs are %s", *counts)
+    return "" if needs_rates else newest_id
 
 
-async def find_unrunnable(lifecycle: Lifecycle) -> None:
+async def finish_recovery(lifecycle: Lifecycle, rates_through_id: str) -> None:
+    """What takes longer the busier the last leader was, and so is done while the term serves."""
+    runs = lifecycle.runs
+    while not runs.unread.all_read.is_set():
+        await runs.unread.read_page()
+        lifecycle.advance()
+    await _find_unrunnable(lifecycle)
+    await _restore_rate_windows(runs, rates_through_id)
+
+
+async def _find_unrunnable(lifecycle: Lifecycle) -> None:
     """Look at the definitions of the runs that a takeover found, without waiting for their turn."""
-    by_definition: defaultdict[Definition, list[LiveRun]] = defaultdict(list)
-    for live in lifecycle.runs.live.values():
-        by_definition[live.definition].append(live)
-    for definition, runs in by_definition.items():
-        await lifecycle.preparation.load_definition(runs[0])
-        for number, live in enumerate(runs if definition.problems else (), 1):
-            if live.ticket is not None and live.ticket.waits:
-                lifecycle.set_aside(live)
-            if not number % _PAGE:
-                await asyncio.sleep(0)
+    for number, live in enumerate(list(lifecycle.runs.live.values()), 1):
+        if not live.definition.loaded:
+            await lifecycle.preparation.load_definition(live)
+        if live.definition.problems and live.ticket is not None and live.ticket.waits:
+            lifecycle.set_aside(live)
+        if not number % _PAGE:
+            await asyncio.sleep(0)
 
 
-async def _restore_rate_windows(runs: Runs) -> None:
-    after = ids_from(runs.host.now_ms() - rates.WINDOW_MS)
-    while starts := await retry_until_available(partial(runs.host.store.starts_after, after, 5 * _PAGE)):
-        for _, session_id, workflow_id, accepted_at_ms in starts:
-            runs.scheduler.restore_start(session_id, workflow_id, accepted_at_ms)
-        after = starts[-1][0]
+async def _restore_rate_windows(runs: Runs, through_id: str) -> None:
+    after, read = ids_from(runs.host.now_ms() - rates.WINDOW_MS), runs.host.store.starts_after
+    while after < through_id and (starts := await retry_until_available(partial(read, after, _PAGE))):
+        for after, session_id, workflow_id, accepted_at_ms in starts:
+            if after <= through_id:
+                runs.scheduler.restore_start(session_id, workflow_id, accepted_at_ms)
 
 
 async def _restore_parked(lifecycle: Lifecycle) -> None:
@@ -104,20 +122,14 @@ async def _restore_parked(lifecycle: Lifecycle) -> None:
         after = keys[-1][0]
 
 
-async def _restore_runs(runs: Runs, definitions: Definitions) -> list[LiveRun]:
+async def _restore_running(runs: Runs, definitions: Definitions) -> list[LiveRun]:
     interrupted, after = [], ""
-    newest_id = await retry_until_available(runs.host.store.newest_run_id) or ""
-    while rows := await retry_until_available(partial(runs.host.store.unfinished_runs, after, _PAGE)):
+    while rows := await retry_until_available(partial(runs.host.store.running_runs, after, _PAGE)):
         for run in map(from_row, rows):
             live = LiveRun(run, definitions.get(run.session_id, run.definition_version))
             runs.track(live)
-            if run.status is Status.RUNNING:
-                interrupted.append(live)
-                if live.ticket is not None:
-                    runs.scheduler.restore_running(live.ticket)
-            elif live.ticket is not None:
-                runs.enqueue(live)
-            newest_id = max(newest_id, run.arrival.id if run.arrival else "")
+            interrupted.append(live)
+            if live.ticket is not None:
+                runs.scheduler.restore_running(live.ticket)
         after = rows[-1].id
-    runs.ids = RunIds(newest_id or None)
     return interrupted

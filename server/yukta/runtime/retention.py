@@ -82,6 +82,7 @@ class Cleaner:
 
     async def run(self) -> None:
         """Until cancelled."""
+        await self._runs.unread.all_read.wait()  # An unread restart may have yet to copy an earlier run's progress.
         loop = asyncio.get_running_loop()
         next_tick = loop.time() + _TICK_S
         while True:

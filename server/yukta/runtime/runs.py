@@ -10,11 +10,13 @@ from yukta.admission.arrivals import RecentArrivals
 from yukta.admission.scheduler import Scheduler
 from yukta.contracts.errors import NotFound, Refused
 from yukta.contracts.statuses import RefusalReason
+from yukta.control.definitions import Definitions
 from yukta.engine.host import Host
 from yukta.eventloop.waiters import wake
 from yukta.run.record import Run
 from yukta.runtime.key_lines import KeyLines
 from yukta.runtime.live import LiveRun
+from yukta.runtime.unread import UnreadQueue
 from yukta.store.commit import Commit
 from yukta.store.records import from_row
 from yukta.store.retry import retry_until_available
@@ -25,14 +27,15 @@ _MOST_CACHED_TASKS = 50
 
 
 class Runs:
-    def __init__(self, host: Host, scheduler: Scheduler, cached_finished: int) -> None:
+    def __init__(self, host: Host, scheduler: Scheduler, definitions: Definitions, cached_finished: int) -> None:
         self.host = host
         self.scheduler = scheduler
         self.arrivals = RecentArrivals(host.now_ms())
         self.ids = RunIds()
         self.key_lines = KeyLines(host)
         self.live: dict[str, LiveRun] = {}
-        """All unfinished runs but the parked, which are here only while they are due or being steered."""
+        """All unfinished runs but the unread, and the parked unless they are due or being steered."""
+        self.unread = UnreadQueue(host.store, scheduler, self._enqueue_stored)
         self.running: dict[str, LiveRun] = {}
         """Children too."""
         self.heirs: dict[str, Run] = {}
@@ -43,6 +46,7 @@ class Runs:
         """Why this server cannot run them, by run id. They wait for a server that can."""
         self.suspects_waiting: set[str] = set()
         self.closed = False
+        self._definitions = definitions
         self._cache_size = cached_finished
         self._finished: OrderedDict[str, Run] = OrderedDict()
         self._readers: dict[int, set[str]] = {}
@@ -66,7 +70,9 @@ class Runs:
             if row is None:
                 raise NotFound(f"There is no run {run_id[:64]!r}")
             if run_id not in departed:
-                return self._in_memory(run_id) or from_row(row)
+                if (run := self._in_memory(run_id)) is None:
+                    self.unread.take(run := from_row(row))
+                return run
         return run
 
     async def find_stored(self, run_id: str) -> Run | None:
@@ -114,7 +120,16 @@ class Runs:
         live.ticket.set_aside = self.key_lines.waits_for(live.run) is not None
         self.scheduler.enqueue(live.ticket)
 
+    def _enqueue_stored(self, run: Run) -> bool:
+        if run.id in self.live:
+            return False
+        self.track(live := LiveRun(run, self._definitions.get(run.session_id, run.definition_version)))
+        if live.ticket is not None:
+            self.enqueue(live)
+        return True
+
     def save(self, live: LiveRun) -> Commit:
+        self.unread.note_change(live.run.id)
         live.commit = self.host.writer.save_run(live.run)
         self.changed(live.run.id)
         return live.commit
@@ -172,7 +187,9 @@ class Runs:
     def close(self) -> None:
         """The term is over. Nothing is written: the next leader finds every run as it was last committed."""
         self.closed = True
-        for live in self.live.values():
+        self.unread.all_read.set()
+        given_slots = filter(None, (self.live.get(ticket.run_id) for ticket in self.scheduler.holders))
+        for live in dict.fromkeys([*self.running.values(), *given_slots]):
             if live.execution is not None:
                 live.execution.abandon()
             if live.preparing is not None:

@@ -25,6 +25,7 @@ from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.receipts import Receipt, Receipts
 from yukta.runtime.replacing import Replacing
+from yukta.runtime.seen_keys import SeenKeys
 from yukta.runtime.storage_limit import StorageLimit
 from yukta.store.commit import Commit
 from yukta.store.interface import RunRow, StoreUnavailable
@@ -65,7 +66,7 @@ class Accepted(NamedTuple):
     skipped: bool = False
 
 
-class _Answer(NamedTuple):
+class Answer(NamedTuple):
     """It may be given once the commit is done."""
 
     accepted: Accepted
@@ -96,9 +97,24 @@ class Starts:
         # Keys live in the store, so they cost no memory. These two cover the time until they get there.
         self._key_locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
         self._uncommitted_keys: dict[_Key, tuple[Commit, str]] = {}
+        self.seen_keys = SeenKeys(
+            self._host.store, lambda: (key[2] for key in [*self._key_locks, *self._uncommitted_keys])
+        )
 
     async def start(self, request: StartRequest) -> Accepted:
         """Returns once the run is committed."""
+        return await self.confirmed(request, await self.decide(request))
+
+    async def confirmed(self, request: StartRequest, answer: Answer) -> Accepted:
+        try:
+            await self._host.writer.confirm(answer.commit, answer.accepted.run_id)
+        except Refused as refusal:
+            self._count_refusal(refusal.reason, request.session_id)
+            raise
+        return answer.accepted
+
+    async def decide(self, request: StartRequest) -> Answer:
+        """The first half of `start`, for a caller that has many and wants them in one commit."""
         with self.counting_refusals(request.session_id):
             if not self._host.shares.writes.has_room(request.session_id):
                 await self._let_the_store_catch_up(request.session_id)
@@ -108,7 +124,7 @@ class Starts:
             ):
                 if request.idempotency_key is not None:
                     return await self._start_once(request, request.idempotency_key)
-                return await self._confirmed(await self._accept(request))
+                return await self._accept(request)
 
     async def _let_the_store_catch_up(self, session_id: str) -> None:
         self._host.writer.require_available()
@@ -157,10 +173,6 @@ class Starts:
         await self._host.writer.confirm(live.commit, live.run.id)
         return Accepted(live.run.id, status, False)
 
-    async def _confirmed(self, answer: _Answer) -> Accepted:
-        await self._host.writer.confirm(answer.commit, answer.accepted.run_id)
-        return answer.accepted
-
     def new_run(self, definition: Definition, workflow_id: str, priority: int, concurrency_key: str | None) -> Run:
         definition.plan(workflow_id)
         now_ms = self._host.now_ms()
@@ -175,7 +187,7 @@ class Starts:
             concurrency_key=concurrency_key,
         )
 
-    async def _accept(self, request: StartRequest) -> _Answer:
+    async def _accept(self, request: StartRequest) -> Answer:
         full = await self.storage.refusal(request.session_id)
         definition = await self._sessions.startable_with(request.session_id, request.workflow_id, request.payload)
         rule = request.rule or definition.plan(request.workflow_id).start
@@ -191,7 +203,7 @@ class Starts:
             earlier = receipt.value and await self._host.store.run(receipt.value["run"])
             if earlier:
                 accepted = Accepted(earlier.id, Status(earlier.status), True, receipt.value["skipped"])
-                return _Answer(accepted, Commit(done=True))
+                return Answer(accepted, Commit(done=True))
             return await self._follow_rule(request, definition, rule, key, full, receipt)
 
     def _run_for(self, request: StartRequest, definition: Definition) -> Run:
@@ -204,11 +216,11 @@ class Starts:
             run.defer(run.submitted_at_ms, request.start_at_ms)
         return run
 
-    def _begin(self, request: StartRequest, run: Run, definition: Definition, full: Refused | None) -> _Answer:
+    def _begin(self, request: StartRequest, run: Run, definition: Definition, full: Refused | None) -> Answer:
         live = self.admit(run, definition, request.payload, full)
         if request.on_accepted is not None:
             request.on_accepted(run.id)
-        return _Answer(Accepted(run.id, run.status, False), live.commit)
+        return Answer(Accepted(run.id, run.status, False), live.commit)
 
     async def _follow_rule(
         self,
@@ -218,7 +230,7 @@ class Starts:
         key: str | None,
         full: Refused | None,
         receipt: Receipt | None,
-    ) -> _Answer:
+    ) -> Answer:
         """A start that makes no run of its own leaves its Idempotency-Key in the receipt."""
         needs_last = rule.debounce_ms or rule.on_conflict is OnConflict.SKIP
         last = await self._last_in_line((request.session_id, request.workflow_id, key)) if needs_last else None
@@ -245,7 +257,7 @@ class Starts:
             return answer
         if receipt is not None:
             self._receipts.write(receipt, {"run": accepted.run_id, "skipped": accepted.skipped}, self._key_ttl_ms)
-        return _Answer(accepted, self._host.writer.latest)
+        return Answer(accepted, self._host.writer.latest)
 
     async def _last_in_line(self, name: LineName) -> LiveRun | None:
         """In memory, where it stays until the next await."""
@@ -268,7 +280,7 @@ class Starts:
         if request.on_accepted is not None:
             request.on_accepted(held.id)
 
-    async def _start_once(self, request: StartRequest, idempotency_key: str) -> Accepted:
+    async def _start_once(self, request: StartRequest, idempotency_key: str) -> Answer:
         key = (request.session_id, request.workflow_id, idempotency_key)
         store, writer = self._host.store, self._host.writer
         lock = self._key_locks.setdefault(key, asyncio.Lock())
@@ -276,19 +288,19 @@ class Starts:
             writer.require_available()
             if key in self._uncommitted_keys:
                 await writer.confirm(*self._uncommitted_keys[key])
-            first = await self._first_run_with(key)
+            first = None if self.seen_keys.is_new(idempotency_key) else await self._first_run_with(key)
             if first is None:
                 answer = await self._accept(request)
                 self._uncommitted_keys[key] = answer.commit, answer.accepted.run_id
                 answer.commit.then(lambda: self._forget_key(key))
-        if first is None:
-            return await self._confirmed(answer)
+                return answer
+        replay = Answer(Accepted(first.id, Status(first.status), True), Commit(done=True))
         if from_row(first).debounced_bytes:  # Its payload may be a later start's.
-            return Accepted(first.id, Status(first.status), True)
+            return replay
         payload = await store.payload(first.id) or request.payload
         if payload != request.payload and not payloads.same_value(*map(payloads.decode, (payload, request.payload))):
             raise KeyReused(f"This Idempotency-Key was used for run {first.id}, with a different payload")
-        return Accepted(first.id, Status(first.status), True)
+        return replay
 
     async def _first_run_with(self, key: _Key) -> RunRow | None:
         try:

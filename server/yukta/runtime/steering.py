@@ -49,6 +49,8 @@ class Steering:
         return live.run
 
     async def stop_workflow(self, session_id: str, workflow_id: str, mode: StopMode, actor: str) -> list[str]:
+        await self._runs.unread.all_read.wait()
+        self._runs.require_open()
         self._writer.require_available()
         in_memory = [
             live.run

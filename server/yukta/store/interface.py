@@ -67,6 +67,9 @@ class JournalRow(NamedTuple):
     entries: bytes
 
 
+Lane = tuple[str, str, int]
+"""A session, a workflow and a priority."""
+
 PARKING_VERSION = 2
 """The first schema version whose release knows of parked runs, and of what leads to them."""
 LOG_KIND = 1
@@ -232,8 +235,20 @@ class Store(ABC):
         """Those of these runs of which a restart or a recovery is stored."""
 
     @abstractmethod
-    async def unfinished_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
-        """QUEUED and RUNNING runs that are not parked, oldest first."""
+    async def idempotency_keys(self, after: str, limit: int) -> list[str]:
+        """Those of the stored runs, in order."""
+
+    @abstractmethod
+    async def running_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
+        """Those that are not parked, oldest first."""
+
+    @abstractmethod
+    async def queued_lanes(self) -> Sequence[tuple[Lane, int]]:
+        """How many QUEUED runs each lane has, apart from the deferred ones."""
+
+    @abstractmethod
+    async def queued_runs(self, lane: Lane, after_id: str, limit: int) -> Sequence[RunRow]:
+        """Those runs by lane and then by id, from this place on."""
 
     @abstractmethod
     async def parked_workflows(self) -> Sequence[tuple[str, str, int, int]]:

@@ -33,6 +33,8 @@ _Commit = Callable[..., Awaitable[Any]]
 
 
 class PostgresStore(SqlStore, SharedStore):
+    own_statements = _SQL
+
     def __init__(self, url: str) -> None:
         super().__init__(load_migrations("postgres"))
         connector = Connector(url)

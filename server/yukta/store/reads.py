@@ -1,8 +1,8 @@
 """The reads, which are the same on both databases."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, ClassVar
 
 from yukta.store.interface import (
     ROW_BYTES,
@@ -11,6 +11,7 @@ from yukta.store.interface import (
     ExpiredRun,
     Found,
     JournalRow,
+    Lane,
     Retention,
     RunFilter,
     RunRow,
@@ -29,6 +30,9 @@ Rows = Sequence[Any]
 
 
 class SqlStore(Store):
+    own_statements: ClassVar[Mapping[str, str]]
+    """Those whose SQL differs between the databases."""
+
     def __init__(self, migrations: Sequence[Migration]) -> None:
         self.migrations = migrations
 
@@ -85,8 +89,17 @@ class SqlStore(Store):
         sql = SHARED["restarted"].replace("{ids}", ", ".join(map(arguments.bind, run_ids)))
         return {row[0] for row in await self._fetch(sql, *arguments)} if run_ids else ()
 
-    async def unfinished_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
-        return await self._runs(SHARED["unfinished_runs"], after_id, limit)
+    async def idempotency_keys(self, after: str, limit: int) -> list[str]:
+        return [row[0] for row in await self._fetch(SHARED["idempotency_keys"], after, limit)]
+
+    async def running_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
+        return await self._runs(SHARED["running_runs"], after_id, limit)
+
+    async def queued_lanes(self) -> Sequence[tuple[Lane, int]]:
+        return [(tuple(row[:3]), row[3]) for row in await self._fetch(self.own_statements["queued_lanes"])]
+
+    async def queued_runs(self, lane: Lane, after_id: str, limit: int) -> Sequence[RunRow]:
+        return await self._runs(self.own_statements["queued_runs"], *lane, after_id, limit)
 
     async def parked_workflows(self) -> Sequence[tuple[str, str, int, int]]:
         return [tuple(row) for row in await self._fetch(SHARED["parked_workflows"])]

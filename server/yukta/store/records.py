@@ -1,6 +1,6 @@
 """How a run is stored. Keys of the detail are part of the storage format: add, but never rename.
 
-The statement `mark_keys` expects the concurrency key among the first two.
+The schema expects the priority first, and the statement `mark_keys` the concurrency key among the first two.
 """
 
 from itertools import compress

@@ -78,6 +78,8 @@ class _Threads:
 
 
 class SqliteStore(SqlStore, LocalStore):
+    own_statements = _SQL
+
     def __init__(self, folder: Path) -> None:
         super().__init__(load_migrations("sqlite"))
         self.folder = folder

@@ -12,7 +12,8 @@ from yukta.api.auth.wrong_keys import TooManyWrongKeys
 from yukta.api.backlog import Backlog
 from yukta.api.call import IDEMPOTENCY_KEY, Call, not_json
 from yukta.api.forwarding import forward
-from yukta.api.routes.runs import SMALL_BODY_BYTES, WaitQuery, answer_start
+from yukta.api.routes.runs import WaitQuery
+from yukta.api.routes.starts import SMALL_BODY_BYTES, answer_start
 from yukta.api.routing import Routes
 from yukta.contracts import payloads, wire
 from yukta.contracts.blobs import BINARY

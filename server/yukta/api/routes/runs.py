@@ -1,43 +1,31 @@
-"""Starting, reading and steering runs."""
+"""Reading and steering runs."""
 
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
-from typing import Annotated, cast
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 from starlette.responses import Response
 
-from yukta.api.answers import exact, plain, success
-from yukta.api.auth.access import Unauthenticated
-from yukta.api.backlog import Backlog
-from yukta.api.call import IDEMPOTENCY_KEY, LONGEST_WAIT, Call, not_json, validated
-from yukta.api.forwarding import follow
+from yukta.api.answers import plain, success
+from yukta.api.call import LONGEST_WAIT, Call
 from yukta.api.routes.paging import MAX_PAGE, page
 from yukta.api.routes.run_filters import ANY_CASE, SearchQuery
-from yukta.api.routing import START_PATH, Routes
-from yukta.contracts import payloads, wire
+from yukta.api.routing import Routes
+from yukta.contracts import wire
 from yukta.contracts.base import MAX_INT32, Model
 from yukta.contracts.durations import ZERO, Duration, format_duration
-from yukta.contracts.errors import BadInput, Forbidden, NotFound, Refused
+from yukta.contracts.errors import BadInput, Forbidden, NotFound
 from yukta.contracts.settings import Role
 from yukta.contracts.statuses import Status, StopMode
 from yukta.contracts.wire import Success
 from yukta.control.definitions import Definition
 from yukta.queries.views import View
 from yukta.run.record import Run
-from yukta.runtime.starts import Accepted, StartRequest
-from yukta.sharing.resource import Resource
-from yukta.store.interface import RunFilter, StoreUnavailable
+from yukta.runtime.starts import Accepted
+from yukta.store.interface import RunFilter
 
 routes = Routes("runs")
-
-SMALL_BODY_BYTES = 2**14
-_large_starts = Backlog("starts", 64 * 2**20)
-_parsed_starts = Resource("parsed starts", 2)
-"""Once parsed, a body takes many times its size."""
-_NO_OPTIONS = wire.StartOptions()
 
 
 def _check_wait(wait: timedelta) -> timedelta:
@@ -76,101 +64,14 @@ class PriorityQuery(Model):
     priority: wire.Priority
 
 
-@routes.add(
-    "POST",
-    START_PATH,
-    Role.OPERATOR,
-    takes=wire.StartRequest,
-    gives=Success[wire.Run | wire.Accepted],
-    status=202,
-    errors=(404, 409, 422),
-    headers=(IDEMPOTENCY_KEY,),
-    frequent=True,
-)
-async def start_run(call: Call, query: WaitQuery) -> Response:
-    """Answers once the run is stored. A repeated Idempotency-Key gets the first run, and Idempotency-Replayed."""
-    processor = call.term.processor
-    accepted, owner = await (_accept_large if len(call.body) > SMALL_BODY_BYTES else _accept_small)(call)
-    if owner is None:
-        return await answer_start(call, query, accepted)
-    return await processor.run(owner, partial(answer_start, call, query, accepted))
-
-
-async def _accept_small(call: Call) -> tuple[Accepted, str | None]:
-    """Also gives the owner in whose turns it was accepted, or None if it was too little work for that."""
-    term, request = call.term, _start_request(call, call.json())
-    if not term.sessions.is_wide(request.session_id, request.workflow_id):
-        return await term.starts.start(request), None
-    return await term.processor.run(request.session_id, partial(term.starts.start, request)), request.session_id
-
-
-async def _accept_large(call: Call) -> tuple[Accepted, str | None]:
-    """Its session is not known until it has been parsed, so that much is charged to its key."""
-    term = call.term
-    with _large_starts.holding(call):
-        request = await call.in_turns(partial(_large_start_request, call))
-        owner = request.session_id if request.session_id in term.sessions.stored else call.owner
-        return await term.processor.run(owner, partial(term.starts.start, request)), owner
-
-
-async def answer_start(call: Call, query: WaitQuery, accepted: Accepted) -> Response:
-    data = _accepted_view(accepted)
-    if query.wait:
-        call.body = b""  # Thousands of starts may wait for minutes, and must not keep their bodies.
-        # The run is accepted whatever happens now, and an error would invite the client to start another.
-        with suppress(Refused, StoreUnavailable, NotFound, Unauthenticated):
-            data = await _wait_for_run(call, accepted.run_id, query.wait) or data
-        data = data | {"skipped": True} if accepted.skipped else data
-    return success("Run accepted", data, 202, {"Idempotency-Replayed": "true"} if accepted.replayed else None)
-
-
-async def _wait_for_run(call: Call, run_id: str, wait: timedelta) -> View | None:
-    try:
-        return await _view(call, await call.term.reads.find(run_id), wait)
-    except Refused:
-        view = await follow(call, run_id)
-        return view and cast(View, exact(view))
-
-
-async def _large_start_request(call: Call) -> StartRequest:
-    async with _parsed_starts.hold(call.owner):
-        return _start_request(call, await call.json_in_steps())
-
-
-def _start_request(call: Call, document: object) -> StartRequest:
-    body = validated(wire.StartRequest, document)
-    call.check_session(body.session_id)
-    options = body.options or _NO_OPTIONS
-    if options.priority is not None:
-        call.caller.require(Role.ADMIN, "options.priority")
-    key = call.idempotency_key()
-    try:
-        payload = payloads.encode_stored(body.payload) if "payload" in body.model_fields_set else b"{}"
-    except ValueError as error:
-        raise not_json(error) from None
-    start_at_ms = None if options.start_at is None else round(options.start_at.timestamp() * 1000)
-    return StartRequest(
-        body.session_id,
-        body.workflow_id,
-        payload,
-        options.priority or 0,
-        options.concurrency_key,
-        key,
-        options.trigger,
-        start_at_ms,
-        labels=options.labels or None,
-        trace=call.trace(),
-    )
-
-
 @routes.add("GET", "/api/executions/{execution_id}", Role.VIEWER, gives=Success[wire.Run], frequent=True)
 async def get_run(call: Call, execution_id: str, query: RunQuery) -> Response:
     """The run, with a task for each of its nodes."""
     run = await find_run(call, execution_id)
     if not query.payload:
-        return success("Run", await _view(call, run, query.wait))
+        return success("Run", await run_view(call, run, query.wait))
     call.caller.require(Role.OPERATOR, "a run's payload")
-    view = await _view(call, run, query.wait)
+    view = await run_view(call, run, query.wait)
     await require_data(call, run)
     async with call.term.reads.place(call.owner):
         return success("Run", view | {"payload": await call.term.reads.payload(run)})
@@ -276,7 +177,7 @@ async def restart_run_from_node(call: Call, execution_id: str, node_id: str) -> 
 async def _restart(call: Call, run_id: str, node_id: str | None, from_failure: bool = False) -> Response:
     run = await find_run(call, run_id)
     accepted = await call.term.restarts.restart(run, node_id, call.caller.name, max_priority(call), from_failure)
-    return success("Run restarted", _accepted_view(accepted))
+    return success("Run restarted", accepted_view(accepted))
 
 
 def max_priority(call: Call) -> int:
@@ -288,10 +189,10 @@ def max_priority(call: Call) -> int:
 async def recover_run(call: Call, execution_id: str) -> Response:
     """Carry an ABORTED run on from its checkpoints, as a new run. It can be done once."""
     accepted = await call.term.restarts.recover(await find_run(call, execution_id), call.caller.name)
-    return success("Run recovered", _accepted_view(accepted))
+    return success("Run recovered", accepted_view(accepted))
 
 
-def _accepted_view(accepted: Accepted) -> View:
+def accepted_view(accepted: Accepted) -> View:
     view: View = {"executionId": accepted.run_id, "status": accepted.status}
     return view | {"skipped": True} if accepted.skipped else view
 
@@ -324,7 +225,7 @@ async def find_session_run(call: Call, session_id: str, run_id: str) -> Run:
     return run
 
 
-async def _view(call: Call, run: Run, wait: timedelta) -> View:
+async def run_view(call: Call, run: Run, wait: timedelta) -> View:
     if not wait or run.finished:
         return await call.term.reads.view(run, visible=call.visible)
     view = await call.connection.while_connected(call.term.reads.view(run, wait.total_seconds(), call.visible))

@@ -24,6 +24,17 @@ SELECT session_id, workflow_id, runs, (
       AND wake_at_ms IS NOT NULL AND parent_id IS NULL)
 FROM yukta_parked AS parked;
 
+-- name: queued_lanes
+-- All that a new leader must know of the queue before it serves.
+SELECT session_id, workflow_id, priority, runs FROM yukta_lanes;
+
+-- name: queued_runs
+-- A page of a lane, which goes on into the next lanes.
+SELECT {run} FROM yukta_runs
+WHERE status = 'QUEUED' AND wake_at_ms IS NULL
+  AND (session_id, workflow_id, yukta_priority(detail), id) > ($1, $2, $3, $4)
+ORDER BY session_id, workflow_id, yukta_priority(detail), id LIMIT $5;
+
 -- name: backend_pid
 -- A pooler greets its clients with a made-up process id, which differs from this one.
 SELECT pg_backend_pid();

@@ -42,16 +42,13 @@ ORDER BY id DESC LIMIT 1;
 -- Which of these runs have been restarted or recovered.
 SELECT DISTINCT restart_of FROM yukta_runs WHERE restart_of IN ({ids});
 
--- name: unfinished_runs
--- A page of recovery: a merge of a range of yukta_runs_queued and one of yukta_runs_awake.
-SELECT * FROM (
-    SELECT {run} FROM yukta_runs WHERE status = 'QUEUED' AND wake_at_ms IS NULL AND id > $1 ORDER BY id LIMIT $2
-) AS queued
-UNION ALL
-SELECT * FROM (
-    SELECT {run} FROM yukta_runs WHERE status = 'RUNNING' AND wake_at_ms IS NULL AND id > $1 ORDER BY id LIMIT $2
-) AS running
-ORDER BY id LIMIT $2;
+-- name: idempotency_keys
+-- A page of the keys that stored runs have.
+SELECT idempotency_key FROM yukta_runs WHERE idempotency_key > $1 ORDER BY idempotency_key LIMIT $2;
+
+-- name: running_runs
+-- A page of the runs that a takeover has interrupted.
+SELECT {run} FROM yukta_runs WHERE status = 'RUNNING' AND wake_at_ms IS NULL AND id > $1 ORDER BY id LIMIT $2;
 
 -- name: parked_workflows
 -- All that a new leader needs to know of the parked runs, apart from their keys.

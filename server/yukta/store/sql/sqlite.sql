@@ -55,3 +55,14 @@ SELECT id, '=' || key, session_id || '/=' || key FROM (
     WHERE id > $1 AND instr(substr(detail, 1, 64), CAST('"concurrency_key":' AS BLOB)) > 0
 ) WHERE key IS NOT NULL
 ON CONFLICT DO NOTHING;
+
+-- name: queued_lanes
+-- All that a new leader must know of the queue before it serves.
+SELECT session_id, workflow_id, priority, count(*) FROM yukta_runs INDEXED BY yukta_runs_lanes
+WHERE status = 'QUEUED' AND wake_at_ms IS NULL GROUP BY session_id, workflow_id, priority;
+
+-- name: queued_runs
+-- A page of a lane, which goes on into the next lanes.
+SELECT {run} FROM yukta_runs INDEXED BY yukta_runs_lanes
+WHERE status = 'QUEUED' AND wake_at_ms IS NULL AND (session_id, workflow_id, priority, id) > ($1, $2, $3, $4)
+ORDER BY session_id, workflow_id, priority, id LIMIT $5;
