@@ -26,14 +26,18 @@ async def test_each_start_is_answered_in_order_and_fails_alone(serve, database_u
         ECHO | {"payload": 2, "idempotencyKey": "a"},
         ECHO | {"options": {"priorty": 1}},
         "start",
-        ECHO | {"payload": json.loads("[" * 300 + "]" * 300)},
+        ECHO | {"payload": json.loads("[" * 100 + "]" * 100)},
         ECHO | {"idempotencyKey": ""},
         *[ECHO] * 3,
     ]
     outcomes = (await api.post(BATCH, {"starts": starts})).data
     assert [each["status"] for each in outcomes] == [202, 404, 202, 422, 400, 400, 400, 400, 202, 202, 429]
     run_id = outcomes[0]["data"]["executionId"]
-    assert (outcomes[0]["replayed"], outcomes[2]["replayed"], outcomes[2]["data"]["executionId"]) == (False, True, run_id)
+    assert (outcomes[0]["replayed"], outcomes[2]["replayed"], outcomes[2]["data"]["executionId"]) == (
+        False,
+        True,
+        run_id,
+    )
     assert run_id < outcomes[8]["data"]["executionId"] < outcomes[9]["data"]["executionId"]
     assert "options.priorty" in outcomes[4]["message"] and "nested deeper" in outcomes[6]["message"]
     assert outcomes[-1]["reason"] == "rate_limit" and 0 < outcomes[-1]["retryAfter"] <= 60
@@ -85,4 +89,5 @@ async def test_no_start_of_a_batch_is_lost_or_doubled_by_a_handover(serve, postg
     await eventually(lambda: leader.api.metric("yukta_executions_queued"), interval_s=0)
     leader.process.terminate()
     outcomes = [each for reply in await asyncio.gather(*batches) for each in reply.data]
+    assert [each for each in outcomes if each["status"] != 202][:1] == []
     assert len({each["data"]["executionId"] for each in outcomes}) == (await standby.api.limits())["queued"] == 6000

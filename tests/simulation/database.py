@@ -72,7 +72,8 @@ class Database:
         return [row for row in self._after(after_id) if row.status == "RUNNING" and row.wake_at_ms is None][:limit]
 
     def queued_lanes(self):
-        return list(Counter(lane for lane, _ in self._queued()).items())
+        firsts = {lane: row.id for lane, row in reversed(self._queued())}
+        return [(lane, runs, firsts[lane]) for lane, runs in Counter(lane for lane, _ in self._queued()).items()]
 
     def queued_runs(self, lane, after_id, limit):
         return [row for its_lane, row in self._queued() if (its_lane, row.id) > (lane, after_id)][:limit]

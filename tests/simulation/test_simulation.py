@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,8 +17,8 @@ from yukta.admission.throttles.gate import Gate
 from yukta.engine.permits import Permits
 from yukta.run.facts import Kind
 from yukta.run.progress import Progress
-from yukta.runtime import recovery
 from yukta.runtime.lifecycle import Lifecycle
+from yukta.runtime.runs import Runs
 from yukta.store.writer import Writer
 from yukta.workflow.ids import arrival_of
 
@@ -93,14 +94,8 @@ def forget_to_resume(monkeypatch):
 
 
 def forget_priorities(monkeypatch):
-    from_row = recovery.from_row
-
-    def without_priority(row):
-        run = from_row(row)
-        run.priority = 0
-        return run
-
-    monkeypatch.setattr(recovery, "from_row", without_priority)
+    enqueue = Runs._enqueue_stored
+    monkeypatch.setattr(Runs, "_enqueue_stored", lambda runs, run: enqueue(runs, replace(run, priority=0)))
 
 
 def serve_the_newest_first(monkeypatch):

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import NamedTuple
 from unittest.mock import patch
 
-from unittest.mock import patch
 from tests.simulation.database import Database, SimulatedStore
 from tests.simulation.faults import Faults
 from tests.simulation.loop import Process, Stuck, VirtualLoop

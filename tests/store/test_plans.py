@@ -56,6 +56,6 @@ def test_it_searches_an_index(sql, indexes):
         arguments = dict.fromkeys(re.findall(r"\$(\d+)", sql), 1)
         plan = "\n".join(row[3] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", arguments))
     # These indexes hold only rows that match, so a page is read from their end.
-    searched = re.sub(r"SCAN yukta_runs USING INDEX yukta_runs_(awake|succeeded)", "", plan)
+    searched = re.sub(r"SCAN yukta_runs USING INDEX yukta_runs_(awake|queued|succeeded)", "", plan)
     assert not re.search(r"SCAN (yukta_|run|parent|rerun)(?!ning)", searched), plan
     assert all(re.search(rf"yukta_{index}\b", plan) for index in indexes), plan

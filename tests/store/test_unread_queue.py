@@ -40,17 +40,19 @@ async def test_lanes_are_counted_through_every_change(store):
         await store.commit(1, number, Batch(runs=[(to_row(run), None) for run in runs], deleted_runs=gone))
         lanes = {run.id: (run.session_id, run.workflow_id, run.priority) for run in runs}
         waiting = sorted((lanes[run.id], run.id) for run in runs if run.status == "QUEUED" and not run.wake_at_ms)
-        assert dict(await store.queued_lanes()) == Counter(lane for lane, _ in waiting)
+        counts, firsts = Counter(lane for lane, _ in waiting), dict(reversed(waiting))
+        assert sorted(await store.queued_lanes()) == [(lane, counts[lane], firsts[lane]) for lane in counts]
         assert [row.id for row in await store.queued_runs(*waiting[3], 20)] == [each[1] for each in waiting[4:24]]
 
 
 @pytest.mark.parametrize("aging", ["0s", "100ms"])
-async def test_no_run_overtakes_an_unread_one_and_none_is_read_twice(store, monkeypatch, aging):
+@pytest.mark.parametrize("workflows", [["keyed"], ["a", "b", "c"]], ids=["keys", "workflows"])
+async def test_no_run_overtakes_an_unread_one_and_none_is_read_twice(store, monkeypatch, aging, workflows):
     monkeypatch.setattr(unread, "PAGE", 4)
     chance, ids = random.Random(2), RunIds()
-    runs = queued(chance, ids, 300, ["work"])
+    runs = queued(chance, ids, 300, workflows)
     await save(store, 1, runs)
-    by_key = [{"sessionId": "shop", "workflowId": "work", "maxConcurrentPerKey": 1}]
+    by_key = [{"sessionId": "shop", "workflowId": "keyed", "maxConcurrentPerKey": 1}]
     limits = Limits.model_validate({"maxConcurrent": 3, "priorityAging": aging, "workflows": by_key})
     reading, knowing, in_memory, tickets = Scheduler(limits), Scheduler(limits), set(), {}
 
@@ -83,4 +85,4 @@ async def test_no_run_overtakes_an_unread_one_and_none_is_read_twice(store, monk
         elif not queue.all_read.is_set():
             await queue.read_page()
     assert reading.queued == 0
-    assert started_while_reading > 100
+    assert started_while_reading > 30

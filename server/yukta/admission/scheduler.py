@@ -36,6 +36,8 @@ class Scheduler:
         self.parked = 0
         self.woken = 0
         """Those of the parked that wait for a slot."""
+        self.awaited: Ticket | None = None
+        """The stand-in that last kept a slot from being given."""
         self.changes = 0
         """Rises with anything but time that may alter the queue's order."""
         self.holders: Holders = {}
@@ -136,6 +138,9 @@ class Scheduler:
         if not self._contest.shares or self.running >= self.rules.cap or (self.short_everywhere and self.running):
             return None
         ticket = self._contest.winner(self._aging, now_ms)
+        if ticket._entry is None:
+            self.awaited = ticket
+            return None
         workflow, entry = self.place_of(ticket)
         ticket._started_at_ms = now_ms
         self._take_slot(ticket, workflow)
@@ -268,17 +273,26 @@ class Scheduler:
         self._enqueue(ticket, workflow)
         self._renew(ticket, workflow)
 
-    def set_unread(self, session_id: str, workflow_id: str, priority: int, number: int, after_arrival: int) -> None:
-        """How many queued runs a new leader has yet to enqueue. They count as queued, and none is overtaken."""
-        ticket = Ticket("", session_id, workflow_id, priority, 0, arrival=0)
-        workflow = self._scope_for(ticket)
-        self._attach(ticket, workflow)
-        self._count_waiter(ticket, workflow, number - workflow.unread.pop(-priority, (0, 0))[0])
+    def set_unread(self, stand_in: Ticket, number: int) -> None:
+        """How many of a workflow's queued runs of one priority a new leader has yet to enqueue.
+
+        They count as queued. The stand-in keeps the place of the first, and while it is next, nothing starts.
+        """
+        workflow, rank = self._scope_for(stand_in), -stand_in.priority
+        self._attach(stand_in, workflow)
+        if rank in workflow.unread:
+            earlier, entry = workflow.unread.pop(rank)
+            workflow.ready.remove(entry)
+            self._aging.remove(rank)
+            self._count_waiter(stand_in, workflow, -earlier)
         if number:
-            workflow.unread[-priority] = number, after_arrival
+            workflow.ready.add(entry := (rank, stand_in.arrival or 0, stand_in))
+            workflow.unread[rank] = number, entry
+            self._aging.add(rank)
+            self._count_waiter(stand_in, workflow, number)
         self._renew_workflow(workflow)
         self._renew_session(workflow.session)
-        self._detach(ticket, workflow)
+        self._detach(stand_in, workflow)
 
     def restore_running(self, ticket: Ticket) -> None:
         workflow = self._scope_for(ticket)
@@ -434,7 +448,7 @@ class Scheduler:
 
     def _renew_workflow(self, workflow: WorkflowScope) -> None:
         offers: Front = ()
-        if workflow.running < workflow.rules.cap and (not workflow.unread or workflow.knows_its_next()):
+        if workflow.running < workflow.rules.cap and not (workflow.unread and workflow.may_read_in_vain()):
             offers = workflow.ready.front() if self._aging.period_ms else workflow.ready.head()
         if offers != workflow.offers:
             workflow.session.ready.exchange(workflow.offers, offers)

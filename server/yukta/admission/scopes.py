@@ -7,9 +7,9 @@ whatever reaches the top fits every cap but the global one.
 
 from dataclasses import dataclass, field
 
-from yukta.admission.line import MAX_FRONT, Front, Line
+from yukta.admission.line import Front, Line
 from yukta.admission.pace import Pace
-from yukta.admission.rules import SessionRules, WorkflowRules
+from yukta.admission.rules import UNLIMITED, SessionRules, WorkflowRules
 from yukta.admission.ticket import Entry, Ticket
 
 Holders = dict[Ticket, None]
@@ -58,15 +58,13 @@ class WorkflowScope(_Scope):
     """Its parked runs that wait for a slot."""
     deadline: Entry | None = None
     """Its oldest queued run, ranked by the time at which that expires."""
-    unread: dict[int, tuple[int, int]] = field(default_factory=dict)
-    """By rank, the queued runs that are only a count so far, and an arrival that they all come after."""
+    unread: dict[int, tuple[int, Entry]] = field(default_factory=dict)
+    """By rank, how many queued runs are only a count so far, and their stand-in among the ready."""
 
-    def knows_its_next(self) -> bool:
-        """Whether every unread run has a ready one ahead of it that is also older."""
-        front = self.ready.front()
-        return len(self.unread) <= MAX_FRONT and all(
-            any(entry[0] <= rank and entry[1] <= after for entry in front) for rank, (_, after) in self.unread.items()
-        )
+    def may_read_in_vain(self) -> bool:
+        """Keys block the runs that have been read, and perhaps a million more. Nobody else should wait to find out."""
+        capped = self.rules.key_cap != UNLIMITED and self.waiting_by_key
+        return bool(capped) and any(not ticket.waits for _, _, ticket in self.ready.front())
 
     def users_of(self, key: str) -> int:
         """A key is about exclusion and not capacity, so a parked run keeps it."""

@@ -72,6 +72,11 @@ def ticket_of(run: Run) -> Ticket:
         run.priority,
         arrived_at_ms,
         None if run.parking is not None and run.deferred else run.concurrency_key,
-        arrival_of(arrived_as),
+        place_of(arrived_as),
         run.parking is not None,
     )
+
+
+def place_of(run_id: str) -> int:
+    """Its arrival, with room for a stand-in on either side."""
+    return 4 * arrival_of(run_id)

@@ -15,7 +15,7 @@ from yukta.store.interface import PARKING_VERSION
 from yukta.store.records import from_row
 from yukta.store.retry import retry_until_available
 
-LAST_ARRIVAL = "term", "last-arrival"
+LAST_ARRIVAL = "state", "last-arrival"
 """The document from which a new leader knows which places in the queue deferred starts have taken."""
 
 

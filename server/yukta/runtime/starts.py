@@ -116,6 +116,7 @@ class Starts:
     async def decide(self, request: StartRequest) -> Answer:
         """The first half of `start`, for a caller that has many and wants them in one commit."""
         with self.counting_refusals(request.session_id):
+            self._require_leader()  # First, because the store of a term that has ended seems to be away.
             if not self._host.shares.writes.has_room(request.session_id):
                 await self._let_the_store_catch_up(request.session_id)
             names_blobs = MARK in request.payload
@@ -156,11 +157,14 @@ class Starts:
         self._host.metrics.accepted.inc()
         return live
 
-    def _require_room(self, full: Refused | None) -> None:
+    def _require_leader(self) -> None:
         self._runs.require_open()
-        self._host.writer.require_available()
         if self.has_successor:
             raise Refused(RefusalReason.NOT_LEADER, "This server is handing over to another")
+
+    def _require_room(self, full: Refused | None) -> None:
+        self._require_leader()
+        self._host.writer.require_available()
         if self.shutting_down:
             raise Refused(RefusalReason.SHUTDOWN, "The server is shutting down and takes no new runs", 5)
         if self._drain.active:

@@ -1,7 +1,7 @@
 """The queued runs that a new leader has counted but not yet read. It serves meanwhile, however deep the queue is.
 
 A lane is one workflow's runs of one priority, which start in the order of their ids. So the scheduler can decide
-from the head of each lane, and the lanes are read in turns, each from its head.
+from the head of each lane. The lanes are read in turns, but first one that the scheduler waits for.
 """
 
 import asyncio
@@ -12,12 +12,14 @@ from functools import partial
 from itertools import groupby
 
 from yukta.admission.scheduler import Scheduler
+from yukta.admission.ticket import Ticket
 from yukta.contracts.statuses import Status
 from yukta.run.record import Run
+from yukta.runtime.live import place_of
 from yukta.store.interface import Lane, Store
 from yukta.store.records import from_row
 from yukta.store.retry import retry_until_available
-from yukta.workflow.ids import arrival_of
+from yukta.workflow.ids import time_of
 
 PAGE = 500
 
@@ -25,6 +27,7 @@ PAGE = 500
 @dataclass(slots=True)
 class _Rest:
     runs: int
+    first_id: str
     after_id: str = ""
 
 
@@ -43,14 +46,17 @@ class UnreadQueue:
     async def count(self, newest_id: str) -> None:
         """Before the term changes any run."""
         self._newest_id = newest_id
-        for lane, runs in sorted(await retry_until_available(self._store.queued_lanes)):
-            self._lanes[lane] = _Rest(runs)
+        for lane, runs, first_id in sorted(await retry_until_available(self._store.queued_lanes)):
+            self._lanes[lane] = _Rest(runs, first_id)
             self._tell_scheduler(lane)
         if not self._lanes:
             self._finish()
 
     async def read_page(self) -> None:
         """From the lane whose turn it is, and from any that follow it in the store and fit on the page."""
+        awaited, self._scheduler.awaited = self._scheduler.awaited, None
+        if awaited is not None and (lane := _lane_of(awaited)) in self._lanes:
+            self._lanes.move_to_end(lane, last=False)
         first, rest = next(iter(self._lanes.items()))
         rows = await retry_until_available(partial(self._store.queued_runs, first, rest.after_id, PAGE))
         passed, last = [first], first
@@ -87,8 +93,11 @@ class UnreadQueue:
         return run.id <= self._newest_id and run.id not in self._changed
 
     def _tell_scheduler(self, lane: Lane) -> None:
-        rest = self._lanes.get(lane) or _Rest(0)
-        self._scheduler.set_unread(*lane, max(rest.runs, 0), arrival_of(rest.after_id) if rest.after_id else -1)
+        stand_in, rest = Ticket("", *lane, 0, arrival=0), self._lanes.get(lane)
+        if rest is not None:
+            stand_in.accepted_at_ms = time_of(rest.after_id or rest.first_id)
+            stand_in.arrival = place_of(rest.after_id) + 1 if rest.after_id else place_of(rest.first_id) - 1
+        self._scheduler.set_unread(stand_in, max(rest.runs, 0) if rest else 0)
 
     def _finish(self) -> None:
         self._newest_id = ""
@@ -96,5 +105,5 @@ class UnreadQueue:
         self.all_read.set()
 
 
-def _lane_of(run: Run) -> Lane:
+def _lane_of(run: Run | Ticket) -> Lane:
     return run.session_id, run.workflow_id, run.priority

@@ -243,8 +243,8 @@ class Store(ABC):
         """Those that are not parked, oldest first."""
 
     @abstractmethod
-    async def queued_lanes(self) -> Sequence[tuple[Lane, int]]:
-        """How many QUEUED runs each lane has, apart from the deferred ones."""
+    async def queued_lanes(self) -> Sequence[tuple[Lane, int, str]]:
+        """How many QUEUED runs each lane has, apart from the deferred ones, and the id of its first."""
 
     @abstractmethod
     async def queued_runs(self, lane: Lane, after_id: str, limit: int) -> Sequence[RunRow]:

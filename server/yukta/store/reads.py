@@ -95,8 +95,8 @@ class SqlStore(Store):
     async def running_runs(self, after_id: str, limit: int) -> Sequence[RunRow]:
         return await self._runs(SHARED["running_runs"], after_id, limit)
 
-    async def queued_lanes(self) -> Sequence[tuple[Lane, int]]:
-        return [(tuple(row[:3]), row[3]) for row in await self._fetch(self.own_statements["queued_lanes"])]
+    async def queued_lanes(self) -> Sequence[tuple[Lane, int, str]]:
+        return [(tuple(row[:3]), row[3], row[4]) for row in await self._fetch(self.own_statements["queued_lanes"])]
 
     async def queued_runs(self, lane: Lane, after_id: str, limit: int) -> Sequence[RunRow]:
         return await self._runs(self.own_statements["queued_runs"], *lane, after_id, limit)

@@ -26,7 +26,12 @@ FROM yukta_parked AS parked;
 
 -- name: queued_lanes
 -- All that a new leader must know of the queue before it serves.
-SELECT session_id, workflow_id, priority, runs FROM yukta_lanes;
+SELECT session_id, workflow_id, priority, runs, (
+    SELECT id FROM yukta_runs
+    WHERE status = 'QUEUED' AND wake_at_ms IS NULL
+      AND (session_id, workflow_id, yukta_priority(detail)) >= (lane.session_id, lane.workflow_id, lane.priority)
+    ORDER BY session_id, workflow_id, yukta_priority(detail), id LIMIT 1)
+FROM yukta_lanes AS lane;
 
 -- name: queued_runs
 -- A page of a lane, which goes on into the next lanes.

@@ -58,7 +58,7 @@ ON CONFLICT DO NOTHING;
 
 -- name: queued_lanes
 -- All that a new leader must know of the queue before it serves.
-SELECT session_id, workflow_id, priority, count(*) FROM yukta_runs INDEXED BY yukta_runs_lanes
+SELECT session_id, workflow_id, priority, count(*), min(id) FROM yukta_runs INDEXED BY yukta_runs_lanes
 WHERE status = 'QUEUED' AND wake_at_ms IS NULL GROUP BY session_id, workflow_id, priority;
 
 -- name: queued_runs

@@ -9,7 +9,6 @@ $$;
 -- A new leader reads each workflow's queue from its head, one priority at a time, while it already serves.
 CREATE INDEX yukta_runs_lanes ON yukta_runs (session_id, workflow_id, yukta_priority(detail), id)
     WHERE status = 'QUEUED' AND wake_at_ms IS NULL;
-DROP INDEX yukta_runs_queued;
 
 -- The number of each lane's rows in yukta_runs_lanes. Triggers keep it, so it is right whichever release writes.
 CREATE TABLE yukta_lanes (

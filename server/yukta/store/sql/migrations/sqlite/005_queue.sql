@@ -8,4 +8,3 @@ ALTER TABLE yukta_runs ADD COLUMN priority INTEGER GENERATED ALWAYS AS (
 
 CREATE INDEX yukta_runs_lanes ON yukta_runs (session_id, workflow_id, priority, id)
     WHERE status = 'QUEUED' AND wake_at_ms IS NULL;
-DROP INDEX yukta_runs_queued;
