@@ -1,13 +1,15 @@
 """How long starts go unaccepted when the leader stops, dies or freezes. It exits with 1 if a target is missed.
 
-    .venv/bin/python -m perf.failover [--queued 100000] [--rounds 3]
+    .venv/bin/python -m perf.failover [--queued 1000000] [--rounds 3]
 
 Two server processes share a PostgreSQL with fsync on, with the default lease and with auto-resume. A held workflow has
 the queue. Every 10 ms a start of a 50 ms workflow goes to each server. The figure is the longest time without a 202.
+Each fault strikes a leader that has the whole queue in memory, and the hold is lifted while the last one still reads it.
 """
 
 import argparse
 import asyncio
+import re
 import signal
 import statistics
 import sys
@@ -18,11 +20,12 @@ from itertools import pairwise
 import aiohttp
 import uvloop
 
-from perf.harness import bench, machine, send, start_request, verdict
+from perf.harness import batch_request, bench, machine, send, verdict
 from tests.support.server import PATIENCE_S, chain, delay, eventually, session
 
-TARGETS_S = {signal.SIGTERM: 1, signal.SIGKILL: 2, signal.SIGSTOP: 8}
-TARGET_DEPTH = 10_000
+TARGETS_S = {signal.SIGTERM: 0.5, signal.SIGKILL: 1.2, signal.SIGSTOP: 8}
+BATCH = 1000
+HELD = {"sessionId": "shop", "workflowId": "parked", "hold": True}
 PERIOD_S = 0.01
 SETTLE_S = 2
 
@@ -56,24 +59,39 @@ async def outage_s(leader, standby, fault, accepted_ids):
     return max(later - earlier for earlier, later in pairwise([struck_at, *(t for t in accepted_at if t > struck_at)]))
 
 
+def has_read_all(server):
+    return server.log.rfind("Reading the rest") <= server.log.rfind("Read the rest")
+
+
 async def drill(queued, rounds):
     met, accepted_ids = [], set()
     async with bench("postgres", {"yukta.restart.auto-resume": True}, connections=0) as it:
         leader, standby = it.server, it.second_server()
         await leader.api.apply(session("shop", work=chain(delay(50)), parked=chain()))
-        await leader.api.set_limits(workflows=[{"sessionId": "shop", "workflowId": "parked", "hold": True}])
-        assert await send(leader.port, start_request("shop", "parked", {}), queued) == {202: queued}
+        await leader.api.set_limits(workflows=[HELD])
+        await send(leader.port, batch_request("shop", "parked", {}, BATCH), queued // BATCH, 2)
+        assert (await leader.api.limits())["queued"] == queued
         for fault, target_s in TARGETS_S.items():
             times = []
             for _ in range(rounds):
                 await standby.start()
+                await eventually(lambda server=leader: has_read_all(server), 300, 0.2)
                 times.append(await outage_s(leader, standby, fault, accepted_ids))
                 leader, standby = standby, leader
             figure = f"{fault.name}: median {statistics.median(times):.2f} s, worst {max(times):.2f} s"
-            if queued <= TARGET_DEPTH:
-                met.append(verdict(max(times) <= target_s, f"{figure} (target: {target_s} s)"))
-            else:
-                print(f"        {figure}", flush=True)
+            met.append(verdict(max(times) <= target_s, f"{figure} (target: {target_s} s)"))
+
+        still_queued = (await leader.api.limits())["queued"]
+        met.append(verdict(still_queued == queued, f"{still_queued:,} of {queued:,} runs are still queued"))
+        await leader.api.set_limits(workflows=[HELD | {"hold": False, "maxConcurrent": 20}])
+        await asyncio.sleep(SETTLE_S)
+        await leader.api.set_limits(workflows=[HELD])
+        await eventually(lambda: has_read_all(leader), 300, 0.2)
+        print(*re.findall(r"Read the rest[^\"]*", leader.log)[-1:])
+        of_queue = "FROM yukta_runs WHERE workflow_id = 'parked' AND status"
+        ran, last = it.postgres.sql(f"SELECT count(*) || ' ' || max(id) {of_queue} <> 'QUEUED'").split()
+        passed = int(it.postgres.sql(f"SELECT count(*) {of_queue} = 'QUEUED' AND id < '{last}'"))
+        met.append(verdict(not passed, f"{ran} runs were let go, and passed {passed} older ones"))
 
         def count(status, ids=None):
             among = f" AND id = ANY ('{{{','.join(ids)}}}')" if ids else ""
@@ -83,14 +101,12 @@ async def drill(queued, rounds):
         ids = sorted(accepted_ids)
         succeeded = sum(count("SUCCESS", ids[first : first + 1000]) for first in range(0, len(ids), 1000))
         met.append(verdict(succeeded == len(ids), f"{succeeded:,} of {len(ids):,} accepted runs succeeded"))
-        still_queued = (await leader.api.limits())["queued"]
-        met.append(verdict(still_queued == queued, f"{still_queued:,} of {queued:,} runs are still queued"))
     return all(met)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--queued", type=int, default=TARGET_DEPTH)
+    parser.add_argument("--queued", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print(f"{options.queued:,} queued, {options.rounds} rounds, {machine()}", flush=True)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import random
 import re
 import tempfile
 from collections import Counter
@@ -91,15 +92,36 @@ async def bench(database="sqlite", settings=None, nodes=(), connections=100):
 def start_request(session_id, workflow_id, payload, wait=None, key=None):
     """The bytes of one start, for `send`."""
     body = json.dumps({"sessionId": session_id, "workflowId": workflow_id, "payload": payload}).encode()
+    return _post(f"/api/workflow/start{f'?wait={wait}' if wait else ''}", body, key)
+
+
+def keyed(request):
+    """A function that gives the start with a new Idempotency-Key each time. Like a UUID, it falls anywhere in an index."""
+    head, _, body = request.partition(b"\r\n\r\n")
+    return lambda: b"%s\r\nIdempotency-Key: %032x\r\n\r\n%s" % (head, random.getrandbits(128), body)
+
+
+def batch_request(session_id, workflow_id, payload, size, key=None):
+    """A function that gives a batch, with a new idempotencyKey for each start."""
+    start = json.dumps({"sessionId": session_id, "workflowId": workflow_id, "payload": payload}).encode()[:-1]
+
+    def request():
+        starts = (b'%s,"idempotencyKey":"%032x"}' % (start, random.getrandbits(128)) for _ in range(size))
+        return _post("/api/workflow/start-batch", b'{"starts":[%s]}' % b",".join(starts), key)
+
+    return request
+
+
+def _post(target, body, key):
     head = (
-        f"POST /api/workflow/start{f'?wait={wait}' if wait else ''} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+        f"POST {target} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
         f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
     )
     return (head + (f"X-API-Key: {key}\r\n" if key else "") + "\r\n").encode() + body
 
 
 async def send(port, request, count, connections=64):
-    """Send it `count` times over keep-alive connections to loopback, and count the answers by status.
+    """Send it, or what it gives, `count` times over keep-alive connections to loopback, and count the answers by status.
 
     A full HTTP client would take as much of a small machine as the server does.
     """
@@ -110,7 +132,7 @@ async def send(port, request, count, connections=64):
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         with closing(writer):
             for _ in turns:
-                writer.write(request)
+                writer.write(request() if callable(request) else request)
                 async with asyncio.timeout(PATIENCE_S):
                     head = await reader.readuntil(b"\r\n\r\n")
                     await reader.readexactly(int(CONTENT_LENGTH.search(head)[1]))

@@ -1,8 +1,8 @@
-"""Offers a server three times what it can run. It exits with 1 if a target is missed.
+"""Offers a server ten times what it can run. It exits with 1 if a target is missed.
 
     .venv/bin/python -m perf.overload [--step-ms 50 20 0]
 
-One async step with side effects, a cap of 20, a queue of 200, a key, PostgreSQL with fsync on. The best rate is that of
+One async step with side effects, a cap of 20, a queue of 200, keyed starts, PostgreSQL with fsync on. The best rate is that of
 a closed loop which keeps the queue filled and is never refused. Then starts are sent on a fixed schedule, and a refusal
 is timed from when it was due. With a step of 50 or 20 ms the cap is what binds; with 0 it is the leader's core.
 """
@@ -16,7 +16,7 @@ from collections import defaultdict, deque
 
 import uvloop
 
-from perf.harness import CONTENT_LENGTH, bench, machine, send, start_request, verdict
+from perf.harness import CONTENT_LENGTH, bench, keyed, machine, send, start_request, verdict
 from tests.support.ledger import until_idle
 from tests.support.server import chain, session
 
@@ -65,7 +65,7 @@ async def offer(port, request, rate):
     began, sent = time.monotonic(), 0
     while (now := time.monotonic()) < began + SECONDS:
         while idle and (due := began + sent / rate) <= now:
-            idle.pop().ask(request, due)
+            idle.pop().ask(request(), due)
             sent += 1
         await asyncio.sleep(TICK_S)
     for caller in callers:
@@ -85,20 +85,20 @@ async def completions_per_s(api, traffic):
 
 async def measure(step_ms):
     payload = {"x": 0, "hold": step_ms / 1000}
-    waiting, plain = (start_request("shop", "work", payload, wait, KEY) for wait in ("30s", None))
+    waiting, plain = (keyed(start_request("shop", "work", payload, wait, KEY)) for wait in ("30s", None))
     async with bench("postgres", SETTINGS, nodes=["perf.peers.yukta_nodes"]) as it:
         api, port = it.server.api, it.server.port
         await api.apply(session("shop", work=chain({"type": "STEP"})))
         guess, _ = await completions_per_s(api, send(port, waiting, 600))
         best, _ = await completions_per_s(api, send(port, waiting, round(guess * SECONDS)))
-        kept, waits_s = await completions_per_s(api, offer(port, plain, 3 * best))
+        kept, waits_s = await completions_per_s(api, offer(port, plain, 10 * best))
     answered = sum(map(len, waits_s.values())) / SECONDS
     cuts, cuts_once_sent = (statistics.quantiles(times, n=100) for times in zip(*waits_s[429], strict=True))
     p50_ms, p99_ms = 1000 * cuts[49], 1000 * cuts[98]
-    print(f"step of {step_ms} ms: best {best:,.0f}/s; offered {3 * best:,.0f}/s, answered {answered:,.0f}/s")
+    print(f"step of {step_ms} ms: best {best:,.0f}/s; offered {10 * best:,.0f}/s, answered {answered:,.0f}/s")
     print(f"  once sent, a refusal takes {1000 * cuts_once_sent[49]:.0f} ms")
     return [
-        verdict(kept >= 0.8 * best, f"it completes {kept:,.0f}/s, {kept / best:.0%} of its best (target: 80%)"),
+        verdict(kept >= 0.85 * best, f"it completes {kept:,.0f}/s, {kept / best:.0%} of its best (target: 85%)"),
         verdict(p99_ms <= QUICK_MS, f"refusals take {p50_ms:.0f} ms, p99 {p99_ms:.0f} ms (target: {QUICK_MS} ms)"),
         verdict(waits_s.keys() == {202, 429}, f"the statuses are {sorted(waits_s)}"),
     ]

@@ -14,6 +14,7 @@ from perf.peers.lab import Lab, cpu_seconds, machine_busy, rss_mib
 
 SECONDS = 4
 SAMPLES = 40
+SLEEP_S = 2
 MAX_RUNS = 20_000
 
 
@@ -48,15 +49,33 @@ async def saturate(peer, lab, steps, clients):
     }
 
 
-async def latency(peer, steps):
-    """Open loop at 10 runs/s."""
+async def latency(peer, run, per_s=10, less_s=0):
+    """Open loop. `run` is given the sample's number."""
+
+    async def ended(number):
+        return await run(number), time.time()
+
     t0, starts, tasks = time.time(), [], []
     for i in range(SAMPLES):
-        await asyncio.sleep(t0 + i / 10 - time.time())
+        await asyncio.sleep(t0 + i / per_s - time.time())
         starts.append(time.time())
-        tasks.append(asyncio.create_task(timed(peer, steps)))
+        tasks.append(asyncio.create_task(ended(i)))
     ends = await finish_times(peer, await asyncio.gather(*tasks))
-    return {"p50_ms": 1000 * statistics.median(end - start for start, end in zip(starts, ends, strict=True))}
+    return {"p50_ms": 1000 * (statistics.median(end - start for start, end in zip(starts, ends, strict=True)) - less_s)}
+
+
+async def waits(peer):
+    """What a durable sleep adds to its duration, and the time from a signal to its waiting run's result."""
+    if hasattr(peer, "prepare_to_wait"):
+        await peer.prepare_to_wait()
+    waiting = [asyncio.create_task(peer.await_signal(f"run{number}")) for number in range(SAMPLES)]
+    sleep = await latency(peer, lambda _: peer.sleep(SLEEP_S), 20, SLEEP_S)
+
+    async def signalled(number):
+        await peer.signal(f"run{number}")
+        return await waiting[number]
+
+    return {"sleep": sleep, "signal": await latency(peer, signalled, 20)}
 
 
 async def handoff(peer):
@@ -88,9 +107,11 @@ async def main(name):
                 clients = 60 if peer.has_limit else 20
                 out["w1"] = await saturate(peer, lab, 1, clients)
                 out["w10"] = await saturate(peer, lab, 10, clients)
-                out["lat1"] = await latency(peer, 1)
+                out["lat1"] = await latency(peer, lambda _: peer.run(1))
                 if peer.has_limit:
                     out["handoff"] = await handoff(peer)
+                if getattr(peer, "waits", False):
+                    out |= await waits(peer)
                 print(json.dumps(out), flush=True)
         finally:
             await peer.stop()

@@ -27,7 +27,19 @@ def chain(steps, hold):
     return x
 
 
+@DBOS.workflow()
+def wait(seconds):
+    if seconds:
+        DBOS.sleep(seconds)
+    else:
+        assert DBOS.recv("go", 60) == 1
+    done = waiting.pop(DBOS.workflow_id)
+    done.get_loop().call_soon_threadsafe(done.set_result, 1)
+
+
 class Peer:
+    waits = True
+
     def __init__(self, variant):  # default | noqueue | <polling interval in ms>
         self.tuned = variant.isdigit()
         self.poll = int(variant) / 1000 if self.tuned else 1.0
@@ -76,6 +88,22 @@ class Peer:
         await asyncio.to_thread(self._enqueue, run_id, steps, hold)
         assert await done == steps
         return run_id
+
+    async def sleep(self, seconds):
+        return await self.await_signal(str(uuid.uuid4()), seconds)
+
+    async def await_signal(self, name, seconds=0):
+        def start():
+            with SetWorkflowID(name):
+                DBOS.start_workflow(wait, seconds)
+
+        done = waiting[name] = asyncio.get_running_loop().create_future()
+        await asyncio.to_thread(start)
+        await done
+        return name
+
+    async def signal(self, name):
+        await asyncio.to_thread(DBOS.send, name, 1, "go")
 
     async def finish_times(self, ids):
         """When the database says each run succeeded."""

@@ -11,7 +11,7 @@ from perf.peers.lab import HOST, free_port
 
 
 class Peer:
-    has_limit, backlog = True, 300
+    has_limit, backlog, waits = True, 300, True
 
     def __init__(self, variant):  # default (hypercorn, 24 partitions) | tuned (granian, 1 partition)
         self.tuned = variant == "tuned"
@@ -51,6 +51,7 @@ bind-address = "{HOST}:{ingress}"
         lab.spawn("service", [sys.executable, "-m", *host, "perf.peers.restate_app:app"], service)
         self.http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         self.url = f"http://{HOST}:{ingress}/restate/scope"
+        self.waits_url = f"http://{HOST}:{ingress}/Waits"
         await asyncio.sleep(2)
         rules = [{"pattern": f"q{n}", "limits": {"concurrency": n}} for n in (1, 20)]
         await self._call("POST", f"http://{HOST}:{admin}/deployments", {"uri": f"http://{HOST}:{service}"})
@@ -68,6 +69,15 @@ bind-address = "{HOST}:{ingress}"
     async def run(self, steps, hold=0):
         url = f"{self.url}/{self.scope}/call/Chain/{uuid.uuid4()}/run"
         assert await self._call("POST", url, {"steps": steps, "hold": hold}) == steps
+
+    async def sleep(self, seconds):
+        await self._call("POST", f"{self.waits_url}/{uuid.uuid4()}/wait", seconds)
+
+    async def await_signal(self, name):
+        await self._call("POST", f"{self.waits_url}/{name}/wait", 0)
+
+    async def signal(self, name):
+        await self._call("POST", f"{self.waits_url}/{name}/go", 1)
 
     async def stop(self):
         await self.http.close()

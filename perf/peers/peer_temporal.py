@@ -28,8 +28,21 @@ class Chain:
         return x
 
 
+@workflow.defn
+class Wait:
+    signalled = False
+
+    @workflow.run
+    async def run(self, seconds: int) -> None:
+        await (asyncio.sleep(seconds) if seconds else workflow.wait_condition(lambda: self.signalled))
+
+    @workflow.signal
+    def go(self) -> None:
+        self.signalled = True
+
+
 class Peer:
-    has_limit = False
+    has_limit, waits = False, True
 
     def __init__(self, variant):  # default | tuned | memory (tuned, not durable)
         self.variant, self.tuned = variant, variant != "default"
@@ -68,7 +81,7 @@ class Peer:
             from temporalio.worker import UnsandboxedWorkflowRunner
 
             options["workflow_runner"] = UnsandboxedWorkflowRunner()
-        self.worker = Worker(self.client, task_queue="q", workflows=[Chain], activities=[step], **options)
+        self.worker = Worker(self.client, task_queue="q", workflows=[Chain, Wait], activities=[step], **options)
         self.task = asyncio.create_task(self.worker.run())
 
     async def run(self, steps):
@@ -76,6 +89,15 @@ class Peer:
             Chain.run, steps, id=str(uuid.uuid4()), task_queue="q", request_eager_start=self.tuned
         )
         assert result == steps
+
+    async def sleep(self, seconds):
+        await self.await_signal(str(uuid.uuid4()), seconds)
+
+    async def await_signal(self, name, seconds=0):
+        await self.client.execute_workflow(Wait.run, seconds, id=name, task_queue="q", request_eager_start=self.tuned)
+
+    async def signal(self, name):
+        await self.client.get_workflow_handle(name).signal(Wait.go)
 
     async def stop(self):
         await self.worker.shutdown()

@@ -1,7 +1,8 @@
-"""Yukta as users run it: over HTTP with a key, on PostgreSQL, with metrics. This process is the client."""
+"""Yukta as users run it: over HTTP with an API key and idempotency keys, on PostgreSQL, with metrics. This process is the client."""
 
 import asyncio
 import os
+import uuid
 from itertools import pairwise
 
 import aiohttp
@@ -17,12 +18,17 @@ def start_body(steps, hold=0):
     return {"sessionId": "bench", "workflowId": f"w{steps}", "payload": {"x": 0, "hold": hold}}
 
 
+def _line(*steps):
+    nodes = [{"nodeId": "in", "type": "API_TRIGGER"}, *steps, {"nodeId": "out", "type": "CONSOLE_TERMINAL"}]
+    return {"nodes": nodes, "edges": [{"source": a["nodeId"], "target": b["nodeId"]} for a, b in pairwise(nodes)]}
+
+
 class Peer:
     has_limit, backlog = True, 300
 
     def __init__(self, variant):  # local | remote (the steps run on a worker) | release (local, on another version)
         self.python = os.environ["YUKTA_RELEASE_PYTHON" if variant == "release" else "YUKTA_PYTHON"]
-        self.remote = variant == "remote"
+        self.remote, self.waits = variant == "remote", variant == "local"
 
     async def start(self, lab):
         self.port, yukta = free_port(), [self.python, "-m", "yukta"]
@@ -46,20 +52,15 @@ class Peer:
 
     def _chain(self, steps):
         config = {"engine": {"placement": {}}} if self.remote else {}
-        nodes = [
-            {"nodeId": "in", "type": "API_TRIGGER"},
-            *({"nodeId": f"step{number}", "type": "STEP", "config": config} for number in range(steps)),
-            {"nodeId": "out", "type": "CONSOLE_TERMINAL"},
-        ]
-        return {"nodes": nodes, "edges": [{"source": a["nodeId"], "target": b["nodeId"]} for a, b in pairwise(nodes)]}
+        return _line(*({"nodeId": f"step{number}", "type": "STEP", "config": config} for number in range(steps)))
 
     async def _check_result(self):
         run = (await self.call("POST", START_PATH, start_body(10)))["data"]
         events = (await self.call("GET", f"/api/sessions/bench/executions/{run['executionId']}/results"))["events"]
         assert [event["payload"]["x"] for event in events if event["kind"] == "RESULT"] == [10]
 
-    async def call(self, method, path, body=None):
-        async with self.http.request(method, path, json=body) as response:
+    async def call(self, method, path, body=None, headers=None):
+        async with self.http.request(method, path, json=body, headers=headers) as response:
             assert response.ok, await response.text()
             return await response.json()
 
@@ -71,7 +72,29 @@ class Peer:
         await self.call("POST", "/api/scheduler/limits", {"maxConcurrent": limit})
 
     async def run(self, steps, hold=0):
-        assert (await self.call("POST", START_PATH, start_body(steps, hold)))["data"]["status"] == "SUCCESS"
+        await self._run(start_body(steps, hold))
+
+    async def _run(self, body):
+        answer = await self.call("POST", START_PATH, body, {"Idempotency-Key": str(uuid.uuid4())})
+        assert answer["data"]["status"] == "SUCCESS"
+
+    async def prepare_to_wait(self):
+        waits = {
+            "nap": ("SLEEP", {"duration": "${payload}"}),
+            "ask": ("WAIT_FOR_SIGNAL", {"signal": "go", "key": "${payload}"}),
+        }
+        workflows = {name: _line({"nodeId": "wait", "type": kind, "config": it}) for name, (kind, it) in waits.items()}
+        await self.call("POST", "/api/sessions", {"sessionId": "waits", "workflows": workflows})
+        await self.use_limit(0)
+
+    async def sleep(self, seconds):
+        await self._run({"sessionId": "waits", "workflowId": "nap", "payload": f"{seconds}s"})
+
+    async def await_signal(self, name):
+        await self._run({"sessionId": "waits", "workflowId": "ask", "payload": name})
+
+    async def signal(self, name):
+        await self.call("POST", "/api/sessions/waits/signals/go", {"key": name})
 
     async def stop(self):
         await self.http.close()

@@ -85,9 +85,13 @@ async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resu
 async def finish_recovery(lifecycle: Lifecycle, rates_through_id: str) -> None:
     """What takes longer the busier the last leader was, and so is done while the term serves."""
     runs = lifecycle.runs
-    while not runs.unread.all_read.is_set():
-        await runs.unread.read_page()
-        lifecycle.advance()
+    if not runs.unread.all_read.is_set():
+        log.info("Reading the rest of the queue while serving")
+        began_ms = runs.host.now_ms()
+        while not runs.unread.all_read.is_set():
+            await runs.unread.read_page()
+            lifecycle.advance()
+        log.info("Read the rest of the queue in %.1f s", (runs.host.now_ms() - began_ms) / 1000)
     await _find_unrunnable(lifecycle)
     await _restore_rate_windows(runs, rates_through_id)
 

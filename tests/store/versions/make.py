@@ -286,7 +286,7 @@ async def make(target, scene, stack):
         UPDATE yukta_lease SET holder = '', advertise_url = '', standby = '', standby_until = NULL;
     """)
     script, effects = dump(scene), scene.effects
-    assert len(scene.column("SELECT DISTINCT kind FROM yukta_documents")) == 13
+    assert len(scene.column("SELECT DISTINCT kind FROM yukta_documents")) == (12 if scene.database_url else 13)
 
     server = Server(http, scene.folder, RESUMING, **scene.server_options(frozen_ms=OPENS_MS))
     await server.start()
