@@ -4,7 +4,7 @@
 
 Two server processes share a PostgreSQL with fsync on, with the default lease and with auto-resume. A held workflow has
 the queue. Every 10 ms a start of a 50 ms workflow goes to each server. The figure is the longest time without a 202.
-Each fault strikes a leader that has the whole queue in memory, and the hold is lifted while the last one still reads it.
+Each fault strikes a leader that has the whole queue in memory, and the hold is lifted while the last one reads it.
 """
 
 import argparse

@@ -96,7 +96,7 @@ def start_request(session_id, workflow_id, payload, wait=None, key=None):
 
 
 def keyed(request):
-    """A function that gives the start with a new Idempotency-Key each time. Like a UUID, it falls anywhere in an index."""
+    """A function that gives the start with a new Idempotency-Key each time, which is as random as a UUID."""
     head, _, body = request.partition(b"\r\n\r\n")
     return lambda: b"%s\r\nIdempotency-Key: %032x\r\n\r\n%s" % (head, random.getrandbits(128), body)
 
@@ -121,7 +121,7 @@ def _post(target, body, key):
 
 
 async def send(port, request, count, connections=64):
-    """Send it, or what it gives, `count` times over keep-alive connections to loopback, and count the answers by status.
+    """Send it, or what it gives, `count` times over keep-alive connections, and count the answers by status.
 
     A full HTTP client would take as much of a small machine as the server does.
     """

@@ -2,7 +2,8 @@
 
     .venv/bin/python -m perf.overload [--step-ms 50 20 0]
 
-One async step with side effects, a cap of 20, a queue of 200, keyed starts, PostgreSQL with fsync on. The best rate is that of
+One async step with side effects, a cap of 20, a queue of 200, keyed starts, PostgreSQL with fsync on.
+The best rate is that of
 a closed loop which keeps the queue filled and is never refused. Then starts are sent on a fixed schedule, and a refusal
 is timed from when it was due. With a step of 50 or 20 ms the cap is what binds; with 0 it is the leader's core.
 """

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import uuid
 
 from perf.peers import peer_yukta
 from perf.peers.lab import HERE, HOST, PG_BIN, Lab, free_port
@@ -22,7 +23,7 @@ def wrk(port, path, body, seconds):
         HERE / "post.lua",
         f"http://{HOST}:{port}{path}",
     ]
-    env = os.environ | {"BODY": json.dumps(body), "API_KEY": peer_yukta.KEY}
+    env = os.environ | {"BODY": json.dumps(body), "API_KEY": peer_yukta.KEY, "ROUND": uuid.uuid4().hex[:16]}
     text = subprocess.check_output(command, text=True, env=env)
     out = json.loads(text.splitlines()[-1])
     assert not out["errors"], text

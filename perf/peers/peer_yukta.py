@@ -1,4 +1,4 @@
-"""Yukta as users run it: over HTTP with an API key and idempotency keys, on PostgreSQL, with metrics. This process is the client."""
+"""Yukta as users run it: over HTTP with both kinds of key, on PostgreSQL, with metrics. This is the client."""
 
 import asyncio
 import os

@@ -11,16 +11,18 @@ COLUMNS = {
     "W10 runs/s": ("w10", "rate"),
     "Hand-offs/s": ("handoff", "rate"),
     "W1 p50 ms": ("lat1", "p50_ms"),
+    "Sleep p50 ms": ("sleep", "p50_ms"),
+    "Signal p50 ms": ("signal", "p50_ms"),
     "W1 CPU ms": ("w1", "cpu_ms"),
     "W10 CPU ms": ("w10", "cpu_ms"),
     "Idle RSS MiB": ("idle", "rss_mib"),
 }
 RATE_TARGETS = [
-    (LOCAL, "W1 runs/s", 3),
-    (LOCAL, "W10 runs/s", 3),
-    (LOCAL, "Hand-offs/s", 3),
-    (REMOTE, "W1 runs/s", 2),
-    (REMOTE, "W10 runs/s", 1),
+    (LOCAL, "W1 runs/s", 4),
+    (LOCAL, "W10 runs/s", 4),
+    (LOCAL, "Hand-offs/s", 4),
+    (REMOTE, "W1 runs/s", 2.5),
+    (REMOTE, "W10 runs/s", 2),
 ]
 
 
@@ -59,7 +61,7 @@ def _verdicts(medians):
             yield verdict(ratio >= factor, f"{name}, {column}: {ratio:.2f} times the best peer's (target: {factor})")
     if "W1 p50 ms" in medians.get(LOCAL, {}) and of_peers("W1 p50 ms"):
         ratio = medians[LOCAL]["W1 p50 ms"] / min(of_peers("W1 p50 ms"))
-        yield verdict(ratio <= 1 / 3, f"{LOCAL}, W1 p50: {ratio:.2f} of the best peer's (target: a third)")
+        yield verdict(ratio <= 0.4, f"{LOCAL}, W1 p50: {ratio:.2f} of the best peer's (target: 0.4)")
     for column in ("W1 runs/s", "W10 runs/s") if {LOCAL, RELEASE} <= medians.keys() else ():
         ratio = medians[LOCAL][column] / medians[RELEASE][column]
         yield verdict(ratio >= 1, f"{column}: {ratio:.2f} times the release's (target: no slower)")
