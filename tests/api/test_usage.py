@@ -99,7 +99,7 @@ def test_series_are_bounded_and_private_and_a_standby_has_none():
     metrics.session_held.read = lambda: {"threads": figures}
 
     def lines(session_ids=None):
-        text = generate_latest(metrics.seen_by(session_ids)).decode()
+        text = generate_latest(metrics.seen_by(session_ids, ())).decode()
         return [line for line in text.splitlines() if 'session="' in line or 'key="' in line]
 
     assert len(lines()) == 4 * 201 + 200

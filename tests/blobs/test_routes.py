@@ -56,11 +56,11 @@ async def test_bytes_go_in_through_every_kind_of_function_and_out_again(serve, w
         assert answer.headers["Content-Disposition"].startswith("attachment")
         assert "sandbox" in answer.headers["Content-Security-Policy"]
     assert len(place.objects()) == 10
-    assert await api.metric("yukta_blob_bytes") == 5 * len(DATA)
+    assert await api.metric("yukta_blob_bytes") == 10 * len(DATA)
     await server.restart()
 
     async def counted_again():
-        return await api.metric("yukta_blob_bytes") == 5 * len(DATA)
+        return await api.metric("yukta_blob_bytes") == 10 * len(DATA)
 
     await eventually(counted_again)
 

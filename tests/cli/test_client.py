@@ -152,20 +152,20 @@ OK = Reply(200, {}, b'{"status": 200, "data": "fine"}')
 
 @pytest.mark.parametrize("status", [400, 401, 404, 409, 429, 500, 502, 503, 504])
 def test_which_answers_are_retried(status):
-    _, outcome = play(Servers("http://a", None, 1, retries=1).ask("GET", "/"), Reply(status, {}, b""), OK)
+    _, outcome = play(Servers("http://a", lambda: None, 1, retries=1).ask("GET", "/"), Reply(status, {}, b""), OK)
     assert (outcome == "fine") == (status in (429, 502, 503, 504))
 
 
 def test_a_retry_waits_for_retry_after_and_retries_run_out():
     busy = Reply(429, {"retry-after": "7"}, b"{}")
-    taken, outcome = play(Servers("http://a", None, 1, retries=2).ask("GET", "/"), busy, busy, busy)
+    taken, outcome = play(Servers("http://a", lambda: None, 1, retries=2).ask("GET", "/"), busy, busy, busy)
     assert [int(step.seconds) for step in taken if isinstance(step, Sleep)] == [7, 7]
     assert isinstance(outcome, Refused)
 
 
 def test_a_call_with_no_key_is_not_repeated_in_doubt():
     def restart(failure):
-        return play(Servers("http://a,http://b", None, 1, retries=3).ask("POST", "/", repeatable=False), failure, OK)[1]
+        return play(Servers("http://a,http://b", lambda: None, 1, retries=3).ask("POST", "/", repeatable=False), failure, OK)[1]
 
     assert restart(Unreachable("refused", sent=False)) == "fine"
     assert isinstance(restart(Unreachable("timed out", sent=True)), Unreachable)

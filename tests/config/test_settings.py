@@ -18,7 +18,7 @@ yukta:
     max-concurrent: 3
     sessions: [{sessionId: shop, max-concurrent: 2}]
   limits.max-body: 2KB
-yukta.api-keys: [{name: shop, key: secret, role: operator, sessions: [shop, bar]}]
+yukta.api-keys: [{name: shop, key: hunter2, role: operator, sessions: [shop, bar]}]
 """,
     "flat.properties": """
 # a comment
@@ -26,7 +26,7 @@ yukta.execution.max-concurrent = 3
 yukta.execution.sessions=[{"sessionId": "shop", "maxConcurrent": 2}]
 yukta.limits.max-body=2048
 yukta.api-keys[0].name=shop
-yukta.api-keys[0].key=secret
+yukta.api-keys[0].key=hunter2
 yukta.api-keys[0].role=OPERATOR
 yukta.api-keys[0].sessions=shop, bar
 """,
@@ -41,7 +41,7 @@ def test_every_format_gives_the_same_settings(tmp_path, name):
     assert settings.execution.limits() == Limits.model_validate(limits)
     assert settings.limits.max_body == 2048
     assert [(key.name, key.role, key.sessions) for key in settings.api_keys] == [("shop", "OPERATOR", ("shop", "bar"))]
-    assert "secret" not in repr(settings)
+    assert "hunter2" not in repr(settings)
 
 
 @pytest.mark.parametrize(

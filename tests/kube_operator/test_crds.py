@@ -46,7 +46,8 @@ def test_kubectl_explain_describes_every_field():
 
 
 def test_the_resource_takes_every_field_of_the_limits_document():
-    fields = spec_schema(crds.definitions()[1])["properties"]
+    [limits] = (crd for crd in crds.definitions() if crd["spec"]["names"]["kind"] == "SchedulerLimits")
+    fields = spec_schema(limits)["properties"]
     assert fields.keys() == Limits().model_dump().keys() | {"serverRef"}
 
 

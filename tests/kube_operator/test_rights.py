@@ -33,7 +33,7 @@ def used(cluster, account):
     found = set()
     for request in audited(cluster, account):
         target, code = request.get("objectRef"), request["responseStatus"]["code"]
-        if target and code < 300:
+        if target and (code < 300 or code == 404):
             resource = "/".join(filter(None, (target["resource"], target.get("subresource"))))
             # An apply that makes its object is logged as a patch, and authorized as a create too.
             verbs = {request["verb"], "create"} if code == 201 else {request["verb"]}

@@ -10,6 +10,7 @@ from slack_sdk.signature import SignatureVerifier
 from standardwebhooks import Webhook
 from stripe import WebhookSignature
 
+from yukta.contracts.grants import Access
 from tests.support.hooks import SECRET, SIGNED, hooked
 from tests.support.server import session
 from yukta.contracts.documents import SessionDocument
@@ -38,7 +39,7 @@ def verify(monkeypatch):
         monkeypatch.setenv("YUKTA_SECRET_HOOK", secret)
         trigger = compiled(work=hooked(**SIGNED, **config))["work"].nodes[0].processor
         raw = {name.lower().encode(): value.encode() for name, value in headers.items()}
-        trigger.verifier.verify(trigger.key(), raw, body.encode(), now)
+        trigger.verifier.verify(trigger.key(Access()), raw, body.encode(), now)
 
     return verify
 

@@ -34,7 +34,7 @@ def put(
     print_json(_upload(context, session, file, content_type), None)
 
 
-@command(blob, "get", "blob get shop $BLOB orders.csv", 'blob get shop "$(yukta result $ID | jq .file)" - | head')
+@command(blob, "get", "blob get shop $BLOB orders.csv", 'blob get shop "$(yukta result $ID)" - | head')
 def get(
     context: Context,
     session: SessionId,
