@@ -165,7 +165,9 @@ def test_a_retry_waits_for_retry_after_and_retries_run_out():
 
 def test_a_call_with_no_key_is_not_repeated_in_doubt():
     def restart(failure):
-        return play(Servers("http://a,http://b", lambda: None, 1, retries=3).ask("POST", "/", repeatable=False), failure, OK)[1]
+        return play(
+            Servers("http://a,http://b", lambda: None, 1, retries=3).ask("POST", "/", repeatable=False), failure, OK
+        )[1]
 
     assert restart(Unreachable("refused", sent=False)) == "fine"
     assert isinstance(restart(Unreachable("timed out", sent=True)), Unreachable)

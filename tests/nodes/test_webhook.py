@@ -10,11 +10,11 @@ from slack_sdk.signature import SignatureVerifier
 from standardwebhooks import Webhook
 from stripe import WebhookSignature
 
-from yukta.contracts.grants import Access
 from tests.support.hooks import SECRET, SIGNED, hooked
 from tests.support.server import session
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import BadInput
+from yukta.contracts.grants import Access
 from yukta.nodes.builtin.signatures import BadSignature
 from yukta.nodes.builtin.webhook_bodies import read_body
 from yukta.nodes.compiler import Compiler

@@ -1,6 +1,7 @@
 """Metrics that are worked out at each scrape, and so cost nothing in between."""
 
 import time
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from heapq import nlargest
@@ -41,8 +42,8 @@ class Reading(Collector, Generic[_Read]):
             family.add_metric(labels, value)
         return family
 
-    def _rows(self, wanted: Collection[str] | None) -> _Rows:
-        raise NotImplementedError
+    @abstractmethod
+    def _rows(self, wanted: Collection[str] | None) -> _Rows: ...
 
 
 class Amounts(Reading[float]):
