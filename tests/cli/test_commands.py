@@ -97,7 +97,7 @@ async def blobs(yukta, folder):
     reference = (await yukta("blob put shop", file)).text
     assert json.loads(reference)["contentType"] == "text/csv"
     assert (await yukta("blob get shop", reference, "-")).text == "a,b\n"
-    start = {"sessionId": "shop", "workflowId": "talk", "payload": {"lines": [], "file": json.loads(reference)}}
+    start = {"sessionId": "shop", "workflowId": "yearly", "payload": {"file": json.loads(reference)}}
     (file := folder / "starts.json").write_text(json.dumps([start]))
     [outcome] = await yukta.data("workflow start-batch", file)
     assert (await yukta.data("workflow status --wait", outcome["data"]["executionId"]))["status"] == "SUCCESS"

@@ -10,7 +10,7 @@ from tests.support.server import Server, chain, delay, eventually, session
 pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
 
 SETTINGS = RESUMING | {"yukta.ha.lease": "2s"}
-REFUSAL = "the store has schema version 4, which needs a release that knows version 2"
+REFUSAL = "the store has schema version 5, which needs a release that knows version 2"
 ITEMS = {"items": [{"name": 1}, {"name": 2, "stalls": True}]}
 SPLIT = {"type": "SPLITTER", "config": {"itemsPath": "payload.items"}}
 
@@ -95,7 +95,7 @@ async def test_ordinary_work_survives_a_rollback_and_the_next_upgrade(scene):
     await today.restart()  # A crash leaves its mark on the rows of the runs.
     await eventually(lambda: [name for name, _ in scene.effects].count("pick 2") == 2)
     await today.kill()
-    assert versions(scene) == "4/1"
+    assert versions(scene) == "5/1"
 
     release = await scene.lead(FirstRelease)
     api = release.api
@@ -180,7 +180,7 @@ async def test_a_rolling_upgrade_and_its_rollback(scene):
     assert await serves(old)
     assert versions(scene) == "1/1"
     await hand_over(old, new)
-    assert versions(scene) == "4/1"
+    assert versions(scene) == "5/1"
 
     old = await standby(FirstRelease)
     await hand_over(new, old)

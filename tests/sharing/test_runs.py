@@ -177,6 +177,10 @@ async def test_near_the_containers_limit_runs_begin_one_at_a_time(leader, tmp_pa
     with pytest.raises(Refused, match=r"480\.0 MiB of its container's 512\.0 MiB"):
         await leader.start()
     assert leader.metric("yukta_session_rejected_total", session="shop", reason="memory") == 1
+    quiet = SessionDocument.model_validate({"sessionId": "quiet", "workflows": {"work": graph("in>out")}})
+    await leader.term.sessions.apply(quiet, "test")
+    beside = await leader.term.starts.start(StartRequest("quiet", "work", b"{}"))
+    assert (await leader.finished(beside.run_id))["status"] == "SUCCESS"
     use(100)
     await eventually(lambda: leader.usage["running"] == 101)
     assert memory_of(leader).capacity == 256 * MIB

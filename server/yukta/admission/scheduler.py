@@ -47,7 +47,7 @@ class Scheduler:
         self.short: dict[str, Bound] = {}
         """The sessions that are out of memory, and so begin no run."""
         self.short_everywhere: Bound | None = None
-        """The process is nearly out of memory, so a run begins only when no other is running."""
+        """The process is nearly out of memory, so a run begins only when no other of its session is running."""
         self.queue_room: int | None = None
         """How many queued runs the memory allows."""
         self._contest = Contest()
@@ -97,7 +97,8 @@ class Scheduler:
             self._renew_session(session)
 
     def shortages(self, session_id: str) -> list[Bound]:
-        everywhere = self.short_everywhere if self.running else None
+        session = self._team_scopes.get(self.teams.get(session_id, "")) or self.sessions.get(session_id)
+        everywhere = self.short_everywhere if session and session.running else None
         return [bound for bound in (self.short.get(session_id), everywhere) if bound is not None]
 
     def offer(self, ticket: Ticket, now_ms: int) -> bool:
@@ -135,12 +136,14 @@ class Scheduler:
 
     def next_to_start(self, now_ms: int) -> Ticket | None:
         """The best waiter that fits, which now holds a slot."""
-        if not self._contest.shares or self.running >= self.rules.cap or (self.short_everywhere and self.running):
+        if not self._contest.shares or self.running >= self.rules.cap:
             return None
         ticket = self._contest.winner(self._aging, now_ms)
         if ticket._entry is None:
             self.awaited = ticket
             return None
+        if self.short_everywhere and self.shortages(ticket.session_id):
+            return None  # A session with no running run would have won, but for a higher priority.
         workflow, entry = self.place_of(ticket)
         ticket._started_at_ms = now_ms
         self._take_slot(ticket, workflow)

@@ -102,6 +102,8 @@ class Lifecycle:
                 self._queued_payload_bytes += len(payload)
                 live.payload = payload
             self._watch_deadline()
+            if self._scheduler.short_everywhere:  # It may have been queued behind waiters that cannot begin.
+                self._advance_soon()
         return live
 
     async def wake_due_runs(self) -> NoReturn:
@@ -125,6 +127,9 @@ class Lifecycle:
             else:
                 self._watch_deadline()
                 return
+        self._advance_soon()
+
+    def _advance_soon(self) -> None:
         if self._next_slice is None:
             self._next_slice = asyncio.get_running_loop().call_soon(self._advance_again)
 

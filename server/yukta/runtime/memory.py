@@ -66,7 +66,7 @@ class MemoryWatch:
                 why = f"the server uses {about_size(used_bytes)} of its container's {about_size(container.limit_bytes)}"
                 self._scheduler.short_everywhere = Bound("memory", container.limit_bytes, "the whole server", why)
                 if not was_full:
-                    log.warning("Runs start one at a time, since %s", why)
+                    log.warning("Each session's runs start one at a time, since %s", why)
                 if not looks % _TRIM_EVERY:
                     await asyncio.to_thread(_give_back_free_memory)
                 looks += 1

@@ -91,6 +91,7 @@ class Undoing(Processor):
         number, standing = orjson.loads(json)
         if is_over := bool(number == len(self._steps)):
             self._live.run.compensation = standing and Compensation(standing)
+            self._runs.save(self._live)  # A leader that finds the last step recorded does not come here again.
         return is_over
 
     async def _undo_child(self, child_id: str, attempt: engine.Attempt) -> bool:
