@@ -14,9 +14,9 @@ SETTINGS = {"yukta.ha.lease": "3s", "yukta.restart.auto-resume": True, "yukta.ra
 
 @pytest.fixture
 def pair(gated, serve, postgres_url):
-    async def start(**limits):
-        leader = await gated(SETTINGS, postgres_url, **limits)
-        return leader, await serve(SETTINGS, nodes=[NODES], database_url=postgres_url, until="ready")
+    async def start(settings=SETTINGS, **limits):
+        leader = await gated(settings, postgres_url, **limits)
+        return leader, await serve(settings, nodes=[NODES], database_url=postgres_url, until="ready")
 
     return start
 
@@ -61,7 +61,8 @@ async def exactly_these_succeeded(api, run_ids):
 @pytest.mark.long
 async def test_kills_and_a_freeze_exceed_no_cap_and_lose_no_run(pair, ledger):
     cap, batch, run_ids = 80, 160, {}
-    leader, standby = servers = await pair(maxConcurrent=cap)
+    # Runs that two kills meet would be suspected of causing them, and would resume one at a time.
+    leader, standby = servers = await pair(SETTINGS | {"yukta.restart.max-resumes": 0}, maxConcurrent=cap)
 
     def full(epoch):
         return sum(visit.epoch == epoch for visit in ledger.inside) >= cap

@@ -125,7 +125,7 @@ def _describe_stream(route: Route, responses: dict[str, Any]) -> None:
 
 
 def _describe_bytes(route: Route, operation: dict[str, Any]) -> None:
-    content = {"*/*": {"schema": {"type": "string", "format": "binary"}}}
+    content = {"*/*": {}}
     if route.method == "POST":
         operation["requestBody"] = {"content": {BINARY: content["*/*"]}}
     else:

@@ -28,7 +28,7 @@ async def list_issuers(call: Call) -> Response:
     return success("Issuers", offers)
 
 
-@routes.add("POST", TOKEN_PATH, None, takes=TokenRequest, gives=Success[SignedIn], errors=(401, 403, 404, 503))
+@routes.add("POST", TOKEN_PATH, None, takes=TokenRequest, gives=Success[SignedIn], errors=(400, 401, 403, 404, 503))
 async def exchange_code(call: Call) -> Response:
     """Exchange the code of a sign-in with PKCE, or a refresh token, for a token."""
     request = validated(TokenRequest, call.json())
