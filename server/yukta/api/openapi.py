@@ -125,9 +125,9 @@ def _describe_stream(route: Route, responses: dict[str, Any]) -> None:
 
 
 def _describe_bytes(route: Route, operation: dict[str, Any]) -> None:
-    content = {"*/*": {}}
+    content: dict[str, object] = {"*/*": {}}  # With no schema, since the bytes may be of any type.
     if route.method == "POST":
-        operation["requestBody"] = {"content": {BINARY: content["*/*"]}}
+        operation["requestBody"] = {"content": {BINARY: {"schema": {"type": "string", "format": "binary"}}}}
     else:
         operation["responses"]["200"]["content"] = content
         operation["responses"]["206"] = {"description": "The bytes that Range names", "content": content}
