@@ -143,7 +143,7 @@ def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
 
 def _failures_of(route: Route) -> dict[int | str, dict[str, Any]]:
     # A probe that fails still reports its health.
-    if route.role is None and route.gives is not str and not route.is_hook:
+    if route.role is None and route.gives is not str and not route.is_hook and not route.takes:
         return {code: {"model": route.gives} for code in route.errors}
     codes = {400, 503, *route.errors}
     if route.role:
