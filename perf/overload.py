@@ -1,6 +1,6 @@
 """Offers a server ten times what it can run. It exits with 1 if a target is missed.
 
-    .venv/bin/python -m perf.overload [--step-ms 50 20 0]
+    .venv/bin/python -m perf.overload [--step-ms 50 20 0] [--times 10]
 
 One async step with side effects, a cap of 20, a queue of 200, keyed starts, PostgreSQL with fsync on.
 The best rate is that of
@@ -84,7 +84,7 @@ async def completions_per_s(api, traffic):
     return (await succeeded() - before) / (time.monotonic() - began), outcome
 
 
-async def measure(step_ms):
+async def measure(step_ms, times):
     payload = {"x": 0, "hold": step_ms / 1000}
     waiting, plain = (keyed(start_request("shop", "work", payload, wait, KEY)) for wait in ("30s", None))
     async with bench("postgres", SETTINGS, nodes=["perf.peers.yukta_nodes"]) as it:
@@ -92,11 +92,11 @@ async def measure(step_ms):
         await api.apply(session("shop", work=chain({"type": "STEP"})))
         guess, _ = await completions_per_s(api, send(port, waiting, 600))
         best, _ = await completions_per_s(api, send(port, waiting, round(guess * SECONDS)))
-        kept, waits_s = await completions_per_s(api, offer(port, plain, 10 * best))
+        kept, waits_s = await completions_per_s(api, offer(port, plain, times * best))
     answered = sum(map(len, waits_s.values())) / SECONDS
-    cuts, cuts_once_sent = (statistics.quantiles(times, n=100) for times in zip(*waits_s[429], strict=True))
+    cuts, cuts_once_sent = (statistics.quantiles(each, n=100) for each in zip(*waits_s[429], strict=True))
     p50_ms, p99_ms = 1000 * cuts[49], 1000 * cuts[98]
-    print(f"step of {step_ms} ms: best {best:,.0f}/s; offered {10 * best:,.0f}/s, answered {answered:,.0f}/s")
+    print(f"step of {step_ms} ms: best {best:,.0f}/s; offered {times * best:,.0f}/s, answered {answered:,.0f}/s")
     print(f"  once sent, a refusal takes {1000 * cuts_once_sent[49]:.0f} ms")
     return [
         verdict(kept >= 0.85 * best, f"it completes {kept:,.0f}/s, {kept / best:.0%} of its best (target: 85%)"),
@@ -108,6 +108,8 @@ async def measure(step_ms):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--step-ms", type=int, nargs="+", default=[50, 20, 0])
+    parser.add_argument("--times", type=int, default=10)
+    options = parser.parse_args()
     print(machine(), flush=True)
-    verdicts = [met for step_ms in parser.parse_args().step_ms for met in uvloop.run(measure(step_ms))]
+    verdicts = [met for step_ms in options.step_ms for met in uvloop.run(measure(step_ms, options.times))]
     sys.exit(not all(verdicts))

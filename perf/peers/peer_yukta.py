@@ -81,7 +81,7 @@ class Peer:
     async def prepare_to_wait(self):
         waits = {
             "nap": ("SLEEP", {"duration": "${payload}"}),
-            "ask": ("WAIT_FOR_SIGNAL", {"signal": "go", "key": "${payload}"}),
+            "ask": ("WAIT_FOR_SIGNAL", {"signal": "go", "key": "payload"}),
         }
         workflows = {name: _line({"nodeId": "wait", "type": kind, "config": it}) for name, (kind, it) in waits.items()}
         await self.call("POST", "/api/sessions", {"sessionId": "waits", "workflows": workflows})

@@ -49,6 +49,7 @@ from yukta.runtime.supervisor import RunSupervisor
 from yukta.runtime.suspects import Suspects
 from yukta.runtime.ticks import Ticks
 from yukta.runtime.uploads import Uploads
+from yukta.sharing.refusals import RefusalPacer
 from yukta.sharing.shares import Shares
 from yukta.store.interface import LocalStore, SizeChange, Store
 from yukta.store.retry import retry_until_available
@@ -69,6 +70,7 @@ class Term:
         container_bytes = services.container.limit_bytes if services.container else None
         shares = Shares(services.environment.accounts, container_bytes, services.stopwatch)
         self.processor = shares.processor
+        self.refusals = RefusalPacer()
         shares.processor.on_hogging = self._name_hog
         self._writer = Writer(store, epoch, now_ms, self, shares.writes)
         lease_s = settings.workers.lease.total_seconds()

@@ -23,6 +23,7 @@ from yukta.store.interface import Fenced, StoreUnavailable
 log = logging.getLogger(__name__)
 
 EVENT_STREAM = "text/event-stream"
+SERVER_IS_AWAY = RefusalReason.NOT_LEADER, RefusalReason.STORE_UNAVAILABLE
 
 _STATUS_OF: dict[type[Exception], int] = {
     errors.BadInput: 400,
@@ -63,7 +64,7 @@ def describe_failure(error: Exception, path: str, request_id: str) -> tuple[dict
     headers: dict[str, str] = {}
     match error:
         case errors.Refused():
-            status = 503 if error.reason in (RefusalReason.NOT_LEADER, RefusalReason.STORE_UNAVAILABLE) else 429
+            status = 503 if error.reason in SERVER_IS_AWAY else 429
             details["reason"], headers["Retry-After"] = error.reason, str(error.retry_after_s)
         case Throttled():
             status, details["reason"], headers["Retry-After"] = 429, "request_rate", str(error.retry_after_s)
