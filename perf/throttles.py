@@ -38,7 +38,9 @@ async def limits():
         standby, api = it.second_server(), it.server.api
         await standby.start()
         urls = [it.server.url, standby.url]
-        workers = [WorkerProcess(it.server.data_dir / f"worker{n}.log", urls, SETTINGS, capacity=10) for n in range(2)]
+        workers = [
+            WorkerProcess(it.server.data_dir.parent / f"worker{n}.log", urls, SETTINGS, capacity=10) for n in range(2)
+        ]
         try:
             for worker in workers:
                 await worker.connected()
