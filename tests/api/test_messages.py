@@ -132,7 +132,8 @@ async def test_running_and_parked_runs_show_what_waits_and_their_timeline(serve)
     api = (await serve()).api
     nap = {"type": "SLEEP", "config": {"duration": "${payload}"}}
     ask = {"type": "WAIT_FOR_SIGNAL", "config": {"signal": "go"}}
-    await api.apply(session("shop", nap=chain(nap), slow=chain(delay(3_600_000)), ask=chain(ask)))
+    # A run that ends in the millisecond in which it wakes has no last span, so this one stays a while.
+    await api.apply(session("shop", nap=chain(nap), slow=chain(delay(3_600_000)), ask=chain(ask, delay(5))))
     for workflow, limit in {"nap": "sleep", "slow": "delay", "ask": "signal"}.items():
         run_id = await api.started("shop", workflow, "3d")
 
@@ -151,7 +152,7 @@ async def test_running_and_parked_runs_show_what_waits_and_their_timeline(serve)
     await eventually(is_parked)
     await api.post(f"/api/executions/{run_id}/signals/go", {})
     run, timeline = await api.finished(run_id), await spans()
-    assert [span["kind"] for span in timeline] == ["QUEUED", "RUNNING", "PARKED", "RUNNING", "ATTEMPT"]
+    assert [span["kind"] for span in timeline] == ["QUEUED", "RUNNING", "PARKED", "RUNNING", "ATTEMPT", "ATTEMPT"]
     assert [span["startTime"] for span in timeline[:4]] == [run["submitTime"], *(s["endTime"] for s in timeline[:3])]
     assert timeline[3]["endTime"] == run["endTime"]
 

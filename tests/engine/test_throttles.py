@@ -41,7 +41,10 @@ async def test_runs_share_a_throttle_and_say_why_they_wait(leader):
     assert (view["waiting"]["limit"], blocker["name"], blocker["used"], blocker["max"]) == ("throttle", "api", 2, 2)
     assert blocker["holders"] == runs[:2]
     assert "throttle 'api' has 2 in flight" in view["tasks"][0]["metadata"]["waiting"]
-    valve.allow(5)
+    for reached in range(3, 6):  # One at a time, since two that get permits together may begin in either order.
+        valve.allow(1)
+        await valve.reached(reached)
+    valve.allow(2)
     assert await statuses_of(leader, runs) == ["SUCCESS"] * 5
     assert ([each["n"] for each in valve.seen], counts(leader)) == ([0, 1, 2, 3, 4], (0, 0))
 
