@@ -190,6 +190,7 @@ class Term:
         """Take no new runs, give running work its grace, and commit. Queued and parked runs stay as they are."""
         self.starts.shutting_down, self.starts.has_successor = True, successor
         self.lifecycle.launching = False
+        await asyncio.sleep(0)  # A run that has just been handed a slot is set up, so that it can be held.
         # A successor that resumes runs needs only the side effects under way to finish, not the whole runs.
         hand_over = successor and self._services.settings.restart.auto_resume
         with suppress(TimeoutError):

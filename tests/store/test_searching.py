@@ -34,7 +34,7 @@ def batch_of(*runs):
     changes = Changes()
     for each in runs:
         changes.save_run(each, b"null")
-    return changes.to_batch(0)
+    return changes.to_batch(0)[0]
 
 
 async def ids(store, limit=1000, **where):

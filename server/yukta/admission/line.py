@@ -62,6 +62,9 @@ class Line:
                 self._take_contents(self.children[0])
 
     def exchange(self, old: Front, new: Front) -> None:
+        if len(new) <= 1 and len(old) == len(self.entries) and not self.children:  # It holds nothing else.
+            self.entries, self._front = [*new], new
+            return
         for entry in old:
             if entry not in new:
                 self.remove(entry)

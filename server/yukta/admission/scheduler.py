@@ -51,6 +51,8 @@ class Scheduler:
         self.queue_room: int | None = None
         """How many queued runs the memory allows."""
         self._contest = Contest()
+        self._changed: WorkflowScope | None = None
+        """Its offers are out of date. A slot mostly stays with its workflow, and then they are renewed only once."""
         self._aging = Aging(self.rules.aging_ms)
         self._deadlines = Line()
         self._rates = StartRates()
@@ -107,6 +109,8 @@ class Scheduler:
         if workflow.rules.starts_per_minute != UNLIMITED:
             self._check_rate(ticket, workflow, now_ms)
         fits = self._fits(ticket, workflow)
+        if fits:
+            self._renew_offers()
         # A waiter that fits and has not been pulled yet has first claim on the free slots.
         starts = fits and not (self._contest.shares or ticket.set_aside or workflow.unread)
         if not starts:
@@ -136,7 +140,10 @@ class Scheduler:
 
     def next_to_start(self, now_ms: int) -> Ticket | None:
         """The best waiter that fits, which now holds a slot."""
-        if not self._contest.shares or self.running >= self.rules.cap:
+        if self.running >= self.rules.cap:
+            return None
+        self._renew_offers()
+        if not self._contest.shares:
             return None
         ticket = self._contest.winner(self._aging, now_ms)
         if ticket._entry is None:
@@ -151,8 +158,7 @@ class Scheduler:
         if ticket.parked:
             ticket.parked = False
             self._count_parked(workflow, ticket.concurrency_key, -1)
-        self._renew_workflow(workflow)
-        self._renew_session(workflow.session)
+        self._note_change(workflow)
         return ticket
 
     def release(self, ticket: Ticket, now_ms: int) -> None:
@@ -218,8 +224,7 @@ class Scheduler:
         """A parked run stays parked."""
         workflow, entry = self.place_of(ticket)
         self._dequeue(workflow, entry)
-        self._renew_workflow(workflow)
-        self._renew_session(workflow.session)
+        self._note_change(workflow)
         self._detach(ticket, workflow)
 
     def reprioritize(self, ticket: Ticket, priority: int, now_ms: int) -> None:
@@ -293,8 +298,7 @@ class Scheduler:
             workflow.unread[rank] = number, entry
             self._aging.add(rank)
             self._count_waiter(stand_in, workflow, number)
-        self._renew_workflow(workflow)
-        self._renew_session(workflow.session)
+        self._note_change(workflow)
         self._detach(stand_in, workflow)
 
     def restore_running(self, ticket: Ticket) -> None:
@@ -431,21 +435,30 @@ class Scheduler:
 
     def _renew_deadline(self, workflow: WorkflowScope) -> None:
         """A workflow's waiters share one timeout, so only its oldest needs a deadline."""
-        if workflow.deadline is not None:
-            self._deadlines.remove(workflow.deadline)
-            workflow.deadline = None
+        old, workflow.deadline = workflow.deadline, None
         if workflow.queued and (front := workflow.waiting.front()):
             _, arrival, ticket = front[-1]
             timeout_ms = workflow.rules.queue_timeout_ms
             workflow.deadline = (ticket.accepted_at_ms + timeout_ms if timeout_ms else NEVER_MS, arrival, ticket)
-            self._deadlines.add(workflow.deadline)
+        self._deadlines.exchange((old,) if old else (), (workflow.deadline,) if workflow.deadline else ())
 
     def _renew(self, ticket: Ticket, workflow: WorkflowScope) -> None:
-        """Bring the offers of a ticket's scopes up to date, innermost first."""
+        """For a change that may alter what a ticket's scopes offer."""
         outermost = workflow.session.team or workflow.session
         if outermost.queued or outermost.parked:
             if ticket.concurrency_key is not None and ticket._entry is None:
                 workflow.renew_key(ticket.concurrency_key)
+            self._note_change(workflow)
+
+    def _note_change(self, workflow: WorkflowScope) -> None:
+        if self._changed is not workflow:
+            self._renew_offers()
+            self._changed = workflow
+
+    def _renew_offers(self) -> None:
+        """Before the contest is looked at."""
+        if (workflow := self._changed) is not None:
+            self._changed = None
             self._renew_workflow(workflow)
             self._renew_session(workflow.session)
 

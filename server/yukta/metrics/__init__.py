@@ -11,7 +11,6 @@ from prometheus_client import (
     CollectorRegistry,
     Counter,
     Gauge,
-    Histogram,
     ProcessCollector,
     disable_created_metrics,
 )
@@ -21,7 +20,17 @@ from prometheus_client.registry import Collector
 from yukta.contracts.hooks import DeliveryOutcome
 from yukta.contracts.schedules import TickOutcome
 from yukta.contracts.statuses import UNFINISHED, Compensation, RefusalReason, Status
-from yukta.metrics.readings import MAX_LABEL_VALUES, Amounts, AmountsByKind, Ceilings, Reading, RecentRates, Totals
+from yukta.metrics.readings import (
+    MAX_LABEL_VALUES,
+    Amounts,
+    AmountsByKind,
+    Ceilings,
+    Durations,
+    Histogram,
+    Reading,
+    RecentRates,
+    Totals,
+)
 from yukta.metrics.readings import OTHER as OTHER
 
 log = logging.getLogger(__name__)
@@ -33,7 +42,7 @@ _SESSION = "session"
 _KEY = "key"
 _THROTTLE = "throttle"
 
-M = TypeVar("M", Counter, Gauge, Histogram)
+M = TypeVar("M", Counter, Gauge)
 R = TypeVar("R", Amounts, Totals, AmountsByKind)
 
 
@@ -161,9 +170,9 @@ class Metrics:
         self.timer_lateness = self._histogram(
             "timer_lateness_seconds", "From a parked run's due time until it runs", _RUN_BUCKETS_S
         )
-        duration = self._histogram("execution_duration_seconds", "From start to end", _RUN_BUCKETS_S, "status")
+        duration = Histogram("execution_duration_seconds", "From start to end", self.registry, _RUN_BUCKETS_S, "status")
         run_ends = [status for status in Status if status not in UNFINISHED and status is not Status.UPSTREAM_FAILED]
-        self.duration: dict[Status, Histogram] = {status: duration.labels(status) for status in run_ends}
+        self.duration: dict[Status, Durations] = {status: duration.series(status.value) for status in run_ends}
 
         self.recent_cpu = RecentRates()
         self.session_cpu = self._reading(Totals, "session_cpu_seconds", "CPU time, by session")
@@ -229,8 +238,8 @@ class Metrics:
         self._readings.append(reading := kind(name, description, self.registry, *labels))
         return reading
 
-    def _histogram(self, name: str, description: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
-        return Histogram(f"yukta_{name}", description, labels, registry=self.registry, buckets=buckets)
+    def _histogram(self, name: str, description: str, bounds_s: tuple[float, ...]) -> Durations:
+        return Histogram(name, description, self.registry, bounds_s).series()
 
     def count_delivery(self, session_id: str, outcome: DeliveryOutcome) -> None:
         self._deliveries[outcome].inc()

@@ -1,15 +1,18 @@
-"""Metrics that are worked out at each scrape, and so cost nothing in between."""
+"""Metrics that are worked out at each scrape, and so cost little or nothing in between."""
 
 import time
 from abc import abstractmethod
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from heapq import nlargest
+from itertools import accumulate
 from typing import Generic, TypeVar
 
 from prometheus_client import CollectorRegistry
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 MAX_LABEL_VALUES = 200
 OTHER = "(other)"
@@ -19,6 +22,40 @@ _SAMPLES = 5
 Figures = Mapping[str, float]
 _Rows = Iterator[tuple[list[str], float]]
 _Read = TypeVar("_Read")
+
+
+class Durations:
+    """One series of a histogram. Only the event loop adds to it, so unlike the library's it needs no locks."""
+
+    __slots__ = ("_bounds_s", "counts", "total_s")
+
+    def __init__(self, bounds_s: tuple[float, ...]) -> None:
+        self._bounds_s = bounds_s
+        self.counts = [0] * (len(bounds_s) + 1)
+        self.total_s = 0.0
+
+    def observe(self, seconds: float) -> None:
+        self.counts[bisect_left(self._bounds_s, seconds)] += 1
+        self.total_s += seconds
+
+
+class Histogram(Collector):
+    def __init__(
+        self, name: str, description: str, registry: CollectorRegistry, bounds_s: tuple[float, ...], *labels: str
+    ) -> None:
+        self._name, self._description, self._bounds_s, self._labels = f"yukta_{name}", description, bounds_s, labels
+        self._series: dict[tuple[str, ...], Durations] = {}
+        registry.register(self)
+
+    def series(self, *labels: str) -> Durations:
+        return self._series.setdefault(labels, Durations(self._bounds_s))
+
+    def collect(self) -> Iterator[Metric]:
+        family = HistogramMetricFamily(self._name, self._description, labels=self._labels)
+        bounds = [*map(floatToGoString, self._bounds_s), "+Inf"]
+        for labels, series in self._series.items():
+            family.add_metric(labels, list(zip(bounds, accumulate(series.counts), strict=True)), series.total_s)
+        yield family
 
 
 class Reading(Collector, Generic[_Read]):

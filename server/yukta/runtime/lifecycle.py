@@ -29,6 +29,7 @@ from yukta.runtime.preparation import Preparation, Prepared
 from yukta.runtime.reminders import Reminders
 from yukta.runtime.runs import Runs
 from yukta.sharing.processor import ROUND_S
+from yukta.workflow.plan import Plan
 
 log = logging.getLogger(__name__)
 
@@ -117,13 +118,13 @@ class Lifecycle:
             return
         now_ms, clock = self._host.now_ms(), self._host.shares.processor.clock
         ends_s = clock() + ROUND_S
-        for _ in range(_SLICE):
+        for number in range(_SLICE):
             if clock() > ends_s:
                 break
             if (ticket := self._scheduler.next_expired(now_ms)) is not None:
                 self._expire(self.runs.live[ticket.run_id])
             elif (ticket := self._scheduler.next_to_start(now_ms)) is not None:
-                self._give_slot(self.runs.live[ticket.run_id])
+                self._give_slot(self.runs.live[ticket.run_id], set_up_later=not number)
             else:
                 self._watch_deadline()
                 return
@@ -159,12 +160,12 @@ class Lifecycle:
         self.parked.forget(live.run)
         self._record_end(live, Status.TIMED_OUT, f"{cause} within the queueTimeout of {timeout}")
 
-    def _give_slot(self, live: LiveRun) -> None:
+    def _give_slot(self, live: LiveRun, set_up_later: bool = False) -> None:
         """The store shows that it has the slot only once it is known that this server can run it."""
         if live.run.parking is not None or not live.definition.loaded:
             self._prepare(live, self._load_waiter)
         elif not self.set_aside(live):
-            self._begin(live, self._host.now_ms(), self._take_payload(live))
+            self._begin(live, self._host.now_ms(), self._take_payload(live), set_up_later)
 
     async def _load_waiter(self, live: LiveRun) -> None:
         async with self.preparation.place(live):
@@ -191,7 +192,8 @@ class Lifecycle:
         self._queued_payload_bytes -= len(payload or b"")
         return payload
 
-    def _begin(self, live: LiveRun, now_ms: int, payload: bytes | None) -> None:
+    def _begin(self, live: LiveRun, now_ms: int, payload: bytes | None, set_up_later: bool = False) -> None:
+        """A run that is set up later, in the next turn, does not delay the commit that hands a slot over to it."""
         run, accepted = live.run, live.commit
         if live.ticket is not None:
             run.begin(now_ms, self._scheduler.timeout_ms(run.session_id, run.workflow_id))
@@ -209,8 +211,13 @@ class Lifecycle:
         plan = live.definition.plans.get(run.workflow_id)
         if plan is None or payload is None or run.inherits is not None or len(plan.nodes) > _MOST_NODES_AT_ONCE:
             self._prepare(live, self._read_and_execute, payload, accepted.wait)
+        elif set_up_later:
+            live.preparing = asyncio.get_running_loop().call_soon(self._execute_new, live, plan, payload)
         else:
-            self._execute(live, Prepared(plan, payload, Journal(self._host, run, live.commit), Progress(plan)))
+            self._execute_new(live, plan, payload)
+
+    def _execute_new(self, live: LiveRun, plan: Plan, payload: bytes) -> None:
+        self._execute(live, Prepared(plan, payload, Journal(self._host, live.run, live.commit), Progress(plan)))
 
     def carry_on(self, live: LiveRun) -> None:
         """Resume a run that an earlier leader was running."""

@@ -39,7 +39,7 @@ class LiveRun:
         self.ticket = None if run.parent_id else ticket_of(run)
         """Its place in the queue, or its slot. A child has none: it uses its parent's."""
         self.payload: bytes | None = None
-        self.preparing: asyncio.Task[None] | None = None
+        self.preparing: asyncio.Task[None] | asyncio.Handle | None = None
         self.execution: Execution | None = None
         self.children: dict[str, LiveRun] | None = None
         self.descendants = 0

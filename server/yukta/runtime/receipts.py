@@ -1,16 +1,15 @@
 """Remembers the answers to requests that may be repeated, where no run of their own holds their Idempotency-Key."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
-from weakref import WeakValueDictionary
 
 import orjson
 
 from yukta.engine.host import Host
+from yukta.eventloop.locks import Locks
 from yukta.runtime.reminders import Reminders
 from yukta.store.commit import Commit
 
@@ -33,7 +32,7 @@ class Receipts:
     def __init__(self, host: Host, reminders: Reminders) -> None:
         self._host = host
         self._reminders = reminders
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks: Locks[str] = Locks()
         self._uncommitted: dict[str, Commit] = {}
         reminders.handlers[_KIND] = self._delete
 
@@ -41,8 +40,7 @@ class Receipts:
     async def holding(self, names: Sequence[str]) -> AsyncIterator[Receipt]:
         """Others with the same names wait. A value that is found is committed."""
         name = digest(*names)
-        lock = self._locks.setdefault(name, asyncio.Lock())
-        async with lock:
+        async with self._locks.holding(name):
             if name in self._uncommitted:
                 await self._host.writer.confirm(self._uncommitted[name])
             body = await self._host.store.document(_KIND, name)

@@ -10,7 +10,7 @@ from yukta.store.retry import retry_until_available
 
 _BITS = 26
 """A filter takes 8 MiB. It mistakes 0.1% of new keys for known ones at a million keys, and 7% at ten million."""
-_MASK = 2**_BITS - 1
+_MASK = 2**_BITS // 8 - 1
 _RENEW_AFTER = 4_000_000
 _PAGE = 2000
 
@@ -24,11 +24,12 @@ class _Filter:
 
     def add(self, key: str) -> bool:
         """True if it is certainly new."""
-        number, is_new = hash(key), False
-        for bit in (number & _MASK, number >> _BITS & _MASK):
-            if not self._bytes[bit >> 3] >> (bit & 7) & 1:
-                self._bytes[bit >> 3] |= 1 << (bit & 7)
-                is_new = True
+        number, bits = hash(key), self._bytes
+        one, other = number >> 3 & _MASK, number >> _BITS + 3 & _MASK
+        one_bit, other_bit = 1 << (number & 7), 1 << (number >> _BITS & 7)
+        is_new = not (bits[one] & one_bit and bits[other] & other_bit)
+        bits[one] |= one_bit
+        bits[other] |= other_bit
         self.added += 1
         return is_new
 

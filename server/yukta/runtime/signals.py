@@ -1,10 +1,8 @@
 """Takes signals to runs. Each call returns once its signal is committed."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
-from weakref import WeakValueDictionary
 
 from yukta.contracts.blobs import ids_in
 from yukta.contracts.durations import millis
@@ -14,6 +12,7 @@ from yukta.contracts.statuses import Decision, RefusalReason
 from yukta.contracts.times import NEVER_MS
 from yukta.control.audit import Audit
 from yukta.control.sessions import Sessions
+from yukta.eventloop.locks import Locks
 from yukta.run.events import Tick
 from yukta.run.mailbox import Signal
 from yukta.run.record import Run
@@ -64,7 +63,7 @@ class Signals:
         self._receipts = receipts
         self._audit = audit
         self._key_ttl_ms = millis(settings.start.idempotency_ttl)
-        self._address_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._address_locks: Locks[str] = Locks()
 
     async def to_run(self, run: Run, request: SignalRequest) -> Sent:
         definitions = self._sessions.definitions
@@ -95,8 +94,7 @@ class Signals:
         """To every run that waits with its key. A repeated request reaches those that a takeover kept it from."""
         self._sessions.get(session_id)
         address = address_of(session_id, request.name or "", request.key)
-        lock = self._address_locks.setdefault(address, asyncio.Lock())
-        async with self._once(address, request) as (sent, note), lock:
+        async with self._once(address, request) as (sent, note), self._address_locks.holding(address):
             signal, reached = self._new_signal(request), set[str]()
             with self._mailboxes.newcomers(address) as newcomers:
                 async for run_id in self._waiting_at(address, newcomers):

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
-from weakref import WeakValueDictionary
 
 from yukta.contracts import payloads
 from yukta.contracts.blobs import MARK, ids_in
@@ -18,6 +18,7 @@ from yukta.contracts.traces import Trace
 from yukta.control.definitions import Definition
 from yukta.control.drain import Drain
 from yukta.control.sessions import Sessions
+from yukta.eventloop.locks import Locks
 from yukta.metrics import OTHER
 from yukta.run.record import Run, Trigger
 from yukta.runtime.key_lines import LineName, line_name
@@ -34,8 +35,6 @@ from yukta.store.writer import STALL_S
 from yukta.workflow.plan import Plan, StartRule
 
 _Key = tuple[str, str, str]
-
-_NOTHING = nullcontext()
 
 
 @dataclass(slots=True)
@@ -95,7 +94,7 @@ class Starts:
         self._drain = drain
         self._key_ttl_ms = millis(settings.start.idempotency_ttl)
         # Keys live in the store, so they cost no memory. These two cover the time until they get there.
-        self._key_locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
+        self._key_locks: Locks[_Key] = Locks()
         self._uncommitted_keys: dict[_Key, tuple[Commit, str]] = {}
         self.seen_keys = SeenKeys(
             self._host.store, lambda: (key[2] for key in [*self._key_locks, *self._uncommitted_keys])
@@ -115,17 +114,18 @@ class Starts:
 
     async def decide(self, request: StartRequest) -> Answer:
         """The first half of `start`, for a caller that has many and wants them in one commit."""
-        with self.counting_refusals(request.session_id):
+        try:
             self._require_leader()  # First, because the store of a term that has ended seems to be away.
             if not self._host.shares.writes.has_room(request.session_id):
                 await self._let_the_store_catch_up(request.session_id)
-            names_blobs = MARK in request.payload
-            async with (
-                self._host.blobs.requiring(request.session_id, request.payload, "payload") if names_blobs else _NOTHING
-            ):
-                if request.idempotency_key is not None:
-                    return await self._start_once(request, request.idempotency_key)
-                return await self._accept(request)
+            accept = self._accept if request.idempotency_key is None else self._start_once
+            if MARK not in request.payload:
+                return await accept(request)
+            async with self._host.blobs.requiring(request.session_id, request.payload, "payload"):
+                return await accept(request)
+        except (Refused, StoreUnavailable):
+            with self.counting_refusals(request.session_id):
+                raise
 
     async def _let_the_store_catch_up(self, session_id: str) -> None:
         self._host.writer.require_available()
@@ -284,20 +284,23 @@ class Starts:
         if request.on_accepted is not None:
             request.on_accepted(held.id)
 
-    async def _start_once(self, request: StartRequest, idempotency_key: str) -> Answer:
-        key = (request.session_id, request.workflow_id, idempotency_key)
+    async def _start_once(self, request: StartRequest) -> Answer:
+        assert request.idempotency_key is not None
+        key = (request.session_id, request.workflow_id, request.idempotency_key)
         store, writer = self._host.store, self._host.writer
-        lock = self._key_locks.setdefault(key, asyncio.Lock())
-        async with lock:
+        await self._key_locks.acquire(key)
+        try:
             writer.require_available()
             if key in self._uncommitted_keys:
                 await writer.confirm(*self._uncommitted_keys[key])
-            first = None if self.seen_keys.is_new(idempotency_key) else await self._first_run_with(key)
+            first = None if self.seen_keys.is_new(request.idempotency_key) else await self._first_run_with(key)
             if first is None:
                 answer = await self._accept(request)
                 self._uncommitted_keys[key] = answer.commit, answer.accepted.run_id
-                answer.commit.then(lambda: self._forget_key(key))
+                answer.commit.then(partial(self._uncommitted_keys.pop, key))
                 return answer
+        finally:
+            self._key_locks.release(key)
         replay = Answer(Accepted(first.id, Status(first.status), True), Commit(done=True))
         if from_row(first).debounced_bytes:  # Its payload may be a later start's.
             return replay
@@ -312,9 +315,6 @@ class Starts:
                 return await self._host.store.run_with_key(*key, self._host.now_ms() - self._key_ttl_ms + 1)
         except TimeoutError:
             raise StoreUnavailable(f"no answer in {STALL_S:g} s") from None
-
-    def _forget_key(self, key: _Key) -> None:
-        del self._uncommitted_keys[key]
 
 
 def _may_merge(run: Run, held: Run) -> bool:

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from weakref import WeakValueDictionary
 
 from yukta.contracts.durations import millis
 from yukta.contracts.errors import BadInput, Conflict, NotFound, Refused, YuktaError
@@ -18,6 +17,7 @@ from yukta.control.audit import Audit
 from yukta.control.schedule import Schedule
 from yukta.control.schedules import triggers_of
 from yukta.control.sessions import Sessions
+from yukta.eventloop.locks import Locks
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.starts import StartRequest, Starts
 from yukta.store.interface import StoreUnavailable
@@ -55,7 +55,7 @@ class Ticks:
         self._late_ms = _LATE_MS + millis(settings.ha.lease)
         self._lines: dict[str, _Line] = {}
         self._in_line: set[Schedule] = set()
-        self._locks: WeakValueDictionary[Schedule, asyncio.Lock] = WeakValueDictionary()
+        self._locks: Locks[Schedule] = Locks()
         self._tasks = asyncio.TaskGroup()
         self._schedules.on_due_time = self._set_alarm
 
@@ -153,7 +153,7 @@ class Ticks:
 
     async def _start(self, schedule: Schedule, tick_ms: int, backfill: bool) -> bool:
         """False if the tick has had its run."""
-        async with self._locks.setdefault(schedule, asyncio.Lock()):
+        async with self._locks.holding(schedule):
             if schedule.has_run(tick_ms):
                 return False
             if tick_ms < schedule.known_from_ms:

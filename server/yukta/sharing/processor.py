@@ -42,6 +42,8 @@ class ProcessorTime:
         self._only: str | None = None
         """The owner, if there was just one."""
         self._round_open = False
+        self._steps = 0
+        """In this round."""
 
     async def run(self, owner: str, work: Callable[[], Coroutine[Any, Any, _Result]]) -> _Result:
         """Each step waits for the owner's turn, except one that hears of a cancellation."""
@@ -107,6 +109,7 @@ class ProcessorTime:
 
     def _spend(self, owner: str, seconds: float) -> None:
         self._total_s += seconds
+        self._steps += 1
         self._busy[owner] += seconds
         if not self._round_open:
             self._open_round()
@@ -118,6 +121,8 @@ class ProcessorTime:
 
     def _end_round(self) -> None:
         turns, marks = self.turns, {}
+        # Each that is woken to a round with no time left has to join the line again, at a cost.
+        most_woken = min(_WOKEN_A_ROUND, self._steps + 2) if self._total_s >= self._round_ends_s else _WOKEN_A_ROUND
         for owner, seconds in self._busy.items():
             self._seconds[owner] += seconds
             share = self._teams.get(owner, owner)
@@ -125,11 +130,13 @@ class ProcessorTime:
         if (first := turns.first()) is not None:
             marks[first] = turns.mark(first)
         self._least, self._only = min(marks.values(), default=inf), next(iter(marks)) if len(marks) == 1 else None
-        self._round_ends_s, self._round_open = self._total_s + ROUND_S, False
+        self._round_ends_s, self._round_open, self._steps = self._total_s + ROUND_S, False, 0
         self._busy.clear()
         if self._least != inf:
             turns.level = max(turns.level, self._least)
-            for _ in range(_WOKEN_A_ROUND):
+        # An owner that is alone holds nobody back, so no further round is needed to see that it has stopped.
+        if turns.lines or len(marks) > 1:
+            for _ in range(most_woken):
                 # Asking the first alone spares a look at all the others, whose marks are higher.
                 first = turns.first()
                 if first is None or not self._may_go(first) or (waiter := turns.next(self._may_go)) is None:

@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from yukta.eventloop.waiters import wake
 from yukta.run.record import Run
@@ -25,11 +25,11 @@ class Commit:
         self.rejected: set[str] = set()
         self.charges: dict[str, int] = {}
         """Its bytes by session, until it is done."""
-        self.callbacks: list[Callable[[], None]] = []
+        self.callbacks: list[Callable[[], object]] = []
         self.waiters: list[asyncio.Future[None]] = []
         self.clients: list[asyncio.Future[None]] = []
 
-    def then(self, callback: Callable[[], None]) -> None:
+    def then(self, callback: Callable[[], object]) -> None:
         if self.done:
             callback()
         else:
@@ -42,13 +42,15 @@ class Commit:
             self.waiters.append(waiter)
             await waiter
 
-    def release_runs(self) -> bool:
-        """False if none was waiting."""
-        self.done, awaited = True, bool(self.waiters)
-        wake(self.waiters)
+    def release_runs(self, most: int) -> bool:
+        """The others are left to `announce`. False if none was waiting."""
+        self.done, first, self.waiters = True, self.waiters[:most], self.waiters[most:]
+        awaited = bool(first)
+        wake(first)
         return awaited
 
     def announce(self) -> None:
+        wake(self.waiters)
         for callback in self.callbacks:
             callback()
         self.callbacks.clear()
@@ -57,10 +59,10 @@ class Commit:
 
 @dataclass(slots=True)
 class _Entries:
-    encoded: list[bytes] = field(default_factory=list)
-    kinds: int = 0
-    last_sequence: int = 0
-    session_id: str = ""
+    encoded: list[bytes]
+    kinds: int
+    last_sequence: int
+    session_id: str
 
 
 class Changes:
@@ -78,7 +80,7 @@ class Changes:
         self.deleted_journal: list[tuple[str, int]] = []
         self.freed: list[SizeChange] = []
         self._runs: dict[str, tuple[Run, bytes | None]] = {}
-        self._journal: defaultdict[tuple[str, bool], _Entries] = defaultdict(_Entries)
+        self._journal: dict[tuple[str, bool], _Entries] = {}
 
     def save_run(self, run: Run, payload: bytes | None) -> None:
         # Kept in the order of the last change, so that a slot is still freed before it is taken if the batch is split.
@@ -91,43 +93,32 @@ class Changes:
         self._runs[run.id] = run, payload
 
     def append(self, run_id: str, sequence: int, kind: int, entry: bytes, session_id: str) -> None:
-        entries = self._journal[run_id, kind == LOG_KIND]
-        entries.encoded.append(entry)
-        entries.kinds |= kind
-        entries.last_sequence = sequence
-        entries.session_id = session_id
+        if (entries := self._journal.get(name := (run_id, kind == LOG_KIND))) is None:
+            self._journal[name] = _Entries([entry], kind, sequence, session_id)
+        else:
+            entries.encoded.append(entry)
+            entries.kinds |= kind
+            entries.last_sequence = sequence
 
-    def to_batch(self, now_ms: int) -> Batch:
-        return Batch(
-            [(to_row(run), payload) for run, payload in self._runs.values()],
-            [
-                JournalRow(run_id, entries.last_sequence, entries.kinds, now_ms, b"[%b]" % b",".join(entries.encoded))
-                for (run_id, _), entries in self._journal.items()
-            ],
-            [DocumentRow(kind, key, body) for (kind, key), body in self.documents.items()],
-            self.deleted_runs,
-            self.deleted_journal,
-            self.oldest_reader,
-            [
-                row
-                for run, payload in self._runs.values()
-                if (run.labels or run.concurrency_key is not None) and payload is not None
-                for row in mark_rows(run)
-            ],
-        )
-
-    def size_changes(self, batch: Batch) -> list[SizeChange]:
-        """For the batch that was made from these."""
-        changes = [
-            (entries.session_id, row.run_id, row.last_sequence, ROW_BYTES + len(row.entries))
-            for entries, row in zip(self._journal.values(), batch.journal, strict=True)
-        ]
-        for row, payload in batch.runs:
+    def to_batch(self, now_ms: int) -> tuple[Batch, list[SizeChange]]:
+        """Also gives what the batch does to the sessions' stored bytes."""
+        batch = Batch([], [], [], self.deleted_runs, self.deleted_journal, self.oldest_reader, [])
+        sizes: list[SizeChange] = []
+        for (run_id, _), entries in self._journal.items():
+            json = b"[%b]" % b",".join(entries.encoded)
+            batch.journal.append(JournalRow(run_id, entries.last_sequence, entries.kinds, now_ms, json))
+            sizes.append((entries.session_id, run_id, entries.last_sequence, ROW_BYTES + len(json)))
+        for run, payload in self._runs.values():
+            batch.runs.append((row := to_row(run), payload))
             if payload is not None:
-                changes.append((row.session_id, row.id, 0, ROW_BYTES + len(payload)))
-            if row.ended_at_ms is not None:
-                changes.append((row.session_id, row.id, 0, len(row.detail)))
-        return changes + self.freed
+                sizes.append((run.session_id, run.id, 0, ROW_BYTES + len(payload)))
+                if run.labels or run.concurrency_key is not None:
+                    batch.marks += mark_rows(run)
+            if run.ended_at_ms is not None:
+                sizes.append((run.session_id, run.id, 0, len(row.detail)))
+        for (kind, key), body in self.documents.items():
+            batch.documents.append(DocumentRow(kind, key, body))
+        return batch, sizes + self.freed
 
 
 def split_by_run(batch: Batch) -> dict[str, Batch]:

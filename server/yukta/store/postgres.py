@@ -189,25 +189,27 @@ async def _prepare_commit(connection: asyncpg.Connection) -> _Commit:
 
 
 def _encode(batch: Batch) -> tuple[object, ...]:
-    """As the statement `commit` takes it."""
+    """As the statement `commit` takes it. A row that has no payload or body ends early."""
     blob = bytearray()
-
-    def place(data: bytes | None) -> tuple[int | None, int | None]:
-        if data is None:
-            return None, None
-        start = len(blob) + 1
-        blob.extend(data)
-        return start, len(data)
-
-    parts: tuple[Sequence[object], ...] = (
-        [row[:-1] + place(row.detail) + place(payload) for row, payload in batch.runs],
-        [row[:-1] + place(row.entries) for row in batch.journal],
-        [row[:-1] + place(row.body) for row in batch.documents],
-        batch.deleted_runs,
-        batch.deleted_journal,
-        [tuple(row) for row in batch.marks],
-    )
+    runs: list[object] = []
+    journal: list[object] = []
+    documents: list[object] = []
+    for run, payload in batch.runs:
+        start, size = len(blob) + 1, len(run.detail)
+        blob += run.detail
+        if payload is None:
+            runs.append((*run[:-1], start, size))
+        else:
+            runs.append((*run[:-1], start, size, start + size, len(payload)))
+            blob += payload
+    for row in batch.journal:
+        journal.append((*row[:-1], len(blob) + 1, len(row.entries)))
+        blob += row.entries
+    for kind, key, body in batch.documents:
+        documents.append((kind, key) if body is None else (kind, key, len(blob) + 1, len(body)))
+        blob += body or b""
+    parts = runs, journal, documents, batch.deleted_runs, batch.deleted_journal, batch.marks
     try:
-        return *(orjson.dumps(part).decode() if part else None for part in parts), blob
+        return *[orjson.dumps(part, default=tuple).decode() if part else None for part in parts], blob
     except orjson.JSONEncodeError as error:
         raise RecordRejected(f"a value cannot be sent to PostgreSQL: {error}") from None

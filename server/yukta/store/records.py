@@ -15,14 +15,11 @@ from yukta.run.mailbox import EMPTY, Approval, Mailbox, Signal
 from yukta.run.record import Arrival, Ending, Inheritance, Parking, Run, Task, Trigger
 from yukta.store.interface import RunRow
 
-_DETAIL_DEFAULTS = {
+_RARE_DEFAULTS = {
     "priority": 0,
     "concurrency_key": None,
-    "started_at_ms": None,
     "error": None,
     "attempt": 1,
-    "tasks": None,
-    "timeout_ms": 0,
     "control_state": None,
     "paused_at_ms": None,
     "paused_ms": 0,
@@ -48,12 +45,21 @@ _DETAIL_DEFAULTS = {
     "labels": None,
     "trace": None,
 }
-_detail_values = attrgetter(*_DETAIL_DEFAULTS)
+_DETAIL_KEYS = {*_RARE_DEFAULTS, "started_at_ms", "tasks", "timeout_ms"}
+_NOTHING_RARE = tuple(_RARE_DEFAULTS.values())
+_rare_values = attrgetter(*_RARE_DEFAULTS)
 
 
 def to_row(run: Run) -> RunRow:
-    values = _detail_values(run)
-    detail = dict(compress(zip(_DETAIL_DEFAULTS, values, strict=True), map(ne, values, _DETAIL_DEFAULTS.values())))
+    detail: dict[str, object] = {}
+    if (values := _rare_values(run)) != _NOTHING_RARE:
+        detail.update(compress(zip(_RARE_DEFAULTS, values, strict=True), map(ne, values, _NOTHING_RARE)))
+    if run.started_at_ms is not None:
+        detail["started_at_ms"] = run.started_at_ms
+    if run.tasks is not None:
+        detail["tasks"] = run.tasks
+    if run.timeout_ms:
+        detail["timeout_ms"] = run.timeout_ms
     return RunRow(
         run.id,
         run.session_id,
@@ -86,7 +92,7 @@ def from_row(row: RunRow) -> Run:
         wake_at_ms=row.wake_at_ms,
     )
     for name, value in orjson.loads(row.detail).items():
-        if name in _DETAIL_DEFAULTS:  # After a rollback, a later release's keys are passed over.
+        if name in _DETAIL_KEYS:  # After a rollback, a later release's keys are passed over.
             setattr(run, name, value)
     if run.tasks is not None:
         run.tasks = [Task(task[0], task[1], Status(task[2]), task[3], task[4], task[5]) for task in run.tasks]

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Protocol
 
 from yukta.contracts.errors import Refused
@@ -23,6 +24,9 @@ STALL_S = 5.0
 _BATCH_BYTES = 2 * 2**20
 _UNCOUNTED_BYTES = 2**14
 _GATHER_TURNS = 4
+_STEP_S = 0.0001
+"""About what a run takes from one commit to its next change."""
+_FEWEST_FIRST = 4
 
 
 class WriterObserver(Protocol):
@@ -55,6 +59,10 @@ class Writer:
         self._number = 0
         self._work = asyncio.Event()
         self._cause = ""
+        self._sent_at: float | None = None
+        self._watchdog: asyncio.TimerHandle | None = None
+        self._quickest_s = STALL_S
+        """Of the recent commits. The others took longer mostly because the event loop was busy."""
 
     def save_run(self, run: Run, payload: bytes | None = None) -> Commit:
         """Give the payload with the first save only."""
@@ -131,21 +139,24 @@ class Writer:
                 if not self._sealed:
                     await self._gather()
                 batch, commit, sizes = self._sealed[0]
-                began = loop.time()
-                watchdog = loop.call_later(STALL_S, self._stall)
+                self._sent_at = began = loop.time()
+                if self._watchdog is None:
+                    self._watchdog = loop.call_later(STALL_S, self._watch, began)
                 try:
-                    await self._write(batch, commit)
-                finally:
-                    watchdog.cancel()
-                self._sealed.popleft()
-                if self.stalled:
-                    log.warning("The store is back after %.1f s", loop.time() - began)
-                self.stalled, self._cause = False, ""
-                if commit.rejected:
+                    await self._write(batch)
+                except RecordRejected:
+                    await self._write_in_parts(batch, commit)
                     sizes = [change for change in sizes if change[1] not in commit.rejected]
-                self._observer.committed(loop.time() - began, sizes)
+                self._sealed.popleft()
+                took_s, self._sent_at = loop.time() - began, None
+                if self.stalled:
+                    log.warning("The store is back after %.1f s", took_s)
+                self.stalled, self._cause, self._quickest_s = False, "", min(took_s, 1.01 * self._quickest_s + 1e-6)
+                self._observer.committed(took_s, sizes)
                 await self._complete(commit)
         finally:
+            if self._watchdog is not None:
+                self._watchdog.cancel()
             self._cause = "this server's term as leader has ended"
             self._turn_clients_away()
 
@@ -172,17 +183,20 @@ class Writer:
         self._backlog.add(session_id, size_bytes)
 
     def _seal(self) -> None:
-        batch = self._open.to_batch(self._now_ms())
-        self._sealed.append((batch, self._open.commit, self._open.size_changes(batch)))
+        batch, sizes = self._open.to_batch(self._now_ms())
+        self._sealed.append((batch, self._open.commit, sizes))
         self._open = Changes()
 
     async def _complete(self, commit: Commit) -> None:
-        """Runs go on first. Clients are answered after that, while the database works on what those runs did."""
+        """Runs go on first, for about as long as a commit takes.
+
+        The other runs and the clients follow while the database works on what the first did, so neither side is idle.
+        """
         while commit.charges:
             session_id, size_bytes = commit.charges.popitem()
             self._backlog.add(session_id, -size_bytes)
         try:
-            if commit.release_runs():
+            if commit.release_runs(max(_FEWEST_FIRST, int(self._quickest_s / _STEP_S))):
                 await asyncio.sleep(0)
                 if self._open.count and not self._sealed:
                     self._seal()
@@ -202,33 +216,31 @@ class Writer:
         if not self._sealed:
             self._seal()
 
-    async def _write(self, batch: Batch, commit: Commit) -> None:
-        try:
-            await self._write_whole(batch)
-        except RecordRejected:
-            for run_id, part in split_by_run(batch).items():
-                try:
-                    await self._write_whole(part)
-                except RecordRejected as error:
-                    log.error("The database refused the record of %s: %s", run_id or "a document", error)
-                    commit.rejected.add(run_id)
-                    self._observer.rejected(run_id, str(error))
-
-    async def _write_whole(self, batch: Batch) -> None:
+    async def _write(self, batch: Batch) -> None:
         self._number += 1
+        await retry_until_available(partial(self._store.commit, self._epoch, self._number, batch), self._note_cause)
 
-        async def attempt() -> None:
+    def _note_cause(self, error: StoreUnavailable) -> None:
+        self._cause = str(error)
+
+    async def _write_in_parts(self, batch: Batch, commit: Commit) -> None:
+        for run_id, part in split_by_run(batch).items():
             try:
-                await self._store.commit(self._epoch, self._number, batch)
-            except StoreUnavailable as error:
-                self._cause = str(error)
-                raise
+                await self._write(part)
+            except RecordRejected as error:
+                log.error("The database refused the record of %s: %s", run_id or "a document", error)
+                commit.rejected.add(run_id)
+                self._observer.rejected(run_id, str(error))
 
-        await retry_until_available(attempt)
-
-    def _stall(self) -> None:
-        log.error("No commit for %g s (%s); refusing changes until it succeeds", STALL_S, self._cause or "no answer")
-        self._turn_clients_away()
+    def _watch(self, sent_at: float) -> None:
+        """One timer serves all commits, since setting one for each would cost more than most batches do."""
+        self._watchdog, loop = None, asyncio.get_running_loop()
+        if self._sent_at == sent_at:
+            cause = self._cause or "no answer"
+            log.error("No commit for %g s (%s); refusing changes until it succeeds", STALL_S, cause)
+            self._turn_clients_away()
+        elif self._sent_at is not None:
+            self._watchdog = loop.call_at(self._sent_at + STALL_S, self._watch, self._sent_at)
 
     def _turn_clients_away(self) -> None:
         self.stalled = True

@@ -2,7 +2,6 @@
 
 import random
 import re
-import uuid
 from hashlib import blake2b
 
 _RUN_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -46,4 +45,5 @@ def message_key(node_id: str, input_key: str, place: int) -> str:
 
 def message_id(origin: str, key: str) -> str:
     """Names a message to the outside. A recovered run keeps its origin; a restart gets a new one."""
-    return str(uuid.UUID(bytes=blake2b(f"{origin}/{key}".encode(), digest_size=16).digest()))
+    text = blake2b(f"{origin}/{key}".encode(), digest_size=16).hexdigest()
+    return f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}"
