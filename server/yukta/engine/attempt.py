@@ -38,6 +38,7 @@ class Attempt(Errand):
     """The engine's side of `yukta.workflow.protocol.Attempt`."""
 
     _dropped_lines = 0
+    _message_id = ""
     _progress: Latest | None = None
     _made: set[str] | None = None
     _target: dict[str, Any] | None = None
@@ -51,7 +52,8 @@ class Attempt(Errand):
     @property
     def message_id(self) -> str:
         run = self._owner.run
-        return ids.message_id(run.origin or run.id, self.job.call_key)
+        self._message_id = self._message_id or ids.message_id(run.origin or run.id, self.job.call_key)
+        return self._message_id
 
     @property
     def metadata(self) -> dict[str, Any]:

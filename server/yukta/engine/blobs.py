@@ -36,6 +36,7 @@ NO_PLACE = (
     "Set yukta.blobs.url to an object store, or to a folder that all servers share"
 )
 _IDENTITY = "blobIdentity"
+_NO_ACCESS = BlobAccess("", refusal=NO_PLACE)
 
 
 class Ticket(NamedTuple):
@@ -74,7 +75,7 @@ class BlobRecords:
 
     def access(self, session_id: str, run_id: str) -> BlobAccess:
         if self.url is None:
-            return BlobAccess("", refusal=NO_PLACE)
+            return _NO_ACCESS
         bounds = [
             (self._max_bytes, "yukta.blobs.max-size"),
             (self.session_bound(session_id), "maxStoredBytesPerSession"),

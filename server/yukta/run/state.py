@@ -53,6 +53,8 @@ class RunState:
                 attempts.succeed(self._nodes[index], event.job, event.outputs)
             case events.Start():
                 self._start(event.payload)
+            case events.Began():
+                attempts.begin(self._nodes[event.job.planned.index], event)
             case events.Emitted():
                 attempts.emit(self._node_of(event), event)
             case events.Tick():
@@ -225,8 +227,6 @@ class RunState:
 
 def _hear(node: Node, event: events.JobEvent) -> None:
     match event:
-        case events.Began():
-            attempts.begin(node, event)
         case events.Outside():
             attempts.go_outside(node, event)
         case events.Lacks():

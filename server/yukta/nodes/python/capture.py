@@ -41,9 +41,9 @@ class _Tee:
 
 def install() -> None:
     """Before each call, since others replace the streams too."""
-    if not isinstance(sys.stdout, _Tee | None):
+    if type(sys.stdout) is not _Tee and sys.stdout is not None:
         sys.stdout = _Tee(sys.stdout, "INFO")
-    if not isinstance(sys.stderr, _Tee | None):
+    if type(sys.stderr) is not _Tee and sys.stderr is not None:
         sys.stderr = _Tee(sys.stderr, "WARN")
     _copy_records()
 
