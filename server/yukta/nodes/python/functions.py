@@ -105,10 +105,9 @@ class _Function(Processor):
             raise self._failure(error, ctx) from None
 
     def _begin(self, ctx: NodeContext, json: bytes) -> Any:
-        is_plain = self._payload_type is None and self._config.fillables is None
-        return self._call(ctx, self._function, payloads.decode(json) if is_plain else self._validated(ctx, json), ctx)
+        return self._call(ctx, self._function, self._payload(ctx, json), ctx)
 
-    def _validated(self, ctx: NodeContext, json: bytes) -> Any:
+    def _payload(self, ctx: NodeContext, json: bytes) -> Any:
         try:
             if self._config.fillables is not None:
                 ctx.fill_config()
@@ -129,10 +128,10 @@ class _Function(Processor):
         finally:
             capture.LISTENER.reset(token)
 
-    async def _await(self, ctx: NodeContext, step: Awaitable[Any]) -> Any:
+    async def _await(self, ctx: NodeContext, step: Callable[..., Awaitable[Any]], *arguments: object) -> Any:
         capture.LISTENER.set(ctx)
         try:
-            return await step
+            return await step(*arguments)
         except BaseException as error:
             if _is_our_cancellation(error):
                 raise
@@ -143,7 +142,7 @@ class _Function(Processor):
 
 class _Coroutine(_Function):
     async def _run(self, ctx: NodeContext, json: bytes, attempt: Attempt) -> Sequence[Output]:
-        return self._outputs(ctx, await self._await(ctx, self._begin(ctx, json)))
+        return self._outputs(ctx, await self._await(ctx, self._function, self._payload(ctx, json), ctx))
 
 
 class _AsyncGenerator(_Function):
@@ -152,12 +151,12 @@ class _AsyncGenerator(_Function):
     async def _run(self, ctx: NodeContext, json: bytes, attempt: Attempt) -> Sequence[Output]:
         generator = self._begin(ctx, json)
         try:
-            while (item := await self._await(ctx, anext(generator, _EXHAUSTED))) is not _EXHAUSTED:
+            while (item := await self._await(ctx, anext, generator, _EXHAUSTED)) is not _EXHAUSTED:
                 for message in self._outputs(ctx, item):
                     await attempt.emit(message)
         finally:
             with suppress(NodeError):  # It is logged, and must not hide what ended the attempt.
-                await self._await(ctx, generator.aclose())
+                await self._await(ctx, generator.aclose)
         return ()
 
 
