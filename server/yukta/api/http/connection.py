@@ -1,10 +1,10 @@
 """A client's connection, as routes and the port's limits see it. It serves one request at a time."""
 
 import asyncio
+import socket
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable
 from contextlib import suppress
-from socket import IPPROTO_TCP, TCP_NOTSENT_LOWAT
 from typing import TypeVar
 
 from starlette.exceptions import HTTPException
@@ -14,6 +14,8 @@ CONNECTION = "connection"
 """The connection's key in the `state` of a request's ASGI scope."""
 
 _UNSENT_IN_KERNEL_BYTES = 2**16
+_TCP_NOTSENT_LOWAT = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
+"""A Python that was built for old Linux kernels too, as conda's is, lacks the name."""
 
 _Result = TypeVar("_Result")
 
@@ -62,7 +64,7 @@ class Connection(ABC):
         if not self.socket.is_closing():
             with suppress(OSError):
                 raw = self.socket.get_extra_info("socket")
-                raw.setsockopt(IPPROTO_TCP, TCP_NOTSENT_LOWAT, _UNSENT_IN_KERNEL_BYTES)
+                raw.setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, _UNSENT_IN_KERNEL_BYTES)
 
     async def while_connected(self, work: Awaitable[_Result]) -> _Result:
         """Cancels the work when the client disconnects. With ASGI that would take a second task for each request."""
