@@ -3,10 +3,12 @@
     .venv/bin/python -m perf.starts [--runs 10000] [--rounds 3]
 
 Runs of one async step with side effects, on PostgreSQL with fsync on, with no cap. 64 connections send single starts,
-or 4 send batches of 100. The time is until the last run has ended. The ways take turns, and the figures are medians.
+or 4 send batches of 100: as prepared bytes, which shows the server alone, and then through the Python client.
+The time is until the last run has ended. The ways take turns, and the figures are medians.
 """
 
 import argparse
+import asyncio
 import statistics
 import sys
 import time
@@ -16,11 +18,31 @@ import uvloop
 
 from perf.harness import batch_request, bench, cpu_seconds, keyed, machine, send, start_request, verdict
 from tests.support.server import chain, eventually, session
+from yukta.client import AsyncClient
 
 KEY = "benchmark"
 SETTINGS = {"yukta.api-key": KEY, "yukta.rate-limit-per-minute": 0}
 PAYLOAD = {"x": 0, "hold": 0}
 BATCH = 100
+
+
+async def through_the_client(port, start, count, callers):
+    turns = iter(range(count))
+
+    async def caller():
+        for _ in turns:
+            await start(client)
+
+    async with AsyncClient(f"http://127.0.0.1:{port}", api_key=KEY) as client:
+        await asyncio.gather(*(caller() for _ in range(callers)))
+
+
+async def start_one(client):
+    await client.start("shop", "work", PAYLOAD)
+
+
+async def start_many(client):
+    await client.start_batch([{"sessionId": "shop", "workflowId": "work", "payload": PAYLOAD}] * BATCH)
 
 
 async def measure(runs, rounds):
@@ -29,6 +51,8 @@ async def measure(runs, rounds):
         "no key": lambda port: send(port, single, runs),
         "keyed": lambda port: send(port, keyed(single), runs),
         "batches": lambda port: send(port, batch_request("shop", "work", PAYLOAD, BATCH, KEY), runs // BATCH, 4),
+        "client, keyed": lambda port: through_the_client(port, start_one, runs, 64),
+        "client, batches": lambda port: through_the_client(port, start_many, runs // BATCH, 4),
     }
     samples = defaultdict(list)
     async with bench("postgres", SETTINGS, nodes=["perf.peers.yukta_nodes"]) as it:
@@ -60,6 +84,7 @@ async def measure(runs, rounds):
         print(f"{name}: {rates[name]:,.0f} runs/s; CPU ms a run: leader {leader[name]:.3f}, PostgreSQL {database:.3f}")
     own, both = leader["keyed"] / leader["no key"], total["keyed"] / total["no key"]
     gain = rates["batches"] / rates["keyed"]
+    print(f"through the client, batches give {rates['client, batches'] / rates['client, keyed']:.2f} times the runs")
     return [
         verdict(both <= 1.15, f"a key takes {both:.2f} times the CPU, and {own:.2f} in the leader (target: 1.15)"),
         verdict(gain >= 3, f"batches give {gain:.2f} times the runs a second (target: 3)"),

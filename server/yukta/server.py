@@ -109,7 +109,7 @@ async def _serve(
                 tasks.create_task(listener.listen())
             background = [
                 tasks.create_task(_announce(leadership, _url(api_socket, secure=bool(certificate)))),
-                tasks.create_task(pace_collector()),
+                tasks.create_task(pace_collector(lambda: len(leadership.term.runs.live) if leadership.term else 0)),
                 tasks.create_task(services.metrics.watch_event_loop()),
                 *(tasks.create_task(_keep_reloading(files.reload)) for files in (keyring, certificate) if files),
             ]

@@ -133,8 +133,9 @@ class Term:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._writer.run())
-                rates_through_id = await self._recover()
-                tasks.create_task(finish_recovery(self.lifecycle, rates_through_id))
+                await self._recover()
+                tasks.create_task(finish_recovery(self.lifecycle))
+                tasks.create_task(self.runs.earlier_starts.read())
                 tasks.create_task(self.starts.seen_keys.run())
                 tasks.create_task(self.ticks.run())
                 tasks.create_task(self.starts.replacing.run())
@@ -161,7 +162,7 @@ class Term:
             self._services.metrics.show_no_usage()
             self._services.metrics.blob_bytes.set(0)
 
-    async def _recover(self) -> str:
+    async def _recover(self) -> None:
         await retry_until_available(self.audit.load)
         await retry_until_available(self.sessions.load)
         self.managed.load()
@@ -175,7 +176,7 @@ class Term:
             await retry_until_available(partial(self.runs.host.jobs.load, self.runs.host.store))
         replaced = await retry_until_available(self.runs.key_lines.load)
         auto_resume = self._services.settings.restart.auto_resume
-        rates_through_id = await recover_runs(self.lifecycle, self.sessions.definitions, auto_resume)
+        await recover_runs(self.lifecycle, self.sessions.definitions, auto_resume)
         self.starts.replacing.cancel(replaced)
         await self.session_files.synchronize()
         show_usage(self.runs)
@@ -184,7 +185,6 @@ class Term:
         show_workers(self.dispatcher, self._services.metrics)
         self.lifecycle.launching = True
         self.lifecycle.advance()
-        return rates_through_id
 
     async def wind_down(self, grace_s: float, successor: bool) -> None:
         """Take no new runs, give running work its grace, and commit. Queued and parked runs stay as they are."""

@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from tests.support.hooks import hooked
 from tests.support.server import chain, eventually, session
 from yukta.client import AsyncClient
 
@@ -91,3 +92,21 @@ async def test_no_start_of_a_batch_is_lost_or_doubled_by_a_handover(serve, postg
     outcomes = [each for reply in await asyncio.gather(*batches) for each in reply.data]
     assert [each for each in outcomes if each["status"] != 202][:1] == []
     assert len({each["data"]["executionId"] for each in outcomes}) == (await standby.api.limits())["queued"] == 6000
+
+
+async def test_every_kind_of_refused_start_is_paced(serve):
+    api = (await serve(nodes=["tests.support.pacing_nodes"])).api
+    await api.apply(session("shop", echo=chain(), hook=hooked(), look=chain({"type": "PACED"})))
+    held = [{"sessionId": "shop", "workflowId": name, "hold": True} for name in ("echo", "hook")]
+    await api.set_limits(onLimit="REJECT", workflows=held)
+    replies = [
+        await api.start("shop", "echo"),
+        await api.start("shop", "echo", "x" * 100_000),
+        await api.post("/hooks/shop/hook", {}),
+        await api.post(BATCH, {"starts": [ECHO] * 10}),
+        await api.start("shop", "absent"),
+    ]
+    assert [reply.status for reply in replies] == [429, 429, 429, 200, 404]
+    run_id = await api.started("shop", "look")
+    await api.finished(run_id)
+    assert await api.results("shop", run_id) == [[["shop", 1]] * 3 + [["shop", 5]]]

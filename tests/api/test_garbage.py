@@ -1,4 +1,5 @@
 from tests.support.server import chain, session
+from yukta.eventloop.garbage import DEEP_QUEUE, Growth
 
 ROUNDS = 40
 
@@ -22,3 +23,18 @@ async def test_requests_and_runs_are_freed_without_the_collector(serve):
 
     await garbage_after(1)
     assert {kind: count for kind, count in (await garbage_after(ROUNDS)).items() if count >= ROUNDS} == {}
+
+
+def test_a_deep_queue_is_walked_only_after_growth_that_it_does_not_explain():
+    growth, deep = Growth(), 10 * DEEP_QUEUE
+    looks = [
+        (DEEP_QUEUE - 1, 100, True),
+        (deep, 1000, False),
+        (5 * deep, 5000, False),
+        (5 * deep, 6000, False),
+        (4 * deep, 6500, True),
+        (4 * deep, 4000, False),
+        (4 * deep, 5100, True),
+        (0, 100, True),
+    ]
+    assert [(queued, blocks, growth.calls_for_collection(queued, blocks)) for queued, blocks, _ in looks] == looks

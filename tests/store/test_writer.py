@@ -138,3 +138,27 @@ async def test_a_run_goes_on_before_its_client_is_answered(faulty):
 
     await asyncio.gather(note("client", faulty.writer.confirm(commit)), note("run", commit.wait()))
     assert order == ["run", "client"]
+
+
+async def test_the_next_batch_is_sent_before_the_last_of_many_runs_go_on(faulty, monkeypatch):
+    monkeypatch.setattr(writer_module, "_STEP_S", 1000)
+    commit = faulty.writer.save_run(run("first"), b"{}")
+
+    async def go_on(number):
+        await commit.wait()
+        await faulty.writer.save_run(run(f"r{number}"), b"{}").wait()
+
+    await asyncio.gather(*map(go_on, range(10)))
+    ids = [f"r{number}" for number in range(10)]
+    assert [[row.id for row, _ in batch.runs] for batch in faulty.batches] == [["first"], ids[:4], ids[4:]]
+
+
+async def test_a_stall_is_timed_from_its_own_commit(faulty, monkeypatch):
+    monkeypatch.setattr(writer_module, "STALL_S", 0.2)
+    loop = asyncio.get_running_loop()
+    await faulty.writer.save_run(run("quick"), b"{}").wait()
+    await asyncio.sleep(0.1)
+    faulty.around, began = lambda batch, commit: loop.create_future(), loop.time()
+    with pytest.raises(Refused, match="outcome is unknown"):
+        await faulty.writer.confirm(faulty.writer.save_run(run("r"), b"{}"))
+    assert loop.time() - began > 0.19

@@ -61,11 +61,6 @@ class Rules:
         self._sessions = {entry.session_id: entry for entry in limits.sessions}
         self._workflows = {(entry.session_id, entry.workflow_id): entry for entry in limits.workflows}
 
-    @property
-    def limit_a_rate(self) -> bool:
-        own = (entry.max_starts_per_minute for entry in self._workflows.values())
-        return self._any_workflow.starts_per_minute != UNLIMITED or any(own)
-
     def session(self, session_id: str) -> SessionRules:
         own, default = self._sessions.get(session_id), self._any_session
         if own is None:

@@ -1,7 +1,7 @@
 """One request as a route sees it, and the checks that turn its parts into models."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from starlette.types import Receive
 
+from yukta.api.answers import SERVER_IS_AWAY
 from yukta.api.auth.access import Caller
 from yukta.api.auth.issuers import Issuers
 from yukta.api.http.connection import Connection
@@ -37,6 +38,11 @@ _Result = TypeVar("_Result")
 
 def not_leader() -> Refused:
     return Refused(RefusalReason.NOT_LEADER, "this server is not the leader; try again, or try another server")
+
+
+def is_paced(refusal: Refused) -> bool:
+    """A client of a server that is away must hear that at once, and try another."""
+    return refusal.session_id is not None and refusal.reason not in SERVER_IS_AWAY
 
 
 async def disconnection(receive: Receive) -> None:
@@ -103,6 +109,12 @@ class Call:
     async def in_turns(self, work: Callable[[], Coroutine[Any, Any, _Result]]) -> _Result:
         """Each step is charged to the caller's key, and waits for its turn."""
         return await self.term.processor.run(self.owner, work)
+
+    async def pace(self, refusals: Sequence[Refused]) -> None:
+        """Holds the answer back during a flood. In a batch, a refusal costs about half."""
+        self.body = b""
+        if (term := self.leadership.term) is not None:
+            await term.refusals.wait(refusals[0].session_id or "", (len(refusals) + 1) // 2)
 
     def check_session(self, session_id: str) -> None:
         """To a key that is limited to some sessions, the others do not exist."""

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 from pydantic import BaseModel
 from starlette.types import ASGIApp
 
-from yukta.api.call import Call, validated
+from yukta.api.call import Call, is_paced, validated
 from yukta.api.forwarding import forward, may_repeat
 from yukta.contracts.errors import BadInput, Problem, Refused
 from yukta.contracts.settings import Role
@@ -79,6 +79,9 @@ class Route:
                 and may_repeat(call, refusal)
             ):
                 return await forward(call)
+            if is_paced(refusal):
+                refusal.__traceback__ = None  # Its frames have the payload.
+                await call.pace([refusal])
             raise
 
     def _handle(self, call: Call, parameters: Mapping[str, str]) -> Coroutine[Any, Any, ASGIApp]:

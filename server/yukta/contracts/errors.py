@@ -58,6 +58,8 @@ class Refused(YuktaError):
         super().__init__(message)
         self.reason = reason
         self.retry_after_s = retry_after_s
+        self.session_id: str | None = None
+        """Whose start it was, once the refusal has been counted."""
 
 
 def first_cause(error: BaseException) -> BaseException:

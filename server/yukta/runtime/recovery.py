@@ -4,7 +4,6 @@ import asyncio
 import logging
 from functools import partial
 
-from yukta.admission import rates
 from yukta.contracts.statuses import Status, StopMode
 from yukta.control.definitions import Definitions
 from yukta.engine.host import Host
@@ -16,7 +15,7 @@ from yukta.runtime.parking import LAST_ARRIVAL
 from yukta.runtime.runs import Runs
 from yukta.store.records import from_row
 from yukta.store.retry import retry_until_available
-from yukta.workflow.ids import RunIds, ids_from
+from yukta.workflow.ids import RunIds
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +30,14 @@ def record_clean_end(host: Host) -> None:
     host.writer.put_document(*_CLEAN_END, b"%d" % host.epoch)
 
 
-async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resume: bool) -> str:
-    """What must be known before the first start. Give the result to `finish_recovery`."""
+async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resume: bool) -> None:
+    """What must be known before the first start."""
     runs, host = lifecycle.runs, lifecycle.runs.host
     crashed = await retry_until_available(partial(host.store.document, *_CLEAN_END)) != b"%d" % (host.epoch - 1)
     newest_id = await retry_until_available(host.store.newest_run_id) or ""
     last_arrival = await retry_until_available(partial(host.store.document, *LAST_ARRIVAL)) or b""
     runs.ids = RunIds(max(newest_id, last_arrival.decode()) or None)
-    if needs_rates := runs.scheduler.rules.limit_a_rate:
-        await _restore_rate_windows(runs, newest_id)
+    runs.earlier_starts.newest_id = newest_id
     await _restore_parked(lifecycle)
     await retry_until_available(lifecycle.mailboxes.load)
     interrupted = await _restore_running(runs, definitions)
@@ -79,10 +77,9 @@ async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resu
     if runs.live or runs.scheduler.parked:
         counts = runs.scheduler.queued, runs.scheduler.parked, len(interrupted), "resumed" if auto_resume else "aborted"
         log.info("Recovered %d queued runs and %d parked ones; %d interrupted runs are %s", *counts)
-    return "" if needs_rates else newest_id
 
 
-async def finish_recovery(lifecycle: Lifecycle, rates_through_id: str) -> None:
+async def finish_recovery(lifecycle: Lifecycle) -> None:
     """What takes longer the busier the last leader was, and so is done while the term serves."""
     runs = lifecycle.runs
     if not runs.unread.all_read.is_set():
@@ -93,7 +90,6 @@ async def finish_recovery(lifecycle: Lifecycle, rates_through_id: str) -> None:
             lifecycle.advance()
         log.info("Read the rest of the queue in %.1f s", (runs.host.now_ms() - began_ms) / 1000)
     await _find_unrunnable(lifecycle)
-    await _restore_rate_windows(runs, rates_through_id)
 
 
 async def _find_unrunnable(lifecycle: Lifecycle) -> None:
@@ -105,14 +101,6 @@ async def _find_unrunnable(lifecycle: Lifecycle) -> None:
             lifecycle.set_aside(live)
         if not number % _PAGE:
             await asyncio.sleep(0)
-
-
-async def _restore_rate_windows(runs: Runs, through_id: str) -> None:
-    after, read = ids_from(runs.host.now_ms() - rates.WINDOW_MS), runs.host.store.starts_after
-    while after < through_id and (starts := await retry_until_available(partial(read, after, _PAGE))):
-        for after, session_id, workflow_id, accepted_at_ms in starts:
-            if after <= through_id:
-                runs.scheduler.restore_start(session_id, workflow_id, accepted_at_ms)
 
 
 async def _restore_parked(lifecycle: Lifecycle) -> None:

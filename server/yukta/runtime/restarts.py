@@ -41,7 +41,7 @@ class Restarts:
             )
         with self._starts.counting_refusals(earlier.session_id), self._runs.keeping(earlier.id):
             payload = await self._payload(earlier)
-            full = await self._starts.storage.refusal(earlier.session_id)
+            full = await self._starts.prepare(earlier.session_id, earlier.workflow_id)
             ran_on = await self._definition_of(earlier)
             definition = await self._sessions.startable_with(earlier.session_id, earlier.workflow_id, payload)
             unfinished = await self._lifecycle.parked.load(earlier)
@@ -70,7 +70,7 @@ class Restarts:
             _require_recoverable(aborted)
             payload = await self._payload(aborted)
             definition = await self._definition_of(aborted)
-            full = await self._starts.storage.refusal(aborted.session_id)
+            full = await self._starts.prepare(aborted.session_id, aborted.workflow_id)
             async with self._recovering:
                 # Another request may have recovered it, and the store shows that only once it is committed.
                 await self._runs.host.writer.confirm(self._runs.host.writer.latest)

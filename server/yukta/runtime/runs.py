@@ -14,6 +14,7 @@ from yukta.control.definitions import Definitions
 from yukta.engine.host import Host
 from yukta.eventloop.waiters import wake
 from yukta.run.record import Run
+from yukta.runtime.earlier_starts import EarlierStarts
 from yukta.runtime.key_lines import KeyLines
 from yukta.runtime.live import LiveRun
 from yukta.runtime.unread import UnreadQueue
@@ -36,6 +37,7 @@ class Runs:
         self.live: dict[str, LiveRun] = {}
         """All unfinished runs but the unread, and the parked unless they are due or being steered."""
         self.unread = UnreadQueue(host.store, scheduler, self._enqueue_stored)
+        self.earlier_starts = EarlierStarts(host, scheduler)
         self.running: dict[str, LiveRun] = {}
         """Children too."""
         self.heirs: dict[str, Run] = {}
@@ -188,6 +190,7 @@ class Runs:
         """The term is over. Nothing is written: the next leader finds every run as it was last committed."""
         self.closed = True
         self.unread.all_read.set()
+        self.earlier_starts.all_read.set()
         given_slots = filter(None, (self.live.get(ticket.run_id) for ticket in self.scheduler.holders))
         for live in dict.fromkeys([*self.running.values(), *given_slots]):
             if live.execution is not None:

@@ -108,7 +108,7 @@ class Starts:
         try:
             await self._host.writer.confirm(answer.commit, answer.accepted.run_id)
         except Refused as refusal:
-            self._count_refusal(refusal.reason, request.session_id)
+            self._count(refusal, request.session_id)
             raise
         return answer.accepted
 
@@ -141,17 +141,25 @@ class Starts:
         try:
             yield
         except StoreUnavailable as error:
-            self._count_refusal(RefusalReason.STORE_UNAVAILABLE, session_id)
-            raise Refused(RefusalReason.STORE_UNAVAILABLE, f"The leader cannot read its store: {error}") from None
+            refused = Refused(RefusalReason.STORE_UNAVAILABLE, f"The leader cannot read its store: {error}")
+            raise self._count(refused, session_id) from None
         except Refused as refusal:
-            self._count_refusal(refusal.reason, session_id)
+            self._count(refusal, session_id)
             raise
 
-    def _count_refusal(self, reason: RefusalReason, session_id: str) -> None:
-        self._host.metrics.count_refusal(reason, session_id if session_id in self._sessions.stored else OTHER)
+    def _count(self, refusal: Refused, session_id: str) -> Refused:
+        refusal.session_id = session_id if session_id in self._sessions.stored else OTHER
+        self._host.metrics.count_refusal(refusal.reason, refusal.session_id)
+        return refusal
+
+    async def prepare(self, session_id: str, workflow_id: str) -> Refused | None:
+        """Waits for what `admit` has to know, and gives its `full`."""
+        if not self._runs.earlier_starts.all_read.is_set():
+            await self._runs.earlier_starts.wait_if_limited(session_id, workflow_id)
+        return await self.storage.refusal(session_id)
 
     def admit(self, run: Run, definition: Definition, payload: bytes, full: Refused | None) -> LiveRun:
-        """The checks that every kind of start passes, in the order of their reasons. `full` is `storage.refusal`."""
+        """The checks that every kind of start passes, in the order of their reasons."""
         self._require_room(full)
         live = self._lifecycle.accept(run, definition, payload)
         self._host.metrics.accepted.inc()
@@ -192,7 +200,7 @@ class Starts:
         )
 
     async def _accept(self, request: StartRequest) -> Answer:
-        full = await self.storage.refusal(request.session_id)
+        full = await self.prepare(request.session_id, request.workflow_id)
         definition = await self._sessions.startable_with(request.session_id, request.workflow_id, request.payload)
         rule = request.rule or definition.plan(request.workflow_id).start
         if rule is None:

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from yukta.api.answers import describe_failure, success
-from yukta.api.call import IDEMPOTENCY_KEY, Call, not_json, validated
+from yukta.api.call import IDEMPOTENCY_KEY, Call, is_paced, not_json, validated
 from yukta.api.forwarding import forward, may_repeat
 from yukta.api.routes.runs import accepted_view
 from yukta.api.routes.starts import large_starts, parsed_starts, start_request
@@ -59,6 +59,9 @@ async def start_batch(call: Call) -> Response:
         cut_short = [n for n, answer in enumerate(answers) if isinstance(answer, Refused) and may_repeat(call, answer)]
         if cut_short:
             await _pass_on(call, cut_short, outcomes)
+    requests.clear()
+    if refusals := [answer for answer in answers if isinstance(answer, Refused) and is_paced(answer)]:
+        await call.pace(refusals)
     return success("Batch answered", outcomes)
 
 

@@ -7,7 +7,7 @@ from typing import cast
 
 from starlette.responses import Response
 
-from yukta.api.answers import SERVER_IS_AWAY, exact, success
+from yukta.api.answers import exact, success
 from yukta.api.auth.access import Unauthenticated
 from yukta.api.backlog import Backlog
 from yukta.api.call import IDEMPOTENCY_KEY, Call, not_json, validated
@@ -55,14 +55,9 @@ async def start_run(call: Call, query: WaitQuery) -> Response:
 async def _accept_small(call: Call) -> tuple[Accepted, str | None]:
     """Also gives the owner in whose turns it was accepted, or None if it was too little work for that."""
     term, request = call.term, _start_request(call, call.json())
-    try:
-        if not term.sessions.is_wide(request.session_id, request.workflow_id):
-            return await term.starts.start(request), None
-        return await term.processor.run(request.session_id, partial(term.starts.start, request)), request.session_id
-    except Refused as refusal:
-        if refusal.reason not in SERVER_IS_AWAY:
-            await term.refusals.wait(request.session_id)
-        raise
+    if not term.sessions.is_wide(request.session_id, request.workflow_id):
+        return await term.starts.start(request), None
+    return await term.processor.run(request.session_id, partial(term.starts.start, request)), request.session_id
 
 
 async def _accept_large(call: Call) -> tuple[Accepted, str | None]:
