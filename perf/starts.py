@@ -33,7 +33,7 @@ async def through_the_client(port, start, count, callers):
         for _ in turns:
             await start(client)
 
-    async with AsyncClient(f"http://127.0.0.1:{port}", api_key=KEY) as client:
+    async with AsyncClient(f"http://127.0.0.1:{port}", KEY, retries=1) as client:  # Retries bring keys.
         await asyncio.gather(*(caller() for _ in range(callers)))
 
 

@@ -18,7 +18,8 @@ from yukta.config.loading import variable_name
 from yukta.contracts.durations import format_duration
 from yukta.contracts.setting_keys import setting_keys
 from yukta.contracts.settings import Settings
-from yukta.metrics import Metrics, Reading
+from yukta.metrics import Metrics
+from yukta.metrics.readings import Histogram, Reading
 from yukta.nodes.registry import BUILT_IN_TYPES
 from yukta.workflow.options import EngineOptions
 from yukta_operator import crds
@@ -109,7 +110,7 @@ def _metrics() -> Iterator[str]:
         (
             _code(f"{family.name}_total" if family.type == "counter" else family.name),
             family.type,
-            _code(*(family if isinstance(collector, Reading) else collector)._labelnames),
+            _code(*(family if isinstance(collector, Reading | Histogram) else collector)._labelnames),
             family.documentation,
         )
         for collector in Metrics().registry._collector_to_names

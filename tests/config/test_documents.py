@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from yukta.config.documents import MAX_FILE_BYTES, read_document
@@ -40,7 +42,7 @@ REFUSED = {
     "repeat.json": (b'{"a": 1,\n/* x\n */ "\\u0061": 2}', ":3:5: the key 'a' is repeated"),
     "empty.yaml": (b"---\n# nothing\n", "it is empty"),
     "empty.json": (b"\xef\xbb\xbf\r\n", "it is empty"),
-    "commas.json": (b"[\n1,,]", ":2:4"),
+    "commas.json": (b"[\n1,,]", ":2:4" if sys.version_info < (3, 13) else ":2:2"),
     "comma.json": (b"[,]", ":1:2"),
     "tab.yaml": (b"a:\n\tb: 1", ":2:1: YAML takes no tab"),
     "fence.yaml": (b"```yaml\na: 1\n```", "remove the ``` lines"),

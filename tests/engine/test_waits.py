@@ -100,7 +100,7 @@ async def test_a_past_time_passes_at_once(leader):
         ({"duration": "9" * 30 + "d"}, "duration"),
         ({"until": "2030-01-31"}, "with a zone"),
         ({"until": "2030-01-31T09:30:00"}, "with a zone"),
-        ({"until": "2030-02-30T09:30:00Z"}, "day is out of range"),
+        ({"until": "2030-02-30T09:30:00Z"}, "is not a time: day "),
         ({"until": "payload.("}, "until"),
     ],
 )

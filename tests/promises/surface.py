@@ -26,7 +26,8 @@ from yukta.config.loading import variable_name
 from yukta.contracts.setting_keys import setting_keys
 from yukta.contracts.settings import Settings
 from yukta.contracts.statuses import RefusalReason
-from yukta.metrics import Metrics, Reading
+from yukta.metrics import Metrics
+from yukta.metrics.readings import Histogram, Reading
 from yukta.nodes.registry import BUILT_IN_TYPES
 from yukta.workflow.options import EngineOptions
 from yukta_operator import crds
@@ -133,7 +134,9 @@ def _metrics():
         for collector in registry._collector_to_names:
             for family in collector.collect():
                 if family.name.startswith("yukta_"):
-                    labels = getattr(family if isinstance(collector, Reading) else collector, "_labelnames", ())
+                    labels = getattr(
+                        family if isinstance(collector, Reading | Histogram) else collector, "_labelnames", ()
+                    )
                     yield f"metric {family.name}", f"{family.type} {list(labels)}"
     for group in yaml.safe_load((CHECKOUT / "monitoring/rules.yaml").read_text())["groups"]:
         yield from ((f"alert {rule['alert']}", "exists") for rule in group["rules"])

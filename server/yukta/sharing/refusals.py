@@ -16,9 +16,9 @@ _TICK_S = 0.002
 _WATCHED_TICKS = 50
 """The load is followed for this long after a refusal."""
 _FULL, _FULL_FOR_S = 0.9, 0.05
-_BUSY = 0.5
+_BUSY = 0.4
 """Above this share of a core, runs begin to wait for the event loop."""
-_WHILE_IDLE, _WHILE_BUSY = 4, 0.5
+_WHILE_IDLE, _WHILE_BUSY = 4, 0.35
 """Answers for each tick."""
 
 

@@ -1,5 +1,6 @@
 """Bytes from outside as JSON values, and back. Text stays text, and anything else travels as base64."""
 
+import codecs
 import json
 from base64 import b64decode, b64encode
 from contextlib import suppress
@@ -29,7 +30,7 @@ def is_charset(name: str) -> bool:
         b"\xff".decode(name, "replace")
     except (LookupError, ValueError):
         return False
-    return True
+    return codecs.lookup(name).name != "punycode"  # It is for host names, and its time is the square of the size.
 
 
 def read(data: bytes, charset: str, encoding: OutputEncoding, scope: Scope, *, cut: bool = False) -> Content:
