@@ -1,6 +1,6 @@
 """How long starts go unaccepted when the leader stops, dies or freezes. It exits with 1 if a target is missed.
 
-    .venv/bin/python -m perf.failover [--queued 1000000] [--rounds 3]
+    .venv/bin/python -m perf.failover [--queued 1000000] [--rounds 3] [--start-rule]
 
 Two server processes share a PostgreSQL with fsync on, with the default lease and with auto-resume. A held workflow has
 the queue. Every 10 ms a start of a 50 ms workflow goes to each server. The figure is the longest time without a 202.
@@ -63,11 +63,12 @@ def has_read_all(server):
     return server.log.rfind("Reading the rest") <= server.log.rfind("Read the rest")
 
 
-async def drill(queued, rounds):
+async def drill(queued, rounds, start_rule):
     met, accepted_ids = [], set()
     async with bench("postgres", {"yukta.restart.auto-resume": True}, connections=0) as it:
         leader, standby = it.server, it.second_server()
-        await leader.api.apply(session("shop", work=chain(delay(50)), parked=chain()))
+        parked = chain() | ({"start": {"onConflict": "QUEUE"}} if start_rule else {})
+        await leader.api.apply(session("shop", work=chain(delay(50)), parked=parked))
         await leader.api.set_limits(workflows=[HELD])
         await send(leader.port, batch_request("shop", "parked", {}, BATCH), queued // BATCH, 2)
         assert (await leader.api.limits())["queued"] == queued
@@ -108,6 +109,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--queued", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--start-rule", action="store_true", help="the queue is one line, by onConflict: QUEUE")
     options = parser.parse_args()
     print(f"{options.queued:,} queued, {options.rounds} rounds, {machine()}", flush=True)
-    sys.exit(not uvloop.run(drill(options.queued, options.rounds)))
+    sys.exit(not uvloop.run(drill(options.queued, options.rounds, options.start_rule)))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from yukta.admission.scheduler import Scheduler
-from yukta.contracts.errors import Refused
+from yukta.contracts.errors import Refused, first_cause
 from yukta.contracts.limits import Limits
 from yukta.control.audit import Audit
 from yukta.control.drain import Drain
@@ -134,8 +134,7 @@ class Term:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._writer.run())
                 await self._recover()
-                tasks.create_task(finish_recovery(self.lifecycle))
-                tasks.create_task(self.runs.earlier_starts.read())
+                tasks.create_task(finish_recovery(self.lifecycle, self.starts.replacing))
                 tasks.create_task(self.starts.seen_keys.run())
                 tasks.create_task(self.ticks.run())
                 tasks.create_task(self.starts.replacing.run())
@@ -152,7 +151,7 @@ class Term:
                     tasks.create_task(self._memory_watch.watch_container(self._services.container))
                 on_ready()
         except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+            raise first_cause(failures) from None
         finally:
             self.permits.close()
             self.lifecycle.close()
@@ -174,10 +173,9 @@ class Term:
         await retry_until_available(lambda: self.permits.load(self.runs.host.store))
         if self.runs.host.jobs is not None:
             await retry_until_available(partial(self.runs.host.jobs.load, self.runs.host.store))
-        replaced = await retry_until_available(self.runs.key_lines.load)
         auto_resume = self._services.settings.restart.auto_resume
         await recover_runs(self.lifecycle, self.sessions.definitions, auto_resume)
-        self.starts.replacing.cancel(replaced)
+        self.starts.replacing.cancel_found()
         await self.session_files.synchronize()
         show_usage(self.runs)
         self._services.metrics.bad_session_files.set_function(lambda: len(self.session_files.problems))

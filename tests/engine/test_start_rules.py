@@ -9,6 +9,7 @@ from tests.support.term import Leader, Valve, graph, ms, settle, sleep
 from yukta.contracts import payloads
 from yukta.contracts.errors import BadInput, Refused
 from yukta.contracts.statuses import StopMode
+from yukta.runtime import key_lines, recovery, unread
 from yukta.runtime.key_lines import KIND
 from yukta.runtime.replacing import Replacing
 from yukta.runtime.starts import StartRequest
@@ -205,3 +206,75 @@ async def test_a_wrong_key_is_refused_with_its_place(leader):
     with pytest.raises(BadInput, match=r"start\.key: it must give a whole number"):
         await start(leader, [])
     assert leader.usage == {"running": 0, "queued": 0, "parked": 0}
+
+
+@pytest.fixture
+def may_read(leader, monkeypatch):
+    """A new leader gets two of the key lines' documents, and the rest once this is set."""
+    may_read, read = asyncio.Event(), leader.store.documents
+
+    async def read_late(kind, limit, before_key=None):
+        page = await read(kind, limit, before_key)
+        if kind == KIND and before_key is not None:
+            await may_read.wait()
+        return page
+
+    monkeypatch.setattr(key_lines, "PAGE", 2)
+    monkeypatch.setattr(leader.store, "documents", read_late)
+    return may_read
+
+
+async def test_a_leader_serves_while_it_reads_long_lines_and_keeps_their_order(leader, may_read):
+    await leader.apply(napping(onConflict="QUEUE"), free=graph("in>out"))
+    first = await start(leader)
+    await leader.parked(first.run_id)
+    waiting = [await start(leader, nap="0") for _ in range(5)]
+    await leader.take_over()
+
+    assert (await leader.finished(await leader.start_of("free")))["status"] == "SUCCESS"
+    waiting.append(await start(leader, nap="0"))
+    other = await start(leader, "b", "0")
+    for stopped in (waiting.pop(4), waiting.pop(1), first):  # One has been read, one is on its way, and one is not.
+        await leader.stop(stopped.run_id, "CANCEL")
+    await settle()
+    assert leader.usage == {"running": 0, "queued": 5, "parked": 0}
+
+    may_read.set()
+    assert await ends(leader, other, *waiting) == ["SUCCESS"] * 5
+    times = [(await leader.run(each.run_id))[name] for each in waiting for name in ("startTime", "endTime")]
+    assert times == sorted(times)
+    assert await leader.store.documents(KIND, 9) == []
+
+
+@pytest.mark.parametrize(("rule", "status"), [("SKIP", "RUNNING"), ("REPLACE", "CANCELLED")])
+async def test_a_start_that_must_know_its_line_waits_until_that_is_read(leader, may_read, rule, status):
+    await leader.apply(napping(onConflict=rule))
+    first, *_ = [await start(leader, doc) for doc in "abcd"]
+    await eventually(lambda: not leader.term.runs.live)
+    await leader.take_over()
+    starting = asyncio.create_task(start(leader, nap="0"))
+    await settle()
+    assert not starting.done()
+
+    may_read.set()
+    again = await starting
+    assert (again.run_id == first.run_id) == (rule == "SKIP")
+    assert (await leader.run(first.run_id, 60 * (rule == "REPLACE")))["status"] == status
+
+
+async def test_an_unread_queue_behind_one_key_holds_up_no_other_workflow(leader, monkeypatch):
+    await leader.apply(napping(onConflict="QUEUE"), free=graph("in>out"))
+    await leader.parked((await start(leader)).run_id)
+    for _ in range(5):
+        await start(leader)
+    read = leader.store.queued_runs
+
+    async def only_the_first_page(lane, after_id, limit):
+        return await (asyncio.Future() if after_id else read(lane, after_id, limit))
+
+    monkeypatch.setattr(unread, "PAGE", 2)
+    monkeypatch.setattr(recovery, "_PAGES_BEFORE_SERVING", 1)
+    monkeypatch.setattr(leader.store, "queued_runs", only_the_first_page)
+    await leader.take_over()
+    assert (await leader.finished(await leader.start_of("free")))["status"] == "SUCCESS"
+    assert leader.usage["queued"] == 5

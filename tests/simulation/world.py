@@ -281,6 +281,7 @@ class World(logging.Handler):
 
 # The queues are short, so a new leader is made to serve before it has read them.
 @patch("yukta.runtime.unread.PAGE", 2)
+@patch("yukta.runtime.key_lines.PAGE", 2)
 @patch("yukta.runtime.recovery._PAGES_BEFORE_SERVING", 0)
 def simulate(seed):
     """Returns the record."""

@@ -60,11 +60,12 @@ class WorkflowScope(_Scope):
     """Its oldest queued run, ranked by the time at which that expires."""
     unread: dict[int, tuple[int, Entry]] = field(default_factory=dict)
     """By rank, how many queued runs are only a count so far, and their stand-in among the ready."""
+    set_aside: int = 0
 
     def may_read_in_vain(self) -> bool:
         """Keys block the runs that have been read, and perhaps a million more. Nobody else should wait to find out."""
-        capped = self.rules.key_cap != UNLIMITED and self.waiting_by_key
-        return bool(capped) and any(not ticket.waits for _, _, ticket in self.ready.front())
+        blocked = self.set_aside or (self.rules.key_cap != UNLIMITED and self.waiting_by_key)
+        return bool(blocked) and any(not ticket.waits for _, _, ticket in self.ready.front())
 
     def users_of(self, key: str) -> int:
         """A key is about exclusion and not capacity, so a parked run keeps it."""
@@ -77,6 +78,7 @@ class WorkflowScope(_Scope):
         else:
             self.waiting.add(entry)
         if ticket.set_aside:
+            self.set_aside += 1
             return
         if key is None or ticket.parked:  # A parked run has its key already, so no cap on keys can block it.
             self.ready.add(entry)
@@ -94,6 +96,7 @@ class WorkflowScope(_Scope):
         else:
             self.waiting.remove(entry)
         if ticket.set_aside:
+            self.set_aside -= 1
             return
         if key is None or ticket.parked:
             self.ready.remove(entry)

@@ -7,9 +7,8 @@ from yukta.admission.rates import WINDOW_MS
 from yukta.admission.rules import UNLIMITED
 from yukta.admission.scheduler import Scheduler
 from yukta.engine.host import Host
-from yukta.store.interface import StoreUnavailable
+from yukta.runtime.unread import until_read
 from yukta.store.retry import retry_until_available
-from yukta.store.writer import STALL_S
 from yukta.workflow.ids import ids_from
 
 _PAGE = 2000
@@ -33,8 +32,4 @@ class EarlierStarts:
 
     async def wait_if_limited(self, session_id: str, workflow_id: str) -> None:
         if self._scheduler.rules.workflow(session_id, workflow_id).starts_per_minute != UNLIMITED:
-            try:
-                async with asyncio.timeout(STALL_S):
-                    await self.all_read.wait()
-            except TimeoutError:
-                raise StoreUnavailable(f"the last minute's starts were not read in {STALL_S:g} s") from None
+            await until_read(self.all_read, "the last minute's starts")

@@ -83,7 +83,7 @@ class Lifecycle:
                 self.runs.key_lines.join(run)
             return live
         if run.on_conflict is not None and live.ticket is not None:
-            live.ticket.set_aside = self.runs.key_lines.waits_for(run) is not None
+            live.ticket.set_aside = self.runs.key_lines.holds_back(run)
         try:
             starts = live.ticket is None or self._scheduler.offer(live.ticket, run.submitted_at_ms)
         except Refused:
@@ -373,12 +373,12 @@ class Lifecycle:
         if run.started_at_ms is not None:
             self._host.metrics.duration[status].observe(max(0, now_ms - run.started_at_ms) / 1000)
         runs.save(live).then(lambda: runs.let_go(live))
-        if run.on_conflict is not None:
-            self._leave_key_line(run)
+        if run.on_conflict is not None and (first := runs.live.get(runs.key_lines.leave(run) or "")):
+            self.take_back(first)
 
-    def _leave_key_line(self, run: Run) -> None:
-        first = self.runs.live.get(self.runs.key_lines.leave(run) or "")
-        ticket = first and first.ticket
+    def take_back(self, live: LiveRun) -> None:
+        """Its key line no longer holds it back."""
+        ticket = live.ticket
         if ticket and ticket.waits and ticket.set_aside and ticket.run_id not in self.runs.unrunnable:
             self._scheduler.take_back(ticket)
 

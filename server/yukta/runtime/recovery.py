@@ -12,6 +12,7 @@ from yukta.run.record import STATUS_AFTER_STOP
 from yukta.runtime.lifecycle import Lifecycle
 from yukta.runtime.live import LiveRun
 from yukta.runtime.parking import LAST_ARRIVAL
+from yukta.runtime.replacing import Replacing
 from yukta.runtime.runs import Runs
 from yukta.store.records import from_row
 from yukta.store.retry import retry_until_available
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _PAGES_BEFORE_SERVING = 4
 _PAGE = 2000
+_TAKEN_BACK_AT_ONCE = 200
 _ABORTED = "the server stopped while this run was running; recover it to carry on"
 _CLEAN_END = "state", "clean-end"
 """The document that names the last epoch whose leader stopped in good order."""
@@ -38,6 +40,7 @@ async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resu
     last_arrival = await retry_until_available(partial(host.store.document, *LAST_ARRIVAL)) or b""
     runs.ids = RunIds(max(newest_id, last_arrival.decode()) or None)
     runs.earlier_starts.newest_id = newest_id
+    await retry_until_available(runs.key_lines.read_page)
     await _restore_parked(lifecycle)
     await retry_until_available(lifecycle.mailboxes.load)
     interrupted = await _restore_running(runs, definitions)
@@ -79,8 +82,30 @@ async def recover_runs(lifecycle: Lifecycle, definitions: Definitions, auto_resu
         log.info("Recovered %d queued runs and %d parked ones; %d interrupted runs are %s", *counts)
 
 
-async def finish_recovery(lifecycle: Lifecycle) -> None:
+async def finish_recovery(lifecycle: Lifecycle, replacing: Replacing) -> None:
     """What takes longer the busier the last leader was, and so is done while the term serves."""
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(lifecycle.runs.earlier_starts.read())
+        tasks.create_task(_read_key_lines(lifecycle, replacing))
+        tasks.create_task(_read_queue(lifecycle))
+
+
+async def _read_key_lines(lifecycle: Lifecycle, replacing: Replacing) -> None:
+    runs, lines = lifecycle.runs, lifecycle.runs.key_lines
+    if lines.all_read.is_set():
+        return
+    while not lines.all_read.is_set():
+        await retry_until_available(lines.read_page)
+    replacing.cancel_found()
+    for number, live in enumerate(list(runs.live.values()), 1):
+        if live.run.on_conflict is not None and not lines.holds_back(live.run):
+            lifecycle.take_back(live)
+        if not number % _TAKEN_BACK_AT_ONCE:
+            await asyncio.sleep(0)
+    lifecycle.advance()
+
+
+async def _read_queue(lifecycle: Lifecycle) -> None:
     runs = lifecycle.runs
     if not runs.unread.all_read.is_set():
         log.info("Reading the rest of the queue while serving")

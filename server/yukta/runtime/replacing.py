@@ -29,6 +29,11 @@ class Replacing:
             else:
                 self._lifecycle.stop(live, StopMode.CANCEL)
 
+    def cancel_found(self) -> None:
+        """Those that the last leader has left, as far as the key lines have been read."""
+        found, self._runs.key_lines.replaced = self._runs.key_lines.replaced, []
+        self.cancel(found)
+
     async def run(self) -> NoReturn:
         while True:
             await self._news.wait()

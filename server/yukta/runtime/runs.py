@@ -119,7 +119,7 @@ class Runs:
     def enqueue(self, live: LiveRun) -> None:
         """A queued run that was accepted earlier joins the scheduler's queue."""
         assert live.ticket is not None
-        live.ticket.set_aside = self.key_lines.waits_for(live.run) is not None
+        live.ticket.set_aside = self.key_lines.holds_back(live.run)
         self.scheduler.enqueue(live.ticket)
 
     def _enqueue_stored(self, run: Run) -> bool:
@@ -189,8 +189,8 @@ class Runs:
     def close(self) -> None:
         """The term is over. Nothing is written: the next leader finds every run as it was last committed."""
         self.closed = True
-        self.unread.all_read.set()
-        self.earlier_starts.all_read.set()
+        for reading in (self.unread, self.earlier_starts, self.key_lines):
+            reading.all_read.set()
         given_slots = filter(None, (self.live.get(ticket.run_id) for ticket in self.scheduler.holders))
         for live in dict.fromkeys([*self.running.values(), *given_slots]):
             if live.execution is not None:

@@ -28,6 +28,7 @@ from yukta.runtime.receipts import Receipt, Receipts
 from yukta.runtime.replacing import Replacing
 from yukta.runtime.seen_keys import SeenKeys
 from yukta.runtime.storage_limit import StorageLimit
+from yukta.runtime.unread import until_read
 from yukta.store.commit import Commit
 from yukta.store.interface import RunRow, StoreUnavailable
 from yukta.store.records import from_row
@@ -245,6 +246,8 @@ class Starts:
     ) -> Answer:
         """A start that makes no run of its own leaves its Idempotency-Key in the receipt."""
         needs_last = rule.debounce_ms or rule.on_conflict is OnConflict.SKIP
+        if (needs_last or rule.on_conflict is OnConflict.REPLACE) and not self._runs.key_lines.all_read.is_set():
+            await until_read(self._runs.key_lines.all_read, "the keys of the runs under start rules")
         last = await self._last_in_line((request.session_id, request.workflow_id, key)) if needs_last else None
         self._sessions.get(request.session_id)  # It may have been deleted meanwhile.
         run = self._run_for(request, definition)

@@ -16,9 +16,10 @@ from yukta.admission.ticket import Ticket
 from yukta.contracts.statuses import Status
 from yukta.run.record import Run
 from yukta.runtime.live import place_of
-from yukta.store.interface import Lane, Store
+from yukta.store.interface import Lane, Store, StoreUnavailable
 from yukta.store.records import from_row
 from yukta.store.retry import retry_until_available
+from yukta.store.writer import STALL_S
 from yukta.workflow.ids import time_of
 
 PAGE = 500
@@ -103,6 +104,15 @@ class UnreadQueue:
         self._newest_id = ""
         self._changed.clear()
         self.all_read.set()
+
+
+async def until_read(all_read: asyncio.Event, what: str) -> None:
+    """Waits on behalf of a client."""
+    try:
+        async with asyncio.timeout(STALL_S):
+            await all_read.wait()
+    except TimeoutError:
+        raise StoreUnavailable(f"it has just taken over, and is still reading {what}") from None
 
 
 def _lane_of(run: Run | Ticket) -> Lane:
