@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.throttled import Bench
 from yukta.admission.throttles.explanation import throttle_blockers
+from yukta.admission.throttles.permit import Permit
+from yukta.contracts.limits import Demand
 
 ONE = {"name": "api", "maxConcurrent": 1}
 
@@ -213,3 +215,23 @@ def test_random_traffic_passes_no_limit_and_leaves_nothing_behind(seed):
     assert left.issuperset(asked), "some were never granted"
     bench.wait(61_000)
     assert [(each.gates, each.in_flight, each.waiting) for each in bench.throttles.by_name.values()] == [({}, 0, 0)] * 3
+
+
+@pytest.mark.parametrize(("then", "free_after_ms"), [(None, 6500), ("begin", 5000), ("leave", 5000)])
+def test_an_attempt_that_is_stored_as_not_yet_begun_counts_from_the_takeover(then, free_after_ms):
+    limits = {"name": "api", "maxPerSecond": 1}
+    old, new = Bench(limits), Bench(limits)
+    old.throttles.ask(permit := Permit("run", "shop", "work", 0, old.now_ms, family_id="run", demands=[Demand("api")]))
+    assert old.throttles.next_decided(old.now_ms).granted
+    [gate] = old.throttles.unstored
+    stored = gate.stored(old.now_ms)
+    old.throttles.unstored.clear()
+    if then:
+        getattr(old.throttles, then)(permit, old.now_ms + 2000)
+        [stored] = [gate.stored(old.now_ms + 2000) for gate in old.throttles.unstored]
+
+    new.now_ms += 5000
+    new.throttles.gate("api", None).restore(stored, new.now_ms)
+    waiter = new.ask("api")
+    new.wait(2000)
+    assert waiter.began_ms - old.now_ms == free_after_ms

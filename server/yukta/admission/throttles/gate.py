@@ -21,7 +21,7 @@ _MOST_ADAPTIVE = 1000
 _REMEMBERED_MS = 60_000
 """How long an idle key keeps its adaptive limit and its backoff."""
 _UNBEGUN_MS = 500
-"""An attempt that is stored before it has begun is taken to begin within this time."""
+"""An attempt that the last leader has stored as not yet begun is taken to begin within this time of a takeover."""
 
 
 class Obstacle(NamedTuple):
@@ -203,8 +203,7 @@ class Gate:
         windows = {}
         for name, window in self.windows.items():
             window.next_fall_ms(now_ms)
-            unbegun_ms = now_ms + _UNBEGUN_MS + window.span_ms
-            windows[name] = [(unbegun_ms if end == NEVER_MS else end, n) for end, n in window.amounts.items() if n]
+            windows[name] = [(end, n) for end, n in window.amounts.items() if n]
         return {"windows": windows, "pausedUntil": self.paused_until_ms, "limit": self.control and self.control.limit}
 
     def restore(self, stored: dict[str, Any], now_ms: int) -> None:

@@ -105,6 +105,12 @@ class Throttles:
         permit.count_at(now_ms + ON_THE_WAY_MS, now_ms)
         if permit._uses:
             self._to_serve.update(dict.fromkeys(self._gates[permit]))
+        self._store_windows(permit)
+
+    def _store_windows(self, permit: Permit) -> None:
+        """They were stored with it as not yet begun, which a later leader would count from its takeover."""
+        if permit._uses:
+            self.unstored.update((gate, True) for gate in self._gates[permit] if gate.windows)
 
     def report(self, permit: Permit, began_ms: int, overloaded: bool, now_ms: int) -> None:
         """Its call has succeeded, timed out or been pushed back. It has yet to leave."""
@@ -129,6 +135,7 @@ class Throttles:
         if permit.began_ms is None:
             for window, amount in permit._uses:
                 window.add(-amount, NEVER_MS, now_ms)
+            self._store_windows(permit)
         elif permit._uses:
             permit.count_at(self._arrival_ms(permit, permit.began_ms, now_ms), now_ms)
         self._detach(permit)
