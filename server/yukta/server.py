@@ -109,7 +109,7 @@ async def _serve(
                 tasks.create_task(listener.listen())
             background = [
                 tasks.create_task(_announce(leadership, _url(api_socket, secure=bool(certificate)))),
-                tasks.create_task(pace_collector(lambda: len(leadership.term.runs.live) if leadership.term else 0)),
+                tasks.create_task(pace_collector(lambda: _queue_to_spare(leadership))),
                 tasks.create_task(services.metrics.watch_event_loop()),
                 *(tasks.create_task(_keep_reloading(files.reload)) for files in (keyring, certificate) if files),
             ]
@@ -161,6 +161,12 @@ def _stop_on_signals(leadership: Leadership, reloader: Reloader | None) -> None:
 
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(stop_signal, stop, stop_signal)
+
+
+def _queue_to_spare(leadership: Leadership) -> int:
+    """The runs that a full collection would walk. Near the container's memory limit it is worth any pause."""
+    runs = leadership.term.runs if leadership.term else None
+    return 0 if runs is None or runs.scheduler.short_everywhere else len(runs.live)
 
 
 async def _announce(leadership: Leadership, url: str) -> None:

@@ -47,3 +47,14 @@ async def test_only_a_start_under_a_rate_limit_waits_for_the_last_minutes_starts
 
     may_read.set()
     assert [(type(error), error.reason) for error in await limited] == [(Refused, "rate_limit")] * 2
+
+
+async def test_slots_that_open_together_are_used_in_the_queues_order(leader):
+    valve = Valve()
+    await leader.apply(graph("in>a>out", a=leader.step(valve.step)))
+    await leader.set_limits(maxConcurrent=1)
+    for number in range(6):
+        await leader.start(payload={"n": number})
+    await leader.set_limits(maxConcurrent=10)
+    await valve.reached(6)
+    assert [each["n"] for each in valve.seen] == list(range(6))

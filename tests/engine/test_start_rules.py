@@ -238,6 +238,7 @@ async def test_a_leader_serves_while_it_reads_long_lines_and_keeps_their_order(l
         await leader.stop(stopped.run_id, "CANCEL")
     await settle()
     assert leader.usage == {"running": 0, "queued": 5, "parked": 0}
+    assert "still finding out" in (await leader.run(other.run_id))["waiting"]["message"]
 
     may_read.set()
     assert await ends(leader, other, *waiting) == ["SUCCESS"] * 5
@@ -255,9 +256,11 @@ async def test_a_start_that_must_know_its_line_waits_until_that_is_read(leader, 
     starting = asyncio.create_task(start(leader, nap="0"))
     await settle()
     assert not starting.done()
+    await leader.apply(napping(onConflict=rule), more=graph("in>out"))
 
     may_read.set()
     again = await starting
+    assert (await leader.run(again.run_id))["definitionVersion"] == (1 if rule == "SKIP" else 2)
     assert (again.run_id == first.run_id) == (rule == "SKIP")
     assert (await leader.run(first.run_id, 60 * (rule == "REPLACE")))["status"] == status
 
@@ -277,4 +280,5 @@ async def test_an_unread_queue_behind_one_key_holds_up_no_other_workflow(leader,
     monkeypatch.setattr(leader.store, "queued_runs", only_the_first_page)
     await leader.take_over()
     assert (await leader.finished(await leader.start_of("free")))["status"] == "SUCCESS"
+    assert await ends(leader, await start(leader, "b", "0", priority=9)) == ["SUCCESS"]
     assert leader.usage["queued"] == 5

@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from tests.support.term import graph, wait_for_signal
+from tests.support.term import graph, ms, wait_for_signal
 from yukta.contracts.documents import SessionDocument
 from yukta.contracts.errors import Conflict
 from yukta.contracts.statuses import Decision, StopMode
+from yukta.contracts.times import NEVER_MS
 from yukta.run.facts import Kind
 from yukta.runtime.signals import SignalRequest
 from yukta.runtime.starts import StartRequest
@@ -65,10 +66,17 @@ class Sagas:
         run_id = (await ask(lambda term: term.starts.start(request))).run_id
         saga, signal = self._sagas[run_id], SignalRequest("ask", "ada", rng.choice(list(Decision)), idempotency_key=key)
 
+        async def came_too_late(term):
+            """Then the batch that brings it may also throw it away, with the run's mailbox."""
+            entries, _ = await term.audit.page(2, None, lambda entry: entry["detail"].get("executionId") == run_id)
+            sent_ms = [ms(entry["timestamp"]) for entry in entries if entry["action"] == "run.signal"]
+            return len(sent_ms) == 1 and sent_ms[0] >= (saga.due_ms or NEVER_MS)
+
         async def send(term):
             with suppress(Conflict):
                 await term.signals.to_run(await term.reads.find(run_id), signal)
-                self._record.require(len(saga.signals) == 1, "signalled once", f"{key} has {saga.signals}")
+                is_once = len(saga.signals) == 1 or (not saga.signals and await came_too_late(term))
+                self._record.require(is_once, "signalled once", f"{key} has {saga.signals}")
             return True
 
         async def stop(term):

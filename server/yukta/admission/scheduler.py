@@ -138,12 +138,16 @@ class Scheduler:
         self._rates.record(ticket.session_id, ticket.workflow_id, ticket.accepted_at_ms)
         self.add_parked(ticket)
 
+    def has_next(self) -> bool:
+        """If not, `next_to_start` would give None."""
+        if self.running >= self.rules.cap:
+            return False
+        self._renew_offers()
+        return bool(self._contest.shares)
+
     def next_to_start(self, now_ms: int) -> Ticket | None:
         """The best waiter that fits, which now holds a slot."""
-        if self.running >= self.rules.cap:
-            return None
-        self._renew_offers()
-        if not self._contest.shares:
+        if not self.has_next():
             return None
         ticket = self._contest.winner(self._aging, now_ms)
         if ticket._entry is None:
@@ -464,8 +468,10 @@ class Scheduler:
 
     def _renew_workflow(self, workflow: WorkflowScope) -> None:
         offers: Front = ()
-        if workflow.running < workflow.rules.cap and not (workflow.unread and workflow.may_read_in_vain()):
+        if workflow.running < workflow.rules.cap:
             offers = workflow.ready.front() if self._aging.period_ms else workflow.ready.head()
+            if workflow.unread and workflow.may_read_in_vain(offers):
+                offers = ()
         if offers != workflow.offers:
             workflow.session.ready.exchange(workflow.offers, offers)
             workflow.offers = offers

@@ -62,10 +62,10 @@ class WorkflowScope(_Scope):
     """By rank, how many queued runs are only a count so far, and their stand-in among the ready."""
     set_aside: int = 0
 
-    def may_read_in_vain(self) -> bool:
+    def may_read_in_vain(self, offers: Front) -> bool:
         """Keys block the runs that have been read, and perhaps a million more. Nobody else should wait to find out."""
         blocked = self.set_aside or (self.rules.key_cap != UNLIMITED and self.waiting_by_key)
-        return bool(blocked) and any(not ticket.waits for _, _, ticket in self.ready.front())
+        return bool(blocked) and any(not ticket.waits for _, _, ticket in offers)
 
     def users_of(self, key: str) -> int:
         """A key is about exclusion and not capacity, so a parked run keeps it."""

@@ -155,8 +155,8 @@ class Reads:
 
     def _conflict(self, run_id: str) -> View | None:
         run = self._runs.live[run_id].run
-        earlier_id = self._runs.key_lines.waits_for(run)
-        return None if earlier_id is None else views.conflict_view(run, earlier_id)
+        lines = self._runs.key_lines
+        return views.conflict_view(run, lines.waits_for(run)) if lines.holds_back(run) else None
 
     def _kept_on_slot(self, run: Run) -> list[View]:
         """The bound on parked runs, if nothing else keeps this one from parking."""

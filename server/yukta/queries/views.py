@@ -119,9 +119,11 @@ def deferred_view(run: Run) -> View:
     return blocker_view("start_at", f"run {run.id}", message, format_time(run.parking.due_ms))
 
 
-def conflict_view(run: Run, earlier_id: str) -> View:
+def conflict_view(run: Run, earlier_id: str | None) -> View:
     scope = f"workflow {run.workflow_id!r}"
     scope = scope if run.concurrency_key is None else f"key {run.concurrency_key!r} of {scope}"
+    if earlier_id is None:
+        return blocker_view("on_conflict", scope, f"a new leader is still finding out which runs have {scope}")
     return blocker_view("on_conflict", scope, f"an earlier run with {scope} has yet to end") | {"holders": [earlier_id]}
 
 

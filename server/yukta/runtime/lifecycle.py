@@ -103,7 +103,8 @@ class Lifecycle:
                 self._queued_payload_bytes += len(payload)
                 live.payload = payload
             self._watch_deadline()
-            if self._scheduler.short_everywhere:  # It may have been queued behind waiters that cannot begin.
+            # It may have been queued behind waiters that cannot begin.
+            if self._scheduler.short_everywhere or not self.runs.unread.all_read.is_set():
                 self._advance_soon()
         return live
 
@@ -118,13 +119,13 @@ class Lifecycle:
             return
         now_ms, clock = self._host.now_ms(), self._host.shares.processor.clock
         ends_s = clock() + ROUND_S
-        for number in range(_SLICE):
+        for _ in range(_SLICE):
             if clock() > ends_s:
                 break
             if (ticket := self._scheduler.next_expired(now_ms)) is not None:
                 self._expire(self.runs.live[ticket.run_id])
             elif (ticket := self._scheduler.next_to_start(now_ms)) is not None:
-                self._give_slot(self.runs.live[ticket.run_id], set_up_later=not number)
+                self._give_slot(self.runs.live[ticket.run_id], set_up_later=not self._scheduler.has_next())
             else:
                 self._watch_deadline()
                 return
@@ -157,6 +158,8 @@ class Lifecycle:
         cause = "no server could run its workflow" if live.run.id in self.runs.unrunnable else "no slot became free"
         if (earlier := self.runs.key_lines.waits_for(live.run)) is not None:
             cause = f"run {earlier}, which has the same key, did not end"
+        elif self.runs.key_lines.holds_back(live.run):
+            cause = "a new leader did not find out which runs have the same key"
         self.parked.forget(live.run)
         self._record_end(live, Status.TIMED_OUT, f"{cause} within the queueTimeout of {timeout}")
 

@@ -96,7 +96,7 @@ async def _read_key_lines(lifecycle: Lifecycle, replacing: Replacing) -> None:
         return
     while not lines.all_read.is_set():
         await retry_until_available(lines.read_page)
-    replacing.cancel_found()
+        replacing.cancel_found()
     for number, live in enumerate(list(runs.live.values()), 1):
         if live.run.on_conflict is not None and not lines.holds_back(live.run):
             lifecycle.take_back(live)

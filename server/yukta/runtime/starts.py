@@ -206,6 +206,9 @@ class Starts:
         rule = request.rule or definition.plan(request.workflow_id).start
         if rule is None:
             return self._begin(request, self._run_for(request, definition), definition, full)
+        if self.lacks_lines(rule):
+            await until_read(self._runs.key_lines.all_read, "the keys of the runs under start rules")
+            return await self._accept(request)  # The session may have changed meanwhile.
         key = request.concurrency_key
         if rule.key is not None:
             key = await rule.key.of(request.payload, request.session_id, request.workflow_id)
@@ -218,6 +221,11 @@ class Starts:
                 accepted = Accepted(earlier.id, Status(earlier.status), True, receipt.value["skipped"])
                 return Answer(accepted, Commit(done=True))
             return await self._follow_rule(request, definition, rule, key, full, receipt)
+
+    def lacks_lines(self, rule: StartRule) -> bool:
+        """The rule looks at its key's line, and this leader has yet to read them all."""
+        looks = rule.debounce_ms > 0 or rule.on_conflict in (OnConflict.SKIP, OnConflict.REPLACE)
+        return looks and not self._runs.key_lines.all_read.is_set()
 
     def _run_for(self, request: StartRequest, definition: Definition) -> Run:
         run = self.new_run(definition, request.workflow_id, request.priority, request.concurrency_key)
@@ -246,8 +254,6 @@ class Starts:
     ) -> Answer:
         """A start that makes no run of its own leaves its Idempotency-Key in the receipt."""
         needs_last = rule.debounce_ms or rule.on_conflict is OnConflict.SKIP
-        if (needs_last or rule.on_conflict is OnConflict.REPLACE) and not self._runs.key_lines.all_read.is_set():
-            await until_read(self._runs.key_lines.all_read, "the keys of the runs under start rules")
         last = await self._last_in_line((request.session_id, request.workflow_id, key)) if needs_last else None
         self._sessions.get(request.session_id)  # It may have been deleted meanwhile.
         run = self._run_for(request, definition)

@@ -170,6 +170,8 @@ class Ticks:
             if backfill and rule is not None:  # Its ticks come together, and would skip or replace each other.
                 allows = rule.on_conflict is OnConflict.ALLOW
                 rule = StartRule(OnConflict.ALLOW if allows else OnConflict.QUEUE, rule.key)
+            if rule is not None and self._starts.lacks_lines(rule):  # If it waited, it would miss a pause or a change.
+                raise StoreUnavailable("the key lines are still being read")
 
             def accepted(run_id: str) -> None:
                 if not backfill:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,6 +24,9 @@ from yukta.queries.views import View
 from yukta.runtime.starts import Answer, StartRequest
 
 routes = Routes("runs")
+
+_LONGEST_HOLD_S = 1
+"""A client that gave up on the answer might start the accepted runs again."""
 
 
 @routes.add(
@@ -61,7 +65,9 @@ async def start_batch(call: Call) -> Response:
             await _pass_on(call, cut_short, outcomes)
     requests.clear()
     if refusals := [answer for answer in answers if isinstance(answer, Refused) and is_paced(answer)]:
-        await call.pace(refusals)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_HOLD_S if len(refusals) < len(answers) else None):
+                await call.pace(refusals)
     return success("Batch answered", outcomes)
 
 
