@@ -85,10 +85,15 @@ async def drill(queued, rounds, start_rule):
         still_queued = (await leader.api.limits())["queued"]
         met.append(verdict(still_queued == queued, f"{still_queued:,} of {queued:,} runs are still queued"))
         await leader.api.set_limits(workflows=[HELD | {"hold": False, "maxConcurrent": 20}])
+
+        async def some_have_begun():
+            return (await leader.api.limits())["queued"] < queued
+
+        await eventually(some_have_begun, 300, 0.2)
         await asyncio.sleep(SETTLE_S)
         await leader.api.set_limits(workflows=[HELD])
         await eventually(lambda: has_read_all(leader), 300, 0.2)
-        print(*re.findall(r"Read the rest[^\"]*", leader.log)[-1:])
+        print(*re.findall(r"Read the [^\"\n]*", leader.log), sep="\n")
         of_queue = "FROM yukta_runs WHERE workflow_id = 'parked' AND status"
         ran, last = it.postgres.sql(f"SELECT count(*) || ' ' || max(id) {of_queue} <> 'QUEUED'").split()
         passed = int(it.postgres.sql(f"SELECT count(*) {of_queue} = 'QUEUED' AND id < '{last}'"))

@@ -94,6 +94,7 @@ async def _read_key_lines(lifecycle: Lifecycle, replacing: Replacing) -> None:
     runs, lines = lifecycle.runs, lifecycle.runs.key_lines
     if lines.all_read.is_set():
         return
+    began_ms = runs.host.now_ms()
     while not lines.all_read.is_set():
         await retry_until_available(lines.read_page)
         replacing.cancel_found()
@@ -103,6 +104,7 @@ async def _read_key_lines(lifecycle: Lifecycle, replacing: Replacing) -> None:
         if not number % _TAKEN_BACK_AT_ONCE:
             await asyncio.sleep(0)
     lifecycle.advance()
+    log.info("Read the keys of the runs under start rules in %.1f s", (runs.host.now_ms() - began_ms) / 1000)
 
 
 async def _read_queue(lifecycle: Lifecycle) -> None:
