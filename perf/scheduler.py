@@ -91,7 +91,7 @@ async def main():
     parser.add_argument("--depth", type=int, default=100_000, choices=range(1000, 100_001), metavar="1000..100000")
     parser.add_argument("--turns", type=int, default=2000, help="in each of 45 rounds")
     options = parser.parse_args()
-    pacing = asyncio.create_task(pace_collector())  # As in a server.
+    pacing = asyncio.create_task(pace_collector(lambda: options.depth))  # As in a server.
     await asyncio.sleep(0)
     shallow, deep, rounds = Load(1000), Load(options.depth), []
     for _ in range(45):

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 RELOAD_PERIOD_S = 1
 _ANNOUNCE_POLL_S = 0.02
-_SWITCH_S = 0.0002
+_SWITCH_S = 0.00005
 """How long a thread waits for the interpreter. At Python's 5 ms, a busy event loop starves SQLite's commits."""
 
 
