@@ -67,7 +67,7 @@ class Load:
 
 
 async def longest_hold_ms(load):
-    explainer = Explainer(load.scheduler, lambda: load.now_ms)
+    explainer = Explainer(load.scheduler, lambda: load.now_ms, {})
 
     async def ask():
         for _ in range(3):
