@@ -82,6 +82,10 @@ class Record:
         self.count("takeovers" if self._epoch else "first terms", f"{server.name} takes epoch {epoch}")
         self._epoch, self._writer = epoch, server
         self._launched_sessions = set()
+        self._found_parked = self._parked()
+
+    def _parked(self):
+        return Counter(run.order.session_id for run in self._runs.values() if run.parked)
 
     def committed(self, server, epoch, number, batch):
         changes = " ".join(f"{row.idempotency_key}={row.status}" for row, _ in batch.runs)
@@ -94,9 +98,11 @@ class Record:
         launched = [self._runs[row.id] for row, _ in batch.runs if self._change(row, epoch)]
         holders = [run.order for run in self._runs.values() if run.status == "RUNNING" and not run.parked]
         self._check_caps(holders, "stored as holding a slot")
-        for session_id, parked in Counter(run.order.session_id for run in self._runs.values() if run.parked).items():
+        self._found_parked &= self._parked()
+        for session_id, parked in self._parked().items() if self._setup.max_parked else ():
             # A run that wakes has its slot, and is stored as parked until its journal has been read.
-            most = self._setup.max_parked + self._setup.cap - len(holders) if self._setup.max_parked else parked
+            # A new leader finds such runs parked, and the session stays over its bound until enough have woken.
+            most = max(self._setup.max_parked, self._found_parked[session_id]) + self._setup.cap - len(holders)
             self.require(parked <= most, "caps hold", f"{session_id} has {parked} parked")
         for row in batch.journal:
             for entry in json.loads(row.entries):
