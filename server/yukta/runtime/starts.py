@@ -125,6 +125,7 @@ class Starts:
             async with self._host.blobs.requiring(request.session_id, request.payload, "payload"):
                 return await accept(request)
         except (Refused, StoreUnavailable):
+            # It is entered only here, so that an accepted start does not pay for it.
             with self.counting_refusals(request.session_id):
                 raise
 
@@ -212,7 +213,7 @@ class Starts:
         key = request.concurrency_key
         if rule.key is not None:
             key = await rule.key.of(request.payload, request.session_id, request.workflow_id)
-        if request.idempotency_key is None or not (rule.debounce_ms or rule.on_conflict is OnConflict.SKIP):
+        if request.idempotency_key is None or not _may_join_last(rule):
             return await self._follow_rule(request, definition, rule, key, full, None)
         names = "start", request.session_id, request.workflow_id, request.idempotency_key
         async with self._receipts.holding(names) as receipt:
@@ -224,7 +225,7 @@ class Starts:
 
     def lacks_lines(self, rule: StartRule) -> bool:
         """The rule looks at its key's line, and this leader has yet to read them all."""
-        looks = rule.debounce_ms > 0 or rule.on_conflict in (OnConflict.SKIP, OnConflict.REPLACE)
+        looks = _may_join_last(rule) or rule.on_conflict is OnConflict.REPLACE
         return looks and not self._runs.key_lines.all_read.is_set()
 
     def _run_for(self, request: StartRequest, definition: Definition) -> Run:
@@ -253,7 +254,7 @@ class Starts:
         receipt: Receipt | None,
     ) -> Answer:
         """A start that makes no run of its own leaves its Idempotency-Key in the receipt."""
-        needs_last = rule.debounce_ms or rule.on_conflict is OnConflict.SKIP
+        needs_last = _may_join_last(rule)
         last = await self._last_in_line((request.session_id, request.workflow_id, key)) if needs_last else None
         self._sessions.get(request.session_id)  # It may have been deleted meanwhile.
         run = self._run_for(request, definition)
@@ -332,6 +333,11 @@ class Starts:
                 return await self._host.store.run_with_key(*key, self._host.now_ms() - self._key_ttl_ms + 1)
         except TimeoutError:
             raise StoreUnavailable(f"no answer in {STALL_S:g} s") from None
+
+
+def _may_join_last(rule: StartRule) -> bool:
+    """A start may be answered with the last run of its key's line, and make none of its own."""
+    return bool(rule.debounce_ms) or rule.on_conflict is OnConflict.SKIP
 
 
 def _may_merge(run: Run, held: Run) -> bool:
